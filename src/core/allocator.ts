@@ -1,0 +1,37 @@
+import type { ArrayType, Values } from './column.js'
+
+/** Where new arrays come from. Their contents are arbitrary until written. */
+export interface Allocator {
+  allocate<Array extends Values>(Type: ArrayType<Array>, length: number): Array
+}
+
+/** Ordinary memory, private to this thread. */
+export const heap: Allocator = { allocate: (Type, length) => new Type(length) }
+
+/** Above the size at which `malloc` reuses memory, so an untouched buffer of this size costs address space only. */
+const BALLAST_BYTES = 36 << 20
+let unreportedBytes = 0
+
+/**
+ * Tells the garbage collector about shared bytes that this thread made or received. V8 does not count shared buffers
+ * towards a collection, so each helping of them is matched by an ordinary buffer that is never touched.
+ */
+export function reportSharedBytes(bytes: number): void {
+  unreportedBytes += bytes
+  if (unreportedBytes < BALLAST_BYTES) return
+  unreportedBytes = 0
+  Buffer.allocUnsafeSlow(BALLAST_BYTES)
+}
+
+export function sharedBuffer(bytes: number): SharedArrayBuffer {
+  reportSharedBytes(bytes)
+  return new SharedArrayBuffer(bytes)
+}
+
+/**
+ * Memory that worker threads can read in place. Buffers are shared and never transferred: once a thread has detached
+ * any buffer, V8 checks for that on every typed-array access, which halves the speed of its loops.
+ */
+export const shared: Allocator = {
+  allocate: (Type, length) => new Type(sharedBuffer(length * Type.BYTES_PER_ELEMENT), 0, length),
+}

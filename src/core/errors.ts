@@ -1,0 +1,55 @@
+/** What kind of failure a {@link DowndraftError} reports. */
+export type ErrorCode =
+  | 'INVALID_ARGUMENT'
+  | 'COLUMN_NOT_FOUND'
+  | 'DUPLICATE_COLUMN'
+  | 'TYPE_MISMATCH'
+  | 'ORDER_REQUIRED'
+  | 'UNSUPPORTED'
+  | 'LIMIT_EXCEEDED'
+  | 'OVERFLOW'
+  | 'INVALID_VALUE'
+  | 'USER_FUNCTION_FAILED'
+  | 'MISSING_DEPENDENCY'
+  | 'CONNECTION_FAILED'
+  | 'SOURCE_FAILED'
+  | 'SOURCE_INCOMPLETE'
+  | 'CANCELLED'
+  | 'INTERNAL'
+
+export interface ErrorDetails {
+  readonly code: ErrorCode
+  readonly retryable?: boolean
+  readonly cause?: unknown
+}
+
+/** The one error class that this library throws. */
+export class DowndraftError extends Error {
+  override readonly name = 'DowndraftError'
+  /** What kind of failure this is. */
+  readonly code: ErrorCode
+  /** Whether the same call may succeed later. */
+  readonly retryable: boolean
+
+  constructor(message: string, { code, retryable = false, cause }: ErrorDetails) {
+    super(message, cause === undefined ? undefined : { cause })
+    this.code = code
+    this.retryable = retryable
+  }
+}
+
+export function fail(code: ErrorCode, message: string, cause?: unknown): never {
+  throw new DowndraftError(message, { code, cause })
+}
+
+export function cancellation(signal: AbortSignal): DowndraftError {
+  return new DowndraftError('The query was cancelled.', { code: 'CANCELLED', cause: signal.reason })
+}
+
+export function throwIfCancelled(signal: AbortSignal | undefined): void {
+  if (signal?.aborted) throw cancellation(signal)
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error)
+}

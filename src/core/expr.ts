@@ -1,0 +1,176 @@
+import type { Duration } from './duration.js'
+import type { Scalar } from './scalar.js'
+import { type DataType, types } from './types.js'
+
+/** A typed, row-by-row expression over the fields of a plan's input. Aggregates and windows are plan nodes. */
+export type Expr = Field | Literal | Call
+
+/** A column of a plan, and the expression that reads it. The id identifies it; names may repeat inside a plan. */
+export interface Field {
+  readonly kind: 'column'
+  readonly id: number
+  readonly name: string
+  readonly type: DataType
+}
+
+export interface Literal {
+  readonly kind: 'literal'
+  readonly value: Scalar
+  readonly type: DataType
+}
+
+/**
+ * Each scalar function with its options. Type rules insert the casts that make the stated conditions hold, so the
+ * executor, the analysis and the dialects can rely on them. A null argument gives null unless stated otherwise.
+ */
+export interface ScalarFunctions {
+  // Both sides have one type, and a literal stands on the right.
+  eq: undefined
+  neq: undefined
+  lt: undefined
+  lte: undefined
+  gt: undefined
+  gte: undefined
+  /** -1, 0 or 1 as int8: an int64 or uint64 against a float64 by exact value, since no type holds both. */
+  compareExact: undefined
+  /** `values` have the argument's type and are sorted, distinct and not null. */
+  isIn: { readonly values: readonly Scalar[] }
+  isNull: undefined
+  isNotNull: undefined
+  /** Three-valued and n-ary. An argument's errors count only on rows that the ones before it leave undecided. */
+  and: undefined
+  or: undefined
+  not: undefined
+  /** Pairs of a condition and a value, then the value for all other rows. A branch fails only on its own rows. */
+  when: undefined
+  /** The first argument that is not null. An argument fails only on rows that reach it. */
+  coalesce: undefined
+  /** To the call's type. Where not `strict`, a value that does not fit gives null. */
+  cast: { readonly strict: boolean }
+  /**
+   * Arguments have the call's type (int64, uint64, float32 or float64), except that decimals share only its scale,
+   * and that temporal values of one unit add and subtract as their ticks.
+   */
+  add: undefined
+  sub: undefined
+  /** As `add`, but the scales of decimals add up to the call's. */
+  mul: undefined
+  /** Arguments have the call's type, a float. */
+  div: undefined
+  // Arguments have the call's type: int64, uint64, a float or a decimal.
+  floorDiv: undefined
+  mod: undefined
+  abs: undefined
+  /** Half to even, keeping the type. */
+  round: { readonly decimals: number }
+  /**
+   * Stands for `isIn` of the keys that the join with this slot finds at run time. It is only ever a whole scan filter,
+   * and the join matches the keys anyway, so dropping it is always sound.
+   */
+  joinKeys: { readonly slot: number }
+}
+
+export type FunctionName = keyof ScalarFunctions
+
+export type Call<Name extends FunctionName = FunctionName> = {
+  [Fn in Name]: {
+    readonly kind: 'call'
+    readonly fn: Fn
+    readonly args: readonly Expr[]
+    readonly options: ScalarFunctions[Fn]
+    readonly type: DataType
+  }
+}[Name]
+
+/** Each aggregate function with its options. All skip nulls, except `len`, `first`, `last` and `nUnique`. */
+export interface AggregateFunctions {
+  /** Counts rows; takes no argument. Counts are int64. */
+  len: undefined
+  count: undefined
+  /** Integers and booleans give int64 (uint64 stays), floats float64, decimals 38 digits, durations their type. */
+  sum: undefined
+  /** Numbers and booleans give float64; durations and datetimes keep their type. */
+  mean: undefined
+  min: undefined
+  max: undefined
+  first: undefined
+  last: undefined
+}
+
+export type AggregateName = keyof AggregateFunctions
+
+export type AggregateCall<Name extends AggregateName = AggregateName> = {
+  [Fn in Name]: {
+    readonly field: Field
+    readonly fn: Fn
+    readonly args: readonly Expr[]
+    readonly options: AggregateFunctions[Fn]
+    /** Only rows where this is true count, and only they can make `args` fail. */
+    readonly filter?: Expr | undefined
+  }
+}[Name]
+
+/** Each function that sees a row's whole partition, with its options. */
+export interface WindowFunctions {
+  /** Typed as `sum`. Null on a null row. */
+  cumSum: undefined
+  /** Takes a number and a date or datetime `t`; gives the float64 mean over the rows in `(t - window, t]`. */
+  rollingMeanBy: { readonly window: Duration; readonly minSamples: number }
+}
+
+export type WindowName = keyof WindowFunctions
+
+export type OrderedCall<Name extends WindowName = WindowName> = {
+  [Fn in Name]: {
+    readonly field: Field
+    readonly fn: Fn
+    readonly args: readonly Expr[]
+    readonly options: WindowFunctions[Fn]
+  }
+}[Name]
+
+/** An aggregate in a window gives its partition's value on every row. */
+export type WindowCall = OrderedCall | AggregateCall
+
+let fieldCount = 0
+
+export function newField(name: string, type: DataType): Field {
+  return { kind: 'column', id: fieldCount++, name, type }
+}
+
+export function literal(value: Scalar, type: DataType): Literal {
+  return { kind: 'literal', value, type }
+}
+
+type OptionsArgument<Name extends FunctionName> = ScalarFunctions[Name] extends undefined ? [] : [ScalarFunctions[Name]]
+
+/** Makes a call whose arguments already have the types that the function needs. */
+export function call<Name extends FunctionName>(
+  fn: Name,
+  args: readonly Expr[],
+  type: DataType,
+  ...[options]: OptionsArgument<Name>
+): Call<Name> {
+  return { kind: 'call', fn, args, options, type } as Call<Name>
+}
+
+export const TRUE = literal(true, types.boolean)
+export const FALSE = literal(false, types.boolean)
+
+export function isCall<Name extends FunctionName>(expr: Expr, fn: Name): expr is Extract<Call, { fn: Name }> {
+  return expr.kind === 'call' && expr.fn === fn
+}
+
+function termsOf(fn: 'and' | 'or', expr: Expr): readonly Expr[] {
+  return isCall(expr, fn) ? expr.args : [expr]
+}
+
+function combine(fn: 'and' | 'or', exprs: readonly Expr[], identity: Expr): Expr {
+  const terms = exprs.flatMap((expr) => termsOf(fn, expr))
+  return terms.length > 1 ? call(fn, terms, types.boolean) : (terms[0] ?? identity)
+}
+
+export const conjunctsOf = (expr: Expr): readonly Expr[] => termsOf('and', expr)
+export const disjunctsOf = (expr: Expr): readonly Expr[] => termsOf('or', expr)
+export const allOf = (exprs: readonly Expr[]): Expr => combine('and', exprs, TRUE)
+export const anyOf = (exprs: readonly Expr[]): Expr => combine('or', exprs, FALSE)

@@ -1,0 +1,157 @@
+import type { Duration } from './duration.js'
+import type { AggregateCall, Expr, Field, WindowCall } from './expr.js'
+import type { Table } from './source.js'
+
+/** A query, with every name resolved and every type known. A field that passes through a node keeps its id. */
+export type Plan =
+  Scan | Empty | Filter | Project | Aggregate | Window | Sort | Slice | Join | Debug | History | HistoryStart
+
+export interface Scan {
+  readonly kind: 'scan'
+  readonly table: Table
+  /** The columns to deliver, named as in the table. A filter may read others. */
+  readonly fields: readonly Field[]
+  /** In the order in which they guard each other. Above a superset filter, the plan checks it again. */
+  readonly filters: readonly ScanFilter[]
+  /** The table may stop after this many rows. It may also overshoot, so a slice stays above. */
+  readonly limit?: number | undefined
+  /** Whether the table's row order matters to the query. */
+  readonly keepOrder: boolean
+}
+
+export interface ScanFilter {
+  readonly expr: Expr
+  readonly match: 'exact' | 'superset'
+}
+
+export interface Empty {
+  readonly kind: 'empty'
+  readonly fields: readonly Field[]
+}
+
+export interface Filter {
+  readonly kind: 'filter'
+  readonly input: Plan
+  readonly predicate: Expr
+  /** Why this runs locally, for `explain`. */
+  readonly reason?: string | undefined
+}
+
+/** A computed column. Where it only passes a field through, `field` is that field. */
+export interface Assignment {
+  readonly field: Field
+  readonly expr: Expr
+}
+
+/** One output row for each input row, also where no column reads the input. */
+export interface Project {
+  readonly kind: 'project'
+  readonly input: Plan
+  readonly columns: readonly Assignment[]
+}
+
+/** Gives the keys, then the aggregates. Without keys there is exactly one row. */
+export interface Aggregate {
+  readonly kind: 'aggregate'
+  readonly input: Plan
+  readonly keys: readonly Assignment[]
+  readonly calls: readonly AggregateCall[]
+  /** Whether groups come in the order of their first rows. */
+  readonly maintainOrder: boolean
+}
+
+export interface SortKey {
+  readonly expr: Expr
+  readonly descending: boolean
+  readonly nullsLast: boolean
+}
+
+/** Appends a column for each call, and keeps the input's order. Ties in `orderBy` also follow that order. */
+export interface Window {
+  readonly kind: 'window'
+  readonly input: Plan
+  readonly partitionBy: readonly Expr[]
+  readonly orderBy: readonly SortKey[]
+  readonly calls: readonly WindowCall[]
+}
+
+/** Stable. With a `limit`, gives exactly the first rows: a top-N. */
+export interface Sort {
+  readonly kind: 'sort'
+  readonly input: Plan
+  readonly keys: readonly SortKey[]
+  readonly limit?: number | undefined
+  /** Asks for the server's own string order, so it cannot run locally. */
+  readonly collation?: 'source' | undefined
+}
+
+export interface Slice {
+  readonly kind: 'slice'
+  readonly input: Plan
+  /** Negative counts from the end. */
+  readonly offset: number
+  /** May be `Infinity`. */
+  readonly length: number
+}
+
+export type JoinKind = 'inner' | 'left' | 'right' | 'full' | 'semi' | 'anti' | 'cross'
+
+/** Two expressions of one type that must be equal. */
+export interface JoinKey {
+  readonly left: Expr
+  readonly right: Expr
+  /** Publishes the values found on the side that runs first, for `joinKeys` filters on the other side. */
+  readonly slot?: number | undefined
+}
+
+/** Gives all left fields, then all right ones; semi and anti joins give the left ones only. */
+export interface Join {
+  readonly kind: 'join'
+  readonly left: Plan
+  readonly right: Plan
+  readonly how: JoinKind
+  readonly keys: readonly JoinKey[]
+  readonly nullsEqual: boolean
+  /** Whether rows come in the left side's order. */
+  readonly maintainOrder: boolean
+  /** The side that runs first, to its end, and is held in memory. The other is not opened if it cannot matter. */
+  readonly build: 'left' | 'right'
+  /** Written as `filteredJoin`: the left side must run first and send its keys. */
+  readonly filtered: boolean
+}
+
+/** What reaches a point of the plan from above. */
+export interface Request {
+  readonly columns: readonly string[]
+  readonly predicate: Expr | undefined
+  readonly limit: number | undefined
+  readonly query?: string | undefined
+}
+
+/** Marks a point to report on. The optimizer takes it out, so it never reaches a source or the executor. */
+export interface Debug {
+  readonly kind: 'debug'
+  readonly input: Plan
+  readonly listener: (request: Request) => void
+}
+
+/**
+ * Declares how much history the plan between here and the {@link HistoryStart} of the same slot needs.
+ * Both are replaced by a filter before any rule runs.
+ */
+export interface History {
+  readonly kind: 'history'
+  readonly input: Plan
+  readonly slot: number
+  /** The index column and the linked ones, as this node outputs them. */
+  readonly timeFields: readonly Field[]
+  readonly lookback: Duration | undefined
+  readonly lookahead: Duration | undefined
+}
+
+export interface HistoryStart {
+  readonly kind: 'historyStart'
+  readonly input: Plan
+  readonly slot: number
+  readonly index: Field
+}

@@ -1,0 +1,57 @@
+import type { Batch } from './column.js'
+import type { Expr, Field } from './expr.js'
+import type { NamedType } from './types.js'
+
+/** How a table applies a filter: to exactly the matching rows, to some more than those, or not at all, and why. */
+export type Grade =
+  | { readonly match: 'exact' }
+  | { readonly match: 'superset'; readonly reason: string }
+  | { readonly match: 'unsupported'; readonly reason: string }
+
+export interface ScanRequest {
+  /** The columns to deliver, in this order, by their names in the table. With none, only row counts matter. */
+  readonly fields: readonly Field[]
+  /** Filters that the table graded as exact or superset. Earlier ones guard later ones. */
+  readonly filters: readonly Expr[]
+  /** Only set where every filter of the query at this point is exact. */
+  readonly limit: number | undefined
+  readonly keepOrder: boolean
+}
+
+/** The options of a running or writing call. */
+export interface RunOptions {
+  /** Cancels the query, on the server too. */
+  readonly signal?: AbortSignal | undefined
+  /** How many threads a large query may use. By default, one for each core. */
+  readonly threads?: number | undefined
+  /** The most rows in a batch. */
+  readonly batchSize?: number | undefined
+  /** With `false`, SQL and file sources deliver everything and the work is done locally. The answer is the same. */
+  readonly pushdown?: boolean | undefined
+  /** With `false`, no optimizer rule runs. The answer is the same. */
+  readonly optimize?: boolean | undefined
+}
+
+export interface ScanContext extends RunOptions {
+  /** Fires when the user cancels, and when the query ends before the scan does. */
+  readonly signal: AbortSignal
+}
+
+/** Something with rows, whose columns are known: the contract between the engine and a source. */
+export interface Table {
+  /** For plans and messages. Holds no secret. */
+  readonly name: string
+  readonly columns: readonly NamedType[]
+  /** Whether the rows have an order of their own. */
+  readonly ordered: boolean
+  readonly estimatedRows: number | undefined
+  /** Grades one conjunct. It is asked about `joinKeys` in place of the `isIn` that it will be given. */
+  grade(filter: Expr): Grade
+  /** The text that `scan` would send. For `explain`, filters may still hold `joinKeys`. */
+  query?(request: ScanRequest): string
+  /** Batches of any size, which the table never changes afterwards. Reading may stop early. */
+  scan(request: ScanRequest, context: ScanContext): AsyncIterable<Batch> | Iterable<Batch>
+}
+
+/** Finds a table's columns. It is called on each run, so building a frame does no I/O. */
+export type TableResolver = (options: RunOptions) => Table | Promise<Table>

@@ -1,0 +1,82 @@
+import type { Allocator } from '../core/allocator.js'
+import type { ArrayType, Values } from '../core/column.js'
+import { fail } from '../core/errors.js'
+
+const PAGE_BYTES = 1 << 16
+const MAX_PAGES = 1 << 15
+const MIN_BLOCK_BYTES = 1 << 18
+/** Kernels may read and write this far past the end of any scratch array, so their loops need no scalar tail. */
+export const SCRATCH_PADDING = 128
+
+/**
+ * This thread's WebAssembly memory, which every kernel imports. No other thread sees it: it is declared shared only
+ * because growing then leaves existing views attached. Addresses stay below 2^31, and the first page is unused.
+ */
+export const scratchMemory = new WebAssembly.Memory({ initial: 1, maximum: MAX_PAGES, shared: true })
+
+let buffer: ArrayBufferLike = scratchMemory.buffer
+const scratchBuffers = new WeakSet([buffer])
+const freeBlocks = new Map<number, number[]>()
+
+export const isScratch = (array: Values): boolean => scratchBuffers.has(array.buffer)
+
+export function scratchView<Array extends Values>(Type: ArrayType<Array>, address: number, length: number): Array {
+  return new Type(buffer, address, length)
+}
+
+function takeBlock(bytes: number): number {
+  const reused = freeBlocks.get(bytes)?.pop()
+  if (reused !== undefined) return reused
+  if (buffer.byteLength + bytes > MAX_PAGES * PAGE_BYTES) {
+    fail('LIMIT_EXCEEDED', 'One step of the query needs more than 2 GiB of working memory on a thread.')
+  }
+  const address = scratchMemory.grow(bytes / PAGE_BYTES) * PAGE_BYTES
+  buffer = scratchMemory.buffer
+  scratchBuffers.add(buffer)
+  return address
+}
+
+/** Hands out scratch memory, aligned to 16 bytes, and takes it all back at once. */
+export class Arena implements Allocator {
+  #blocks: { address: number; bytes: number }[] = []
+  #next = 0
+  #end = 0
+
+  /** The address of `bytes` bytes. */
+  reserve(bytes: number): number {
+    const padded = Math.ceil(bytes / 16) * 16 + SCRATCH_PADDING
+    if (this.#next + padded > this.#end) {
+      const size = Math.max(MIN_BLOCK_BYTES, 2 ** Math.ceil(Math.log2(padded)))
+      this.#next = takeBlock(size)
+      this.#end = this.#next + size
+      this.#blocks.push({ address: this.#next, bytes: size })
+    }
+    this.#next += padded
+    return this.#next - padded
+  }
+
+  allocate<Array extends Values>(Type: ArrayType<Array>, length: number): Array {
+    return scratchView(Type, this.reserve(length * Type.BYTES_PER_ELEMENT), length)
+  }
+
+  /** Where a kernel can read this array. It is copied in unless it is in scratch memory already. */
+  addressOf(array: Values): number {
+    if (isScratch(array)) return array.byteOffset
+    const address = this.reserve(array.byteLength)
+    scratchView(Uint8Array, address, array.byteLength).set(
+      new Uint8Array(array.buffer, array.byteOffset, array.byteLength),
+    )
+    return address
+  }
+
+  /** Everything handed out so far becomes invalid. The arena can be used again. */
+  release(): void {
+    for (let block = this.#blocks.pop(); block !== undefined; block = this.#blocks.pop()) {
+      const free = freeBlocks.get(block.bytes)
+      if (free === undefined) freeBlocks.set(block.bytes, [block.address])
+      else free.push(block.address)
+    }
+    this.#next = 0
+    this.#end = 0
+  }
+}

@@ -1,0 +1,7 @@
+import { fileURLToPath } from 'node:url'
+import { defineConfig } from 'vitest/config'
+
+export default defineConfig({
+  resolve: { alias: [{ find: /^downdraft$/, replacement: fileURLToPath(new URL('src/index.ts', import.meta.url)) }] },
+  test: { include: ['test/**/*.test.ts'], globalSetup: ['test/support/build-worker.ts'], testTimeout: 120_000 },
+})
