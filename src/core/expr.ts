@@ -72,15 +72,15 @@ export interface ScalarFunctions {
 
 export type FunctionName = keyof ScalarFunctions
 
-export type Call<Name extends FunctionName = FunctionName> = {
-  [Fn in Name]: {
-    readonly kind: 'call'
-    readonly fn: Fn
-    readonly args: readonly Expr[]
-    readonly options: ScalarFunctions[Fn]
-    readonly type: DataType
-  }
-}[Name]
+interface CallOf<Name extends FunctionName> {
+  readonly kind: 'call'
+  readonly fn: Name
+  readonly args: readonly Expr[]
+  readonly options: ScalarFunctions[Name]
+  readonly type: DataType
+}
+
+export type Call<Name extends FunctionName = FunctionName> = { [Fn in Name]: CallOf<Fn> }[Name]
 
 /** Each aggregate function with its options. All skip nulls, except `len`, `first`, `last` and `nUnique`. */
 export interface AggregateFunctions {

@@ -15,7 +15,7 @@ export const SCRATCH_PADDING = 128
 export const scratchMemory = new WebAssembly.Memory({ initial: 1, maximum: MAX_PAGES, shared: true })
 
 let buffer: ArrayBufferLike = scratchMemory.buffer
-const scratchBuffers = new WeakSet([buffer])
+const scratchBuffers = new WeakSet<ArrayBufferLike>([buffer])
 const freeBlocks = new Map<number, number[]>()
 
 export const isScratch = (array: Values): boolean => scratchBuffers.has(array.buffer)
