@@ -3,5 +3,10 @@ import { defineConfig } from 'vitest/config'
 
 export default defineConfig({
   resolve: { alias: [{ find: /^downdraft$/, replacement: fileURLToPath(new URL('src/index.ts', import.meta.url)) }] },
-  test: { include: ['test/**/*.test.ts'], globalSetup: ['test/support/build-worker.ts'], testTimeout: 120_000 },
+  test: {
+    include: ['test/**/*.test.ts'],
+    globalSetup: ['test/support/build-worker.ts', 'test/support/servers/broker.ts'],
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+  },
 })

@@ -1,0 +1,126 @@
+import { cpus, totalmem } from 'node:os'
+
+/** One way to do a case's job. */
+export interface Contender<Result = unknown> {
+  readonly name: string
+  /** The timed work. */
+  run(): Result | Promise<Result>
+  /** Reduces a result, untimed, to plain data that must agree with ours. Defaults to the result itself. */
+  answer?(result: Result): unknown
+}
+
+export interface Peer<Result = unknown> extends Contender<Result> {
+  /** The least acceptable ratio of the peer's time to ours: 2 is twice as fast, 0.8 is within 1.25×. */
+  readonly target?: number
+  /** Marks a lower bound that computes no answer. It is neither checked nor counted in the mean. */
+  readonly floor?: boolean
+}
+
+export interface Case {
+  readonly name: string
+  /** How many threads every contender is given. */
+  readonly threads: number
+  /** Timed runs for each contender, after one that warms up and is checked. Defaults to 7. */
+  readonly runs?: number
+  readonly ours: Omit<Contender, 'name'>
+  readonly peers: readonly Peer[]
+}
+
+/** The default export of a file in suites/. It sets up its data, yields its cases, and cleans up in `finally`. */
+export type Suite = () => AsyncIterable<Case>
+
+export interface Comparison {
+  readonly peer: Peer
+  readonly ratio: number
+}
+
+/** Uniform numbers in [0, 1), the same for the same seed. */
+export function seededRandom(seed: number): () => number {
+  let state = seed
+  return () => {
+    state = (state + 0x9e3779b9) | 0
+    let bits = Math.imul(state ^ (state >>> 16), 0x85ebca6b)
+    bits = Math.imul(bits ^ (bits >>> 13), 0xc2b2ae35)
+    return ((bits ^ (bits >>> 16)) >>> 0) / 2 ** 32
+  }
+}
+
+export function hardware(): string {
+  const memory = `${Math.round(totalmem() / 2 ** 30)} GiB`
+  return `${cpus().length} cores (${process.arch}, model ${cpus()[0]?.model}), ${memory}, Node ${process.version}`
+}
+
+/** Float sums differ in their last digits with the order of addition. Everything else must be equal. */
+function agree(a: unknown, b: unknown): boolean {
+  if (Object.is(a, b)) return true
+  if (typeof a === 'number' && typeof b === 'number') {
+    return Number.isSafeInteger(a) && Number.isSafeInteger(b) ? a === b : Math.abs(a - b) <= 1e-9 * Math.abs(a)
+  }
+  if (a instanceof Date && b instanceof Date) return a.getTime() === b.getTime()
+  if (typeof a !== 'object' || typeof b !== 'object' || !a || !b) return false
+  const entries = Object.entries(a)
+  return entries.length === Object.keys(b).length && entries.every(([key, value]) => agree(value, Reflect.get(b, key)))
+}
+
+async function answerOf(contender: Contender): Promise<unknown> {
+  const result = await contender.run()
+  return contender.answer ? contender.answer(result) : result
+}
+
+async function checkAnswers(ours: Contender, peers: readonly Peer[]) {
+  const expected = await answerOf(ours)
+  if (expected === undefined) throw new Error('The case gives no answer to check.')
+  for (const peer of peers) {
+    const answer = await answerOf(peer)
+    if (peer.floor || agree(expected, answer)) continue
+    throw new Error(`${peer.name} gives another answer.`, { cause: { ours: expected, theirs: answer } })
+  }
+}
+
+/** Contenders take turns, so that a noisy moment costs them all alike. */
+async function time(contenders: readonly Contender[], runs: number): Promise<number[][]> {
+  const times = contenders.map((): number[] => [])
+  for (let run = 0; run < runs; run++) {
+    for (const [index, contender] of contenders.entries()) {
+      globalThis.gc?.()
+      const start = performance.now()
+      await contender.run()
+      times[index]!.push(performance.now() - start)
+    }
+  }
+  return times.map((samples) => samples.sort((a, b) => a - b))
+}
+
+function formatTimes(name: string, sorted: readonly number[]): string {
+  const ms = (value: number) => `${value.toFixed(1).padStart(9)} ms`
+  const median = (sorted[(sorted.length - 1) >> 1]! + sorted[sorted.length >> 1]!) / 2
+  return `  ${name.padEnd(28)} best ${ms(sorted[0]!)}   median ${ms(median)}`
+}
+
+/** Checks and times a case, and prints a line for each contender. A ratio is the peer's best time over ours. */
+export async function measure({ name, threads, runs = 7, peers, ...rest }: Case): Promise<Comparison[]> {
+  console.log(`\n${name} (${threads} ${threads === 1 ? 'thread' : 'threads'}, ${runs} runs)`)
+  const ours = { ...rest.ours, name: 'downdraft' }
+  await checkAnswers(ours, peers)
+  const [ourTimes, ...peerTimes] = await time([ours, ...peers], runs)
+  console.log(formatTimes(ours.name, ourTimes!))
+  return peers.map((peer, index) => {
+    const ratio = peerTimes[index]![0]! / ourTimes![0]!
+    const verdict = peer.target ? `   target ${peer.target}×: ${ratio >= peer.target ? 'met' : 'MISSED'}` : ''
+    console.log(`${formatTimes(peer.name, peerTimes[index]!)}   ${ratio.toFixed(2).padStart(6)}×${verdict}`)
+    return { peer, ratio }
+  })
+}
+
+export function printSummary(comparisons: readonly Comparison[]): void {
+  const rivals = comparisons.filter(({ peer }) => !peer.floor)
+  console.log()
+  for (const name of new Set(rivals.map(({ peer }) => peer.name))) {
+    const logs = rivals.filter(({ peer }) => peer.name === name).map(({ ratio }) => Math.log(ratio))
+    const mean = Math.exp(logs.reduce((sum, log) => sum + log) / logs.length)
+    console.log(`Geometric mean against ${name}: ${mean.toFixed(2)}× (cases: ${logs.length})`)
+  }
+  const targeted = comparisons.filter(({ peer }) => peer.target)
+  const met = targeted.filter(({ peer, ratio }) => ratio >= peer.target!)
+  console.log(`All answers agree. Targets met: ${met.length} of ${targeted.length}.`)
+}
