@@ -1,0 +1,82 @@
+import { SECONDS_PER_DAY } from './calendar.js'
+
+/** A day's offsets. Without a transition they are equal. */
+interface DayOffsets {
+  readonly before: number
+  readonly transition: number
+  readonly after: number
+}
+
+/** The reach of `Date`, and so of `Intl`. */
+const MAX_SECONDS = 8.64e12
+const MAX_CACHED_DAYS = 1 << 17
+const OFFSET = /GMT(?:([+\u2212-])(\d+):(\d+)(?::(\d+))?)?/
+
+/** Converts between UTC and a zone's wall clock. Both are whole seconds since 1970. Get one from {@link timeZoneOf}. */
+export class TimeZone {
+  private format: Intl.DateTimeFormat | undefined
+  private readonly days = new Map<number, DayOffsets>()
+  private lastDay = Number.NaN
+  private last: DayOffsets = { before: 0, transition: 0, after: 0 }
+
+  constructor(readonly name: string) {}
+
+  /** The seconds by which the wall clock is ahead of UTC at an instant. */
+  offsetAt(utc: number): number {
+    if (this.name === 'UTC') return 0
+    const day = Math.floor(utc / SECONDS_PER_DAY)
+    if (day !== this.lastDay) {
+      this.last = this.days.get(day) ?? this.learnDay(day)
+      this.lastDay = day
+    }
+    return utc < this.last.transition ? this.last.before : this.last.after
+  }
+
+  toWall(utc: number): number {
+    return utc + this.offsetAt(utc)
+  }
+
+  /** The instant of a reading: the earlier where it occurs twice, and as far past the jump where clocks skip it. */
+  toUtc(wall: number): number {
+    return this.instantsOf(wall)[0] ?? wall - this.offsetAt(wall - SECONDS_PER_DAY)
+  }
+
+  /** When the clock shows this reading, in order: never if it was skipped, twice if it was repeated. */
+  instantsOf(wall: number): number[] {
+    const first = wall - this.offsetAt(wall - SECONDS_PER_DAY)
+    const second = wall - this.offsetAt(wall + SECONDS_PER_DAY)
+    return (first === second ? [first] : [first, second]).filter((utc) => this.toWall(utc) === wall)
+  }
+
+  private learnDay(day: number): DayOffsets {
+    let start = day * SECONDS_PER_DAY
+    let transition = start + SECONDS_PER_DAY
+    const before = this.days.get(day - 1)?.after ?? this.askIntl(start)
+    const after = this.askIntl(transition)
+    while (before !== after && transition - start > 1) {
+      const middle = Math.floor((start + transition) / 2)
+      if (this.askIntl(middle) === before) start = middle
+      else transition = middle
+    }
+    if (this.days.size === MAX_CACHED_DAYS) this.days.clear()
+    const offsets = { before, transition, after }
+    this.days.set(day, offsets)
+    return offsets
+  }
+
+  private askIntl(utc: number): number {
+    this.format ??= new Intl.DateTimeFormat('en-US', { timeZone: this.name, timeZoneName: 'longOffset' })
+    const text = this.format.format(Math.max(-MAX_SECONDS, Math.min(MAX_SECONDS, utc)) * 1000)
+    const [, sign = '+', hours = 0, minutes = 0, seconds = 0] = OFFSET.exec(text)!
+    const size = Number(hours) * 3600 + Number(minutes) * 60 + Number(seconds)
+    return sign === '+' ? size : -size
+  }
+}
+
+const zones = new Map<string, TimeZone>()
+
+/** The zone with an IANA name. Without one it is UTC, whose wall clock is the stored value. */
+export function timeZoneOf(name = 'UTC'): TimeZone {
+  if (!zones.has(name)) zones.set(name, new TimeZone(name))
+  return zones.get(name)!
+}
