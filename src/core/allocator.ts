@@ -2,6 +2,8 @@ import type { ArrayType, Values } from './column.js'
 
 /** Where new arrays come from. Their contents are arbitrary until written. */
 export interface Allocator {
+  /** Whether its arrays are all taken back soon, which makes it the cheapest place for working space too. */
+  readonly temporary?: boolean
   allocate<Array extends Values>(Type: ArrayType<Array>, length: number): Array
 }
 

@@ -38,6 +38,7 @@ function takeBlock(bytes: number): number {
 
 /** Hands out scratch memory, aligned to 16 bytes, and takes it all back at once. */
 export class Arena implements Allocator {
+  readonly temporary = true
   #blocks: { address: number; bytes: number }[] = []
   #next = 0
   #end = 0

@@ -1,0 +1,72 @@
+import type { Allocator } from '../../core/allocator.js'
+import type { BytesColumn, Column, Dictionary, DictionaryColumn } from '../../core/column.js'
+import { decodeDictionary, takeInt32 } from '../../core/take.js'
+import { Interner, type InternerState } from './interner.js'
+import { flattenNested, type KeyWords, wordsOf } from './key-words.js'
+
+export interface KeyCoderState {
+  /** While all strings come from one dictionary without repeats, its indices serve as their ids. */
+  readonly adopted: Dictionary | undefined
+  readonly interner: InternerState | undefined
+}
+
+/** Turns one key column into words, giving values of varying length ids that hold across batches. */
+export class KeyCoder {
+  readonly #memory: Allocator
+  #adopted: Dictionary | undefined
+  #interner: Interner | undefined
+  /** The last dictionary seen, how many of its rows went by, and its ids once those made translating it pay. */
+  #recent: { id: string; rows: number; ids?: Int32Array } | undefined
+
+  constructor(memory: Allocator, state?: KeyCoderState) {
+    this.#memory = memory
+    this.#adopted = state?.adopted
+    this.#interner = state?.interner && new Interner(memory, state.interner)
+  }
+
+  get state(): KeyCoderState {
+    return { adopted: this.#adopted, interner: this.#interner?.state }
+  }
+
+  get bytes(): number {
+    return this.#interner?.bytes ?? 0
+  }
+
+  /** Unless `add` is set, a string that has no id yet gets -1. */
+  encode(column: Column, add: boolean, working: Allocator): KeyWords {
+    if (column.layout === 'fixed' || column.layout === 'bits') return wordsOf(column, working)
+    const { validity } = column
+    if (column.layout !== 'dictionary') {
+      const bytes = column.layout === 'bytes' ? column : flattenNested(column, working)
+      return { words: this.#idsOf(bytes, add, working), width: 1, validity, below: undefined }
+    }
+    const { dictionary } = column
+    if (add && dictionary.distinct && this.#interner === undefined) this.#adopted ??= dictionary
+    return dictionary.id === this.#adopted?.id
+      ? { words: column.indices, width: 1, validity, below: dictionary.entries.length }
+      : { words: this.#translate(column, add, working), width: 1, validity, below: undefined }
+  }
+
+  #translate(column: DictionaryColumn, add: boolean, working: Allocator): Int32Array {
+    const { id, entries } = column.dictionary
+    if (this.#recent?.id !== id) this.#recent = { id, rows: 0 }
+    const recent = this.#recent
+    recent.rows += column.length
+    if (recent.rows * 4 >= entries.length) recent.ids ??= this.#idsOf(entries, add, this.#memory)
+    return recent.ids === undefined
+      ? this.#idsOf(decodeDictionary(column, working), add, working)
+      : takeInt32(recent.ids, column.indices, working)
+  }
+
+  #idsOf(column: BytesColumn, add: boolean, memory: Allocator): Int32Array {
+    if (this.#interner === undefined) {
+      this.#interner = new Interner(this.#memory)
+      const entries = this.#adopted?.entries
+      if (entries !== undefined) this.#interner.intern(entries, new Int32Array(entries.length))
+    }
+    const ids = memory.allocate(Int32Array, column.length)
+    if (add) this.#interner.intern(column, ids)
+    else this.#interner.find(column, ids)
+    return ids
+  }
+}
