@@ -1,3 +1,4 @@
+import { type Allocator, heap } from './allocator.js'
 import { clearBit, getBit, isValid, newBitmap, setBit } from './bitmap.js'
 import { BytesBuilder } from './bytes-builder.js'
 import {
@@ -49,11 +50,11 @@ function bytesAt({ type, offsets, data }: BytesColumn, row: number): string | Ui
 }
 
 /** The bitmap of the values that are neither null nor undefined, or `undefined` where all are. */
-export function validityOf(values: ArrayLike<unknown>): Uint8Array | undefined {
+export function validityOf(values: ArrayLike<unknown>, memory: Allocator = heap): Uint8Array | undefined {
   let validity: Uint8Array | undefined
   for (let row = 0; row < values.length; row++) {
     if (values[row] !== null && values[row] !== undefined) continue
-    validity ??= newBitmap(values.length, true)
+    validity ??= newBitmap(values.length, true, memory)
     clearBit(validity, row)
   }
   return validity

@@ -1,0 +1,31 @@
+import { type Allocator, heap, shared } from '../core/allocator.js'
+import type { Batch } from '../core/column.js'
+import type { Field } from '../core/expr.js'
+import type { Table } from '../core/source.js'
+import type { NamedType } from '../core/types.js'
+
+const MAX_PRIVATE_ROWS = 1 << 16
+
+/** Where to keep a table. One that is large enough for threads goes where they can read it in place. */
+export const memoryFor = (rows: number): Allocator => (rows > MAX_PRIVATE_ROWS ? shared : heap)
+
+export const countRows = (batches: readonly Batch[]): number => batches.reduce((rows, batch) => rows + batch.length, 0)
+
+/** Narrows batches of `columns` to the fields that a scan asks for. */
+export function projectionOf(columns: readonly NamedType[], fields: readonly Field[]): (batch: Batch) => Batch {
+  const byName = new Map(columns.map(({ name }, position) => [name, position]))
+  const positions = fields.map(({ name }) => byName.get(name)!)
+  return (batch) => ({ length: batch.length, columns: positions.map((position) => batch.columns[position]!) })
+}
+
+/** Rows that are in memory already. The executor filters them, since it does so fastest. */
+export function memoryTable(columns: readonly NamedType[], batches: readonly Batch[]): Table {
+  return {
+    name: 'memory',
+    columns,
+    ordered: true,
+    estimatedRows: countRows(batches),
+    grade: () => ({ match: 'unsupported', reason: 'the rows are in memory' }),
+    scan: ({ fields }) => batches.filter((batch) => batch.length > 0).map(projectionOf(columns, fields)),
+  }
+}
