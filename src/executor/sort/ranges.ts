@@ -1,0 +1,94 @@
+import type { Run } from './digits.js'
+import { digitsOf, type KeyColumn, narrowRun } from './order.js'
+import { newWorkspace, sortByWords } from './radix.js'
+
+/** Rows listed bucket by bucket. Bucket `i` is `rows` from `starts[i]` up to `starts[i + 1]`. */
+export interface Buckets {
+  readonly rows: Int32Array
+  readonly starts: Int32Array
+}
+
+const GUIDE_BITS = 12
+
+/** Replaces each word by twice the number of bounds below it, plus one if it equals a bound. */
+function locate(words: Int32Array, from: number, to: number, bounds: Int32Array): void {
+  const least = bounds[0]!
+  const greatest = bounds.at(-1)!
+  const bits = Math.min(GUIDE_BITS, 32 - Math.clz32(to - from))
+  const shift = Math.max(0, 32 - Math.clz32(greatest - least) - bits)
+  // How many bounds lie before each cell of the range, which leaves most searches with nothing to do.
+  const guide = new Int32Array(((greatest - least) >>> shift) + 2)
+  for (const bound of bounds) guide[((bound - least) >>> shift) + 1]!++
+  for (let cell = 1; cell < guide.length; cell++) guide[cell]! += guide[cell - 1]!
+
+  for (let i = from; i < to; i++) {
+    const word = words[i]!
+    if (word < least || word > greatest) {
+      words[i] = word < least ? 0 : bounds.length * 2
+      continue
+    }
+    const cell = (word - least) >>> shift
+    let low = guide[cell]!
+    for (let high = guide[cell + 1]!; low < high; ) {
+      const middle = (low + high) >> 1
+      if (bounds[middle]! < word) low = middle + 1
+      else high = middle
+    }
+    words[i] = low * 2 + (bounds[low] === word ? 1 : 0)
+  }
+}
+
+/**
+ * Deals rows into the key ranges between splitters. The keys hold the sorted splitters first and then the rows, which
+ * the result numbers from 0. Equal rows keep their order.
+ *
+ * Rows that equal some splitters may go to any range that those touch. `progress`, from 0 up to 1, says how far into
+ * the whole input these rows lie and picks the range, so a frequent key spreads out and the sort stays stable.
+ */
+export function splitIntoRanges(
+  keys: readonly KeyColumn[],
+  length: number,
+  splitters: number,
+  progress: number,
+): Buckets {
+  const digits = keys.flatMap(digitsOf)
+  const space = newWorkspace(length)
+  const { rows, words } = space
+  // This is a sort that only refines the runs that hold a splitter. Those always lead their run.
+  const pending: Run[] = splitters > 0 ? [{ from: 0, to: length, digit: 0, depth: 0 }] : []
+  for (let run = pending.pop(); run !== undefined; run = pending.pop()) {
+    const { from, to } = run
+    let first = from
+    while (first < to && rows[first]! < splitters) first++
+    if (first === to) continue
+    if (run.digit >= digits.length) {
+      const before = from + Math.floor(progress * (first - from + 1))
+      const after = rows.slice(before, first)
+      rows.copyWithin(before, first, to)
+      rows.set(after, to - after.length)
+      continue
+    }
+    digits[run.digit]!.load(space, run)
+    const bounds = words.slice(from, first)
+    locate(words, from, to, bounds)
+    sortByWords(space, from, to, to)
+    for (let start = from, end = start; start < to; start = end) {
+      const slot = words[end++]!
+      while (end < to && words[end] === slot) end++
+      if (slot & 1) pending.push(narrowRun(digits, run, bounds[slot >> 1]!, start, end))
+    }
+  }
+  return removeSplitters(rows, splitters)
+}
+
+function removeSplitters(rows: Int32Array, splitters: number): Buckets {
+  const starts = new Int32Array(splitters + 2)
+  let kept = 0
+  for (let i = 0; i < rows.length; i++) {
+    const row = rows[i]!
+    if (row < splitters) starts[row + 1] = kept
+    else rows[kept++] = row - splitters
+  }
+  starts[splitters + 1] = kept
+  return { rows: rows.subarray(0, kept), starts }
+}

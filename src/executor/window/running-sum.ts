@@ -1,0 +1,80 @@
+import { isValid } from '../../core/bitmap.js'
+import { arrayTypeOf, type Column, type FixedColumn, fixedColumn, viewAs } from '../../core/column.js'
+import { fail } from '../../core/errors.js'
+import type { Field } from '../../core/expr.js'
+import { formatType, integerRange, isFloat, isWideDecimal } from '../../core/types.js'
+import type { Partitions } from './functions.js'
+
+// Each loop gives whether all sums fit. Integers are added as 32-bit words; `>>> 0` compares those as unsigned.
+
+function sumFloats({ values, validity }: FixedColumn, { groups, count }: Partitions, sums: Float64Array): boolean {
+  const floats = values as Float64Array
+  const totals = new Float64Array(count)
+  for (let row = 0; row < sums.length; row++) {
+    if (!isValid(validity, row)) continue
+    const total = totals[groups[row]!]! + floats[row]!
+    totals[groups[row]!] = total
+    sums[row] = total
+  }
+  return true
+}
+
+function sumLongs(column: FixedColumn, { groups, count }: Partitions, sums: Int32Array): boolean {
+  const { length, validity } = column
+  const words = viewAs(Int32Array, column.values)
+  const totals = new Int32Array(count * 2)
+  let signedOverflow = 0
+  let unsignedOverflow = 0
+  for (let row = 0; row < length; row++) {
+    if (!isValid(validity, row)) continue
+    const at = groups[row]! * 2
+    const a = totals[at + 1]!
+    const b = words[row * 2 + 1]!
+    const low = (totals[at]! + words[row * 2]!) | 0
+    const high = (a + b + Number(low >>> 0 < totals[at]! >>> 0)) | 0
+    signedOverflow |= (a ^ high) & (b ^ high)
+    unsignedOverflow |= (a & b) | ((a | b) & ~high)
+    totals[at] = low
+    totals[at + 1] = high
+    sums[row * 2] = low
+    sums[row * 2 + 1] = high
+  }
+  return (column.type.kind === 'uint64' ? unsignedOverflow : signedOverflow) >= 0
+}
+
+function sumWideDecimals(column: FixedColumn, { groups, count }: Partitions, sums: Int32Array): boolean {
+  const { length, validity } = column
+  const words = viewAs(Int32Array, column.values)
+  const totals = new Int32Array(count * 4)
+  const limbs = viewAs(BigInt64Array, sums)
+  const [least, greatest] = integerRange(column.type)!
+  const safeTop = Number(greatest >> 96n)
+  for (let row = 0; row < length; row++) {
+    if (!isValid(validity, row)) continue
+    const at = groups[row]! * 4
+    let carry = 0
+    for (let i = 0; i < 4; i++) {
+      const a = totals[at + i]!
+      const b = words[row * 4 + i]!
+      const sum = (a + b + carry) | 0
+      carry = ((a & b) | ((a | b) & ~sum)) >>> 31
+      totals[at + i] = sum
+      sums[row * 4 + i] = sum
+    }
+    // A sum that wraps around 128 bits still lands outside 38 digits.
+    if (Math.abs(totals[at + 3]!) < safeTop) continue
+    const total = (limbs[row * 2 + 1]! << 64n) + BigInt.asUintN(64, limbs[row * 2]!)
+    if (total < least || total > greatest) return false
+  }
+  return true
+}
+
+/** The column has the type of the result: float64, a 64-bit integer, a duration or a wide decimal. */
+export function runningSum(column: FixedColumn, partitions: Partitions, { name, type }: Field): Column {
+  const sums = new (arrayTypeOf(type))(column.values.length)
+  const fits = isFloat(type)
+    ? sumFloats(column, partitions, sums as Float64Array)
+    : (isWideDecimal(type) ? sumWideDecimals : sumLongs)(column, partitions, viewAs(Int32Array, sums))
+  if (!fits) fail('OVERFLOW', `The running sum "${name}" overflows ${formatType(type)}. Cast it to float64 first.`)
+  return fixedColumn(type, sums, column.validity)
+}
