@@ -1,4 +1,4 @@
-import type { Field } from './expr.js'
+import type { Expr, Field, WindowCall } from './expr.js'
 import type { Assignment, Plan } from './plan.js'
 import { foldTree, mapSame } from './tree.js'
 
@@ -18,6 +18,109 @@ export function mapInputs(plan: Plan, map: (input: Plan, index: number) => Plan)
 /** Rewrites from the leaves up. */
 export function transformPlan(plan: Plan, rewrite: (node: Plan) => Plan): Plan {
   return foldTree<Plan, Plan>(plan, inputsOf, (node, inputs) => rewrite(mapInputs(node, (_, i) => inputs[i]!)))
+}
+
+type Step<State> = (
+  node: Plan,
+  state: State,
+) => {
+  /** The plans to visit next, each with what it is told from above. */
+  readonly below: readonly (readonly [Plan, State])[]
+  /** Makes this node's replacement from theirs. */
+  readonly build: (inputs: Plan[]) => Plan
+}
+
+export type Descent<State> = ReturnType<Step<State>>
+
+/** Rewrites from the root down, handing a state to each input. Depth is no limit. */
+export function descendPlan<State>(plan: Plan, state: State, step: Step<State>): Plan {
+  const open = [{ descent: step(plan, state), inputs: [] as Plan[] }]
+  for (;;) {
+    const { descent, inputs } = open.at(-1)!
+    const next = descent.below[inputs.length]
+    if (next) {
+      open.push({ descent: step(next[0], next[1]), inputs: [] })
+      continue
+    }
+    open.pop()
+    const built = descent.build(inputs)
+    if (open.length === 0) return built
+    open.at(-1)!.inputs.push(built)
+  }
+}
+
+/** The usual step of {@link descendPlan}: visit the node's inputs with these states, rebuild it, then `finish` it. */
+export function descendInto<State>(
+  node: Plan,
+  states: readonly State[],
+  finish?: (rebuilt: Plan) => Plan,
+): Descent<State> {
+  return {
+    below: inputsOf(node).map((input, i) => [input, states[i]!]),
+    build(inputs) {
+      const rebuilt = mapInputs(node, (_, i) => inputs[i]!)
+      return finish ? finish(rebuilt) : rebuilt
+    },
+  }
+}
+
+/** The object with these properties, which is the object itself where it has them already. */
+function withProperties<Item extends object>(item: Item, changes: Partial<Item>): Item {
+  for (const key in changes) if (changes[key] !== item[key]) return { ...item, ...changes }
+  return item
+}
+
+/** The one mapper for the expressions that a node evaluates. Keeps identity where nothing changes. */
+export function mapExprs(plan: Plan, map: (expr: Expr) => Expr): Plan {
+  const mapEach = <Item extends { readonly expr: Expr }>(items: readonly Item[]) =>
+    mapSame(items, (item) => {
+      const expr = map(item.expr)
+      return expr === item.expr ? item : { ...item, expr }
+    })
+  const mapCalls = <Item extends WindowCall>(calls: readonly Item[]) =>
+    mapSame(calls, (item) => {
+      const args = mapSame(item.args, map)
+      const filter = 'filter' in item && item.filter ? map(item.filter) : undefined
+      return withProperties(item, { args, filter } as Partial<WindowCall> as Partial<Item>)
+    })
+  switch (plan.kind) {
+    case 'scan':
+      return withProperties(plan, { filters: mapEach(plan.filters) })
+    case 'filter':
+      return withProperties(plan, { predicate: map(plan.predicate) })
+    case 'project':
+      return withProperties(plan, { columns: mapEach(plan.columns) })
+    case 'aggregate':
+      return withProperties(plan, { keys: mapEach(plan.keys), calls: mapCalls(plan.calls) })
+    case 'window':
+      return withProperties(plan, {
+        partitionBy: mapSame(plan.partitionBy, map),
+        orderBy: mapEach(plan.orderBy),
+        calls: mapCalls(plan.calls),
+      })
+    case 'sort':
+      return withProperties(plan, { keys: mapEach(plan.keys) })
+    case 'join':
+      return withProperties(plan, {
+        keys: mapSame(plan.keys, (key) => withProperties(key, { left: map(key.left), right: map(key.right) })),
+      })
+    case 'empty':
+    case 'slice':
+    case 'debug':
+    case 'history':
+    case 'historyStart':
+      return plan
+  }
+}
+
+/** The expressions that a node evaluates. */
+export function exprsOf(plan: Plan): Expr[] {
+  const exprs: Expr[] = []
+  mapExprs(plan, (expr) => {
+    exprs.push(expr)
+    return expr
+  })
+  return exprs
 }
 
 const knownFields = new WeakMap<Plan, readonly Field[]>()
@@ -64,3 +167,6 @@ function deriveFields(plan: Plan, [first = [], second = []]: (readonly Field[])[
 }
 
 export const passThrough = (field: Field): Assignment => ({ field, expr: field })
+
+export const isPassThrough = ({ field, expr }: Assignment): boolean =>
+  expr.kind === 'column' && expr.id === field.id && expr.name === field.name

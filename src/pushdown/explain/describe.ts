@@ -1,0 +1,120 @@
+import { allOf, type WindowCall } from '../../core/expr.js'
+import { formatExpr, formatList, formatName, formatWindowCall } from '../../core/expr-text.js'
+import type { Assignment, Join, Plan, Scan, SortKey } from '../../core/plan.js'
+import { inputsOf } from '../../core/plan-tree.js'
+import { foldTree } from '../../core/tree.js'
+import type { RunStats } from '../../executor/stats.js'
+
+/** One step of a plan in words, for any renderer. All of its text may hold users' names and values, unescaped. */
+export interface Description {
+  readonly operator: string
+  readonly summary: string
+  readonly details: readonly Detail[]
+  readonly measured: { readonly rows: number; readonly ms: number; readonly bytes?: number } | undefined
+  readonly inputs: readonly Description[]
+}
+
+export interface Detail {
+  readonly label: string
+  readonly text: string
+}
+
+type Words = [operator: string, summary: string, details?: Record<string, string | undefined>]
+
+const MAX_COLUMNS = 24
+
+export function describePlan(plan: Plan, stats?: RunStats): Description {
+  return foldTree<Plan, Description>(plan, inputsOf, (node, inputs) => {
+    const [operator, summary, details = {}] = wordsFor(node, stats)
+    return {
+      operator,
+      summary,
+      details: Object.entries(details).flatMap(([label, text]) => (text ? { label, text } : [])),
+      measured: stats?.nodes.get(node),
+      inputs,
+    }
+  })
+}
+
+const list = <Item>(items: readonly Item[], format: (item: Item) => string) => formatList(items, format, MAX_COLUMNS)
+const clauses = (...parts: (string | false)[]) => parts.filter(Boolean).join(' ')
+
+function formatAssignment({ field, expr }: Assignment): string {
+  const name = formatName(field.name)
+  const text = formatExpr(expr)
+  return text === name ? name : `${text} as ${name}`
+}
+
+const formatCall = (call: WindowCall) => `${formatWindowCall(call)} as ${formatName(call.field.name)}`
+
+const formatSortKey = ({ expr, descending, nullsLast }: SortKey) =>
+  clauses(formatExpr(expr), descending && 'descending', nullsLast && 'nulls last')
+
+function wordsFor(node: Plan, stats: RunStats | undefined): Words {
+  switch (node.kind) {
+    case 'scan':
+      return scanWords(node, stats)
+    case 'empty':
+      return ['empty', `[${list(node.fields, ({ name }) => formatName(name))}]`]
+    case 'filter':
+      return ['filter', formatExpr(node.predicate), { local: node.reason }]
+    case 'project':
+      return ['select', list(node.columns, formatAssignment) || 'no columns']
+    case 'aggregate': {
+      const keys = node.keys.length > 0 && `by ${list(node.keys, formatAssignment)}`
+      return ['aggregate', clauses(list(node.calls, formatCall), keys, node.maintainOrder && 'in order')]
+    }
+    case 'window': {
+      const partitions = node.partitionBy.length > 0 && `over ${list(node.partitionBy, formatExpr)}`
+      const order = node.orderBy.length > 0 && `ordered by ${list(node.orderBy, formatSortKey)}`
+      return ['window', clauses(list(node.calls, formatCall), partitions, order)]
+    }
+    case 'sort': {
+      const keys = clauses(
+        `by ${list(node.keys, formatSortKey)}`,
+        node.collation === 'source' && 'as the source orders',
+      )
+      return node.limit === undefined ? ['sort', keys] : ['top', `${node.limit} ${keys}`]
+    }
+    case 'slice': {
+      const length = Number.isFinite(node.length) ? String(node.length) : 'all'
+      return ['limit', clauses(length, node.offset !== 0 && `from ${node.offset}`)]
+    }
+    case 'join':
+      return joinWords(node)
+    case 'debug':
+    case 'history':
+    case 'historyStart':
+      return [node.kind, '']
+  }
+}
+
+function joinWords(join: Join): Words {
+  const keys = list(join.keys, ({ left, right }) => `${formatExpr(left)} = ${formatExpr(right)}`)
+  const slots = join.keys.flatMap(({ slot }) => (slot === undefined ? [] : `keys#${slot}`))
+  const summary = clauses(keys && `on ${keys}`, join.nullsEqual && 'nulls equal', join.maintainOrder && 'in order')
+  const sends = slots.length > 0 && `, and sends ${slots.join(', ')}`
+  return [`${join.how} join`, summary, { first: `the ${join.build} side${sends || ''}` }]
+}
+
+function scanWords(scan: Scan, stats: RunStats | undefined): Words {
+  const { table, fields, filters, limit, keepOrder } = scan
+  const pushed = (match: 'exact' | 'superset') => {
+    const exprs = filters.filter((filter) => filter.match === match).map(({ expr }) => expr)
+    return exprs.length > 0 ? formatExpr(allOf(exprs)) : undefined
+  }
+  const opened = stats?.scans.get(scan)
+  return [
+    'scan',
+    `${table.name} [${list(fields, ({ name }) => formatName(name))}]`,
+    {
+      exact: pushed('exact'),
+      superset: pushed('superset'),
+      limit: limit?.toString(),
+      query: opened
+        ? opened.query
+        : table.query?.({ fields, filters: filters.map(({ expr }) => expr), limit, keepOrder }),
+      skipped: stats && !opened ? 'the result did not need it' : undefined,
+    },
+  ]
+}

@@ -1,0 +1,26 @@
+import type { Plan } from '../../core/plan.js'
+import type { Rule, RuleContext } from '../rule.js'
+import { foldConstants } from './fold-constants.js'
+import { mergeProjects } from './merge-projects.js'
+import { propagateEmpty } from './propagate-empty.js'
+import { pruneColumns } from './prune-columns.js'
+import { pushFilters } from './push-filters.js'
+import { pushLimits } from './push-limits.js'
+import { releaseOrder } from './release-order.js'
+import { sendJoinKeys } from './send-join-keys.js'
+
+/** Each runs once. Filters go first, since those that a table takes free both limits and columns. */
+export const RULES: readonly Rule[] = [
+  foldConstants,
+  pushFilters,
+  propagateEmpty,
+  sendJoinKeys,
+  pushLimits,
+  pruneColumns,
+  mergeProjects,
+  releaseOrder,
+]
+
+export function applyRules(plan: Plan, rules: readonly Rule[], context: RuleContext): Plan {
+  return rules.reduce((current, rule) => rule.apply(current, context), plan)
+}

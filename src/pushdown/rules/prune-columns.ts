@@ -1,0 +1,73 @@
+import type { Field } from '../../core/expr.js'
+import { fieldsIn } from '../../core/expr-tree.js'
+import type { Plan } from '../../core/plan.js'
+import { descendInto, descendPlan, exprsOf, fieldsOf, passThrough } from '../../core/plan-tree.js'
+import { idsOf } from '../crossing.js'
+import type { Rule } from '../rule.js'
+
+interface Demand {
+  /** May hold ids of other plans too, such as the other side of a join. */
+  readonly ids: ReadonlySet<number>
+  readonly reader: Plan['kind'] | undefined
+}
+
+/**
+ * Drops each column that nothing above reads, and the work of computing it. Where a column's last reader is a filter,
+ * join, sort or window, a projection follows it, so that the executor does not gather that column.
+ *
+ * Group keys stay, since they decide the rows. A dropped column takes its errors with it, which the semantics allow.
+ */
+export const pruneColumns: Rule = {
+  name: 'prune-columns',
+  apply: (plan, { pushdown, observer }) =>
+    descendPlan<Demand>(plan, { ids: idsOf(fieldsOf(plan)), reader: undefined }, (node, demand) => {
+      if (node.kind === 'debug') {
+        observer?.columns(node, demand.ids)
+        return descendInto(node, [demand])
+      }
+      const pruned = node.kind === 'scan' && !pushdown ? node : withOnly(node, demand.ids)
+      if (pruned.kind === 'window' && pruned.calls.length === 0) {
+        return { below: [[pruned.input, demand]], build: ([input]) => input! }
+      }
+      const below = { ids: idsBelow(pruned, demand.ids), reader: pruned.kind }
+      return descendInto(pruned, [below, below], (rebuilt) => trimmed(rebuilt, demand))
+    }),
+}
+
+function withOnly(node: Plan, ids: ReadonlySet<number>): Plan {
+  const isNeeded = ({ field }: { readonly field: Field }) => ids.has(field.id)
+  switch (node.kind) {
+    case 'scan':
+    case 'empty': {
+      const fields = node.fields.filter(({ id }) => ids.has(id))
+      return fields.length === node.fields.length ? node : { ...node, fields }
+    }
+    case 'project':
+      return node.columns.every(isNeeded) ? node : { ...node, columns: node.columns.filter(isNeeded) }
+    case 'aggregate':
+      return node.calls.every(isNeeded) ? node : { ...node, calls: node.calls.filter(isNeeded) }
+    case 'window':
+      return node.calls.every(isNeeded) ? node : { ...node, calls: node.calls.filter(isNeeded) }
+    default:
+      return node
+  }
+}
+
+function idsBelow(node: Plan, ids: ReadonlySet<number>): ReadonlySet<number> {
+  if (node.kind === 'scan') return ids
+  const reads = fieldsIn(exprsOf(node))
+  if (node.kind === 'project' || node.kind === 'aggregate') return idsOf(reads)
+  if (reads.every(({ id }) => ids.has(id))) return ids
+  const all = new Set(ids)
+  for (const { id } of reads) all.add(id)
+  return all
+}
+
+function trimmed(node: Plan, { ids, reader }: Demand): Plan {
+  // These readers pick their own columns, or run in one loop with the filter.
+  if (reader === 'project' || (node.kind !== 'join' && reader === 'aggregate')) return node
+  if (reader === 'filter' && (node.kind === 'filter' || node.kind === 'scan')) return node
+  const fields = fieldsOf(node)
+  const needed = fields.filter(({ id }) => ids.has(id))
+  return needed.length === fields.length ? node : { kind: 'project', input: node, columns: needed.map(passThrough) }
+}

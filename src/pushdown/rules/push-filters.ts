@@ -1,0 +1,81 @@
+import { conjunctsOf, type Expr, isCall } from '../../core/expr.js'
+import type { Plan } from '../../core/plan.js'
+import { type Descent, descendInto, descendPlan, fieldsOf } from '../../core/plan-tree.js'
+import { type Condition, conditionOf, filterBy } from '../condition.js'
+import { crossingOf, LEFT, MAX_MOVING_CONDITIONS, RIGHT } from '../crossing.js'
+import { inferAcrossKeys, narrowOuterJoin } from '../join-conditions.js'
+import type { Rule, RuleContext } from '../rule.js'
+import { offerToScan } from '../scan-conditions.js'
+import { isLiteral } from '../simplify.js'
+
+type Conditions = readonly Condition[]
+
+/**
+ * Moves each conjunct of a filter as far down as it keeps its effect, and into the scan if the table takes it.
+ *
+ * One that cannot fail may overtake anything. One that can moves only along with every conjunct before it, and never
+ * below a join that removes rows: after `filter(isDigits(s))`, `cast(s) = 12` must not see "n/a".
+ */
+export const pushFilters: Rule = {
+  name: 'push-filters',
+  apply: (plan, context) => descendPlan<Conditions>(plan, [], (node, above) => step(node, above, context)),
+}
+
+function step(top: Plan, above: Conditions, context: RuleContext): Descent<Conditions> {
+  const { node, conditions } = absorbFilters(top, above)
+  if (conditions.length === 0) return descendInto(node, [conditions, conditions])
+  if (conditions.some(({ expr }) => keepsNothing(expr))) {
+    return { below: [], build: () => ({ kind: 'empty', fields: fieldsOf(node) }) }
+  }
+  if (node.kind === 'scan') return { below: [], build: () => offerToScan(node, conditions, context.pushdown) }
+  if (node.kind === 'debug') {
+    context.observer?.conditions(
+      node,
+      conditions.map(({ expr }) => expr),
+    )
+    return descendInto(node, [conditions])
+  }
+  const target = node.kind === 'join' ? narrowOuterJoin(node, conditions) : node
+  const { moved, staying } = split(target, conditions)
+  const below = target.kind === 'join' ? inferAcrossKeys(target, moved) : moved
+  return descendInto<Conditions>(target, below, (rebuilt) => filterBy(rebuilt, staying))
+}
+
+/** Takes a whole stack of filters at once. The lowest runs first. */
+function absorbFilters(top: Plan, above: Conditions): { node: Plan; conditions: Conditions } {
+  if (top.kind !== 'filter') return { node: top, conditions: above }
+  const reversed = above.toReversed()
+  let node: Plan = top
+  for (; node.kind === 'filter'; node = node.input) {
+    for (const expr of conjunctsOf(node.predicate).toReversed()) {
+      if (!isLiteral(expr, true)) reversed.push(conditionOf(expr, node))
+    }
+  }
+  return { node, conditions: reversed.reverse() }
+}
+
+function keepsNothing(expr: Expr): boolean {
+  return expr.kind === 'literal' ? expr.value !== true : isCall(expr, 'isIn') && expr.options.values.length === 0
+}
+
+function split(node: Plan, conditions: Conditions): { moved: [Condition[], Condition[]]; staying: Condition[] } {
+  const cross = crossingOf(node)
+  const moved: [Condition[], Condition[]] = [[], []]
+  const staying: Condition[] = []
+  const movedCounts: [number, number] = [0, 0]
+  conditions.forEach((condition, position) => {
+    const full = movedCounts[LEFT] + movedCounts[RIGHT] >= MAX_MOVING_CONDITIONS
+    const crossed = full ? `more than ${MAX_MOVING_CONDITIONS} conditions come before it` : cross(condition)
+    if (typeof crossed === 'string') staying.push({ ...condition, reason: crossed })
+    else if (crossed.condition.canFail && movedCounts[crossed.side] < position) {
+      staying.push({ ...condition, reason: 'it could fail on rows that an earlier condition removes' })
+    } else {
+      movedCounts[crossed.side]++
+      // A boolean column may have opened into several conjuncts, or into a constant.
+      const { expr, origin } = crossed.condition
+      if (isCall(expr, 'and')) for (const term of expr.args) moved[crossed.side].push(conditionOf(term, origin))
+      else if (!isLiteral(expr, true)) moved[crossed.side].push(crossed.condition)
+    }
+  })
+  return { moved, staying }
+}
