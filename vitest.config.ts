@@ -1,11 +1,13 @@
 import { fileURLToPath } from 'node:url'
 import { defineConfig } from 'vitest/config'
+import { reportSkips } from './test/support/report-skips.js'
 
 export default defineConfig({
   resolve: { alias: [{ find: /^downdraft$/, replacement: fileURLToPath(new URL('src/index.ts', import.meta.url)) }] },
   test: {
     include: ['test/**/*.test.ts'],
     globalSetup: ['test/support/build-worker.ts', 'test/support/servers/broker.ts'],
+    reporters: ['default', reportSkips],
     testTimeout: 120_000,
     hookTimeout: 120_000,
   },
