@@ -1,0 +1,40 @@
+import { sqlName } from '../kinds.js'
+import { namesCode, type Query, ROW, usable } from '../query.js'
+import { anyOf, type Column, need, type Scope, type Term } from '../term.js'
+import { aggregates, modest, summed } from './aggregates.js'
+
+/** Makes an expression that sees all the rows that share `keys`. */
+export type WindowEntry = (scope: Scope, input: Query, keys: readonly Column[]) => Term
+
+const names = (columns: readonly Column[]) => columns.map((column) => column.name)
+const partition = (keys: readonly Column[]) => (keys.length > 0 ? `partition by ${names(keys).map(sqlName)}` : '')
+const overCode = (keys: readonly Column[]) => (keys.length > 0 ? `.over(${namesCode(names(keys))})` : '')
+
+export const windows: Record<string, WindowEntry> = {
+  aggregate(scope, _, keys) {
+    const term = scope.random.pick(Object.values(aggregates))(scope, `over (${partition(keys)})`)
+    return { ...term, code: term.code + overCode(keys) }
+  },
+  cumSum(scope, { ordered, unique }, keys) {
+    need(ordered || (unique?.length && keys.length > 0))
+    const order = ordered ? ROW : unique!.map((name) => `${sqlName(name)} nulls first`)
+    const over = `over (${partition(keys)} order by ${order} rows unbounded preceding)`
+    const total = (sql: string) => `(case when ${sql} is not null then sum(${sql}) ${over} end)`
+    const [a, sum] = summed(scope, 'cumSum', total)
+    const suffix = ordered ? overCode(keys) : `.over(${namesCode(names(keys))}, { orderBy: ${namesCode(unique!)} })`
+    return { ...sum, code: sum.code + suffix, fails: anyOf([a.fails, sum.fails]) }
+  },
+  rollingMeanBy(scope, input, keys) {
+    const time = scope.random.pick(usable(input).filter(({ kind }) => ['date', 'datetime', 'instant'].includes(kind)))
+    need(time)
+    const [a, days, t] = [modest(scope.term('int', 'float')), scope.random.pick([1, 2, 30]), sqlName(time.name)]
+    const frame = `order by epoch_us(${t}) range between ${days * 86_400e6 - 1} preceding and current row`
+    return {
+      kind: 'float',
+      inexact: true,
+      code: `${a.code}.rollingMeanBy(${JSON.stringify(time.name)}, '${days}d')${overCode(keys)}`,
+      sql: `(case when ${t} is not null then avg(${a.sql}::double) over (${partition(keys)} ${frame}) end)`,
+      fails: a.fails,
+    }
+  },
+}

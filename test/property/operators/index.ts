@@ -1,0 +1,7 @@
+import type { OperatorEntry } from '../query.js'
+import columns from './columns.js'
+import group from './group.js'
+import join from './join.js'
+import rows from './rows.js'
+
+export const operators: readonly OperatorEntry[] = [columns, group, join, rows].flatMap(Object.values)
