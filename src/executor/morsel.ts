@@ -19,3 +19,7 @@ export function forEachMorsel(batch: Batch, visit: (morsel: Batch, start: number
 }
 
 export const batchOf = (columns: readonly Column[]): Batch => ({ length: columns[0]!.length, columns })
+
+export function pickColumns({ length, columns }: Batch, positions: readonly number[]): Batch {
+  return { length, columns: positions.map((position) => columns[position]!) }
+}

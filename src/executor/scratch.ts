@@ -43,6 +43,11 @@ export class Arena implements Allocator {
   #next = 0
   #end = 0
 
+  /** How much memory this arena holds. */
+  get bytes(): number {
+    return this.#blocks.reduce((total, block) => total + block.bytes, 0)
+  }
+
   /** The address of `bytes` bytes. */
   reserve(bytes: number): number {
     const padded = Math.ceil(bytes / 16) * 16 + SCRATCH_PADDING

@@ -1,8 +1,8 @@
 import type { Allocator } from '../../core/allocator.js'
-import type { BytesColumn, Column, Dictionary, DictionaryColumn } from '../../core/column.js'
-import { decodeDictionary, takeInt32 } from '../../core/take.js'
+import type { BytesColumn, Column, Dictionary } from '../../core/column.js'
 import { Interner, type InternerState } from './interner.js'
 import { flattenNested, type KeyWords, wordsOf } from './key-words.js'
+import { PerEntry } from './per-entry.js'
 
 export interface KeyCoderState {
   /** While all strings come from one dictionary without repeats, its indices serve as their ids. */
@@ -15,8 +15,7 @@ export class KeyCoder {
   readonly #memory: Allocator
   #adopted: Dictionary | undefined
   #interner: Interner | undefined
-  /** The last dictionary seen, how many of its rows went by, and its ids once those made translating it pay. */
-  #recent: { id: string; rows: number; ids?: Int32Array } | undefined
+  readonly #perEntry = new PerEntry()
 
   constructor(memory: Allocator, state?: KeyCoderState) {
     this.#memory = memory
@@ -42,20 +41,11 @@ export class KeyCoder {
     }
     const { dictionary } = column
     if (add && dictionary.distinct && this.#interner === undefined) this.#adopted ??= dictionary
-    return dictionary.id === this.#adopted?.id
-      ? { words: column.indices, width: 1, validity, below: dictionary.entries.length }
-      : { words: this.#translate(column, add, working), width: 1, validity, below: undefined }
-  }
-
-  #translate(column: DictionaryColumn, add: boolean, working: Allocator): Int32Array {
-    const { id, entries } = column.dictionary
-    if (this.#recent?.id !== id) this.#recent = { id, rows: 0 }
-    const recent = this.#recent
-    recent.rows += column.length
-    if (recent.rows * 4 >= entries.length) recent.ids ??= this.#idsOf(entries, add, this.#memory)
-    return recent.ids === undefined
-      ? this.#idsOf(decodeDictionary(column, working), add, working)
-      : takeInt32(recent.ids, column.indices, working)
+    if (dictionary.id === this.#adopted?.id) {
+      return { words: column.indices, width: 1, validity, below: dictionary.entries.length }
+    }
+    const words = this.#perEntry.map(column, working, (strings, memory) => this.#idsOf(strings, add, memory))
+    return { words, width: 1, validity, below: undefined }
   }
 
   #idsOf(column: BytesColumn, add: boolean, memory: Allocator): Int32Array {

@@ -42,6 +42,7 @@ export function widenRange(range: KeyRange, key: KeyWords, rows: number, slack: 
   if ('wide' in seen && seen.wide) return { ...NO_RANGE, wide: true, nullable }
   const min = Math.min(range.min, seen.min)
   const max = Math.max(range.max, seen.max)
+  if (min > max) return { min: 0, max: 0, wide: false, nullable }
   const extra = slack && range.min <= range.max ? Math.ceil((max - min) / 2) : 0
   return {
     min: min < range.min ? Math.max(min - extra, min >= 0 ? 0 : OUTSIDE) : min,
@@ -74,13 +75,13 @@ export function planPacking(ranges: readonly KeyRange[]): Packing {
     const isRaw = wide || max - min + 2 >= WORD_VALUES
     if (isRaw) raw.push({ key, nullable })
     if (isRaw && !nullable) continue
-    const size = isRaw ? 0 : Math.max(max - min + 1, 1)
+    const size = isRaw ? 0 : max - min + 1
     const base = Math.max(size, 1) + Number(nullable)
     if (weight * base > WORD_VALUES) {
       packed.push([])
       weight = 1
     }
-    packed.at(-1)!.push({ key, min: min <= max ? min : 0, size, nullable, weight })
+    packed.at(-1)!.push({ key, min: isRaw ? 0 : min, size, nullable, weight })
     weight *= base
   }
   return { packed, raw, domain: raw.length === 0 && packed.length === 1 ? weight : Infinity }

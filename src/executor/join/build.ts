@@ -1,0 +1,59 @@
+import type { Allocator } from '../../core/allocator.js'
+import { bothValid } from '../../core/bitmap.js'
+import { type Batch, type Column, dictionaryColumn, newDictionary, withValidity } from '../../core/column.js'
+import { rowNumbers } from '../../core/take.js'
+import { type Buckets, bucketRows } from '../buckets.js'
+import { indexKeys, type KeyIndex } from '../hash/grouper.js'
+import { pickColumns } from '../morsel.js'
+import { NOTHING, type Operator, type OperatorContext } from '../pipeline/operator.js'
+import { RowBuffer } from '../pipeline/row-buffer.js'
+
+/** Finds the rows of a join's build side by key. */
+export interface JoinTable {
+  /** Absent without keys, where every row matches. */
+  readonly index: KeyIndex | undefined
+  readonly keyCount: number
+  /** The rows of each key. Absent where keys are unique, so that a key's number is its row. */
+  readonly buckets: Buckets | undefined
+}
+
+export interface BuildOptions {
+  /** The positions of the key columns. */
+  readonly keys: readonly number[]
+  readonly expectedProbes: number
+}
+
+/** Gives all of its input as one batch, tagged with its {@link JoinTable}. */
+export function buildJoinTable({ keys, expectedProbes }: BuildOptions, { output }: OperatorContext): Operator {
+  const buffer = new RowBuffer()
+  return {
+    whole: true,
+    push(batch) {
+      buffer.add(batch)
+      return NOTHING
+    },
+    finish() {
+      const rows = buffer.joined(output)
+      const { index, groups, count } =
+        keys.length === 0
+          ? { index: undefined, groups: new Int32Array(rows.length), count: 1 }
+          : indexKeys(pickColumns(rows, keys), output, expectedProbes)
+      const buckets = count < rows.length ? bucketRows(groups, count, output) : undefined
+      const tag: JoinTable = { index, keyCount: count, buckets }
+      return [{ length: rows.length, columns: rows.columns.map((column) => byReference(column, output)), tag }]
+    },
+    close: () => buffer.clear(),
+  }
+}
+
+/** The rows in which no column is null. */
+export function allValid({ columns, length }: Batch): Uint8Array | undefined {
+  return columns.reduce<Uint8Array | undefined>((all, column) => bothValid(all, column.validity, length), undefined)
+}
+
+/** Strings as a dictionary of themselves, so that a join gathers their numbers and leaves their bytes in place. */
+function byReference(column: Column, memory: Allocator): Column {
+  if (column.layout !== 'bytes') return column
+  const dictionary = newDictionary(withValidity(column, undefined), false)
+  return dictionaryColumn(rowNumbers(column.length, 0, memory), dictionary, column.validity)
+}

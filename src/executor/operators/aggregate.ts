@@ -1,0 +1,110 @@
+import type { Batch } from '../../core/column.js'
+import { concatBatches } from '../../core/concat.js'
+import type { AggregateCall, Expr, Field } from '../../core/expr.js'
+import { rowNumbers } from '../../core/take.js'
+import { Accumulators } from '../aggregates/index.js'
+import { compileProjection } from '../compile/index.js'
+import { Grouper } from '../hash/grouper.js'
+import { NOTHING, type Operator } from '../pipeline/operator.js'
+import type { Arena } from '../scratch.js'
+
+export interface AggregateOptions {
+  readonly input: readonly Field[]
+  readonly keys: readonly Expr[]
+  readonly calls: readonly AggregateCall[]
+  /** Only without keys: a filter that is fused into the same loop. */
+  readonly filter?: Expr | undefined
+  /** Whether groups end with each split or span all of a thread's splits. */
+  readonly scope: 'split' | 'thread'
+  /** Whether results are merged later, so that a group may be given more than once. */
+  readonly partial: boolean
+  readonly expectedRows: number
+}
+
+/** Partial results are passed on once they take this much memory. */
+const MAX_PARTIAL_BYTES = 64 << 20
+/** If nearly all of this many rows were groups of their own, grouping them early is wasted work. */
+const TRIAL_ROWS = 1 << 17
+const USELESS_SHARE = 0.97
+
+/** Gives the keys, then the aggregates, with groups in the order of their first rows. */
+export function aggregate(options: AggregateOptions): Operator {
+  return options.keys.length === 0 ? aggregateAll(options) : aggregateGroups(options)
+}
+
+function aggregateAll({ calls, input, filter, scope, partial }: AggregateOptions): Operator {
+  let accumulators: Accumulators | undefined
+  const current = () => {
+    accumulators ??= new Accumulators(calls, input, filter)
+    return accumulators
+  }
+  const close = () => {
+    accumulators?.close()
+    accumulators = undefined
+  }
+  const flush = () => {
+    if (partial && accumulators === undefined) return NOTHING
+    const columns = current().finish(1)
+    close()
+    return [{ length: 1, columns }]
+  }
+  return {
+    push(batch, arena) {
+      current().update(batch, undefined, 1, arena)
+      return NOTHING
+    },
+    [scope === 'split' ? 'endSplit' : 'finish']: flush,
+    close,
+  }
+}
+
+function aggregateGroups({ calls, input, keys, scope, partial, expectedRows }: AggregateOptions): Operator {
+  const keysOf = compileProjection(keys, input)
+  let state: { grouper: Grouper; accumulators: Accumulators; rows: number } | undefined
+  let passThrough = false
+
+  function close(): void {
+    state?.accumulators.close()
+    state = undefined
+  }
+
+  function flush(): Iterable<Batch> {
+    if (state === undefined) return NOTHING
+    const { grouper, accumulators } = state
+    const keyTypes = keys.map((key) => key.type)
+    const columns = [...concatBatches(keyTypes, grouper.keys).columns, ...accumulators.finish(grouper.count)]
+    close()
+    return [{ length: grouper.count, columns }]
+  }
+
+  function groupPerRow(batch: Batch, arena: Arena): Batch {
+    const { length } = batch
+    const accumulators = new Accumulators(calls, input)
+    try {
+      accumulators.update(batch, rowNumbers(length, 0, arena), length, arena)
+      return { length, columns: [...keysOf(batch, arena), ...accumulators.finish(length)] }
+    } finally {
+      accumulators.close()
+    }
+  }
+
+  return {
+    push(batch, arena) {
+      if (passThrough) return [groupPerRow(batch, arena)]
+      state ??= {
+        grouper: new Grouper(keys.length, expectedRows),
+        accumulators: new Accumulators(calls, input),
+        rows: 0,
+      }
+      const { grouper, accumulators } = state
+      const groups = grouper.add({ length: batch.length, columns: keysOf(batch, arena) }, arena)
+      accumulators.update(batch, groups, grouper.count, arena)
+      state.rows += batch.length
+      if (!partial) return NOTHING
+      passThrough = state.rows >= TRIAL_ROWS && grouper.count > state.rows * USELESS_SHARE
+      return passThrough || grouper.bytes + accumulators.bytes > MAX_PARTIAL_BYTES ? flush() : NOTHING
+    },
+    [scope === 'split' ? 'endSplit' : 'finish']: flush,
+    close,
+  }
+}

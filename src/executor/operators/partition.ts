@@ -1,0 +1,78 @@
+import { heap } from '../../core/allocator.js'
+import { type Batch, type FixedColumn, fixedColumn } from '../../core/column.js'
+import { sliceBatch } from '../../core/slice.js'
+import { takeBatch } from '../../core/take.js'
+import { types } from '../../core/types.js'
+import { bucketRows } from '../buckets.js'
+import { RowHasher } from '../hash/hash-rows.js'
+import { pickColumns } from '../morsel.js'
+import { NOTHING, type Operator, type OperatorContext, type Output } from '../pipeline/operator.js'
+import { joinBatches, RowBuffer } from '../pipeline/row-buffer.js'
+import { Arena } from '../scratch.js'
+
+/** Rows laid out by partition. The tag holds where each partition starts, and then where the last one ends. */
+export type Chunk = Output<Int32Array>
+
+const CHUNK_MORSELS = 16
+
+/** The operator that turns rows into chunks, given how to find each row's partition. Keeps order within a partition. */
+export function partitioner(
+  count: number,
+  partitionsOf: (batch: Batch, arena: Arena) => Int32Array,
+  { output, morselRows }: OperatorContext,
+): Operator {
+  const buffer = new RowBuffer()
+  const working = new Arena()
+
+  function flush(): Iterable<Chunk> {
+    if (buffer.rows === 0) return []
+    const { length, columns } = buffer.joined()
+    const { starts, rows } = bucketRows((columns.at(-1) as FixedColumn).values as Int32Array, count, working)
+    const chunk = { ...takeBatch({ length, columns: columns.slice(0, -1) }, rows, output), tag: starts.slice() }
+    close()
+    return [chunk]
+  }
+
+  function close(): void {
+    buffer.clear()
+    working.release()
+  }
+
+  return {
+    push(batch, arena) {
+      const partitions = fixedColumn(types.int32, partitionsOf(batch, arena))
+      buffer.add({ length: batch.length, columns: [...batch.columns, partitions] })
+      return buffer.rows >= morselRows * CHUNK_MORSELS ? flush() : NOTHING
+    },
+    endSplit: flush,
+    finish: flush,
+    close,
+  }
+}
+
+export interface HashPartitionOptions {
+  /** The positions of the key columns. */
+  readonly keys: readonly number[]
+  /** A power of two. */
+  readonly count: number
+}
+
+export function partitionByHash({ keys, count }: HashPartitionOptions, context: OperatorContext): Operator {
+  const hasher = new RowHasher()
+  const partitionsOf = (batch: Batch, arena: Arena) => {
+    const hashes = hasher.hash(pickColumns(batch, keys), arena)
+    for (let row = 0; row < hashes.length; row++) hashes[row] = (hashes[row]! >>> 16) & (count - 1)
+    return hashes
+  }
+  return partitioner(count, partitionsOf, context)
+}
+
+/** The partitions from the first up to the second. */
+export type PartitionRange = readonly [number, number]
+
+/** The rows of some partitions as one batch: chunk by chunk, and within a chunk partition by partition. */
+export function readPartitions(chunks: readonly Chunk[], [from, to]: PartitionRange): Batch[] {
+  const pieces = chunks.map((chunk) => sliceBatch(chunk, chunk.tag![from]!, chunk.tag![to]!))
+  const filled = pieces.filter((piece) => piece.length > 0)
+  return filled.length === 0 ? [] : [joinBatches(filled, heap)]
+}

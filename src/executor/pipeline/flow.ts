@@ -1,0 +1,61 @@
+import type { Batch } from '../../core/column.js'
+import type { Field } from '../../core/expr.js'
+import { cutBatch } from './row-buffer.js'
+import { type Reader, reader, type Step } from './steps.js'
+
+/** Rows that have yet to be made: where they start, and the steps that they will go through. */
+export interface Flow {
+  readonly fields: readonly Field[]
+  readonly reader: Reader
+  readonly splits: Iterable<unknown> | AsyncIterable<unknown>
+  readonly steps: readonly Step[]
+  /** About how many rows the steps will handle; unknown for a stream. Decides whether to start on threads. */
+  readonly rows: number | undefined
+  /** Whether one thread must see every split. */
+  readonly serial: boolean
+}
+
+export const BATCH_READER = reader('batches', undefined)
+
+/** Adds a step, which gives `fields`. */
+export function withStep(flow: Flow, step: Step, fields: readonly Field[] = flow.fields): Flow {
+  return { ...flow, fields, steps: [...flow.steps, step] }
+}
+
+export const rowsIn = (batches: readonly Batch[]): number => batches.reduce((total, batch) => total + batch.length, 0)
+
+/** Cuts large batches and bundles small ones. */
+function* splitsOf(batches: readonly Batch[], splitRows: number): Generator<Batch[]> {
+  let split: Batch[] = []
+  let rows = 0
+  for (const batch of batches) {
+    for (const piece of cutBatch(batch, splitRows)) {
+      split.push(piece)
+      rows += piece.length
+      if (rows < splitRows) continue
+      yield split
+      split = []
+      rows = 0
+    }
+  }
+  if (rows > 0) yield split
+}
+
+/** Rows that are at hand. With a `splitRows` of `Infinity` they are one split. */
+export function flowOfBatches(fields: readonly Field[], batches: readonly Batch[], splitRows: number): Flow {
+  const splits = splitsOf(batches, splitRows)
+  return { fields, reader: BATCH_READER, splits, steps: [], rows: rowsIn(batches), serial: splitRows === Infinity }
+}
+
+/** Rows that arrive over time. */
+export function flowOfStream(
+  fields: readonly Field[],
+  batches: AsyncIterable<Batch>,
+  splitRows: number,
+  rows?: number,
+): Flow {
+  async function* splits() {
+    for await (const batch of batches) yield* splitsOf([batch], splitRows)
+  }
+  return { fields, reader: BATCH_READER, splits: splits(), steps: [], rows, serial: false }
+}

@@ -1,0 +1,81 @@
+import { type Allocator, heap } from '../../core/allocator.js'
+import { type Batch, batchByteSize, type Column } from '../../core/column.js'
+import { concatColumns } from '../../core/concat.js'
+import { sliceColumn } from '../../core/slice.js'
+import { Arena, isScratch } from '../scratch.js'
+import { everyArray, retainColumn } from './retain.js'
+
+/** Marks a slice of a lasting column, so that consecutive slices can be joined again without a copy. */
+const origins = new WeakMap<Column, { readonly whole: Column; readonly start: number }>()
+
+/** Cuts a batch into pieces that {@link joinBatches} can put together for free. */
+export function* cutBatch(batch: Batch, rows: number): Generator<Batch> {
+  if (batch.length <= rows) {
+    yield batch
+    return
+  }
+  for (let start = 0; start < batch.length; start += rows) {
+    const end = Math.min(start + rows, batch.length)
+    const columns = batch.columns.map((whole) => {
+      const slice = sliceColumn(whole, start, end)
+      const outer = origins.get(whole)
+      origins.set(slice, { whole: outer?.whole ?? whole, start: (outer?.start ?? 0) + start })
+      return slice
+    })
+    yield { length: end - start, columns }
+  }
+}
+
+function rejoin(parts: readonly Column[]): readonly Column[] {
+  const first = origins.get(parts[0]!)
+  if (first === undefined) return parts
+  let end = first.start
+  for (const part of parts) {
+    const origin = origins.get(part)
+    if (origin?.whole !== first.whole || origin.start !== end) return parts
+    end += part.length
+  }
+  return [sliceColumn(first.whole, first.start, end)]
+}
+
+/** Joins one or more batches into one that lasts as `memory` does, copying as little as it can. */
+export function joinBatches(batches: readonly Batch[], memory: Allocator): Batch {
+  return {
+    length: batches.reduce((total, batch) => total + batch.length, 0),
+    columns: batches[0]!.columns.map((_, i) => retainColumn(rejoin(batches.map((batch) => batch.columns[i]!)), memory)),
+  }
+}
+
+/** Scratch memory never shrinks, so only this much of it holds waiting rows. */
+const MAX_STAGED_BYTES = 32 << 20
+
+/** Keeps the batches that an operator is pushed. */
+export class RowBuffer {
+  rows = 0
+  bytes = 0
+  #batches: Batch[] = []
+  readonly #staging = new Arena()
+
+  add(batch: Batch): void {
+    const memory = this.bytes < MAX_STAGED_BYTES ? this.#staging : undefined
+    const columns = batch.columns.map((column) =>
+      everyArray(column, (array) => !isScratch(array)) ? column : concatColumns(column.type, [column], memory),
+    )
+    this.#batches.push({ length: batch.length, columns })
+    this.rows += batch.length
+    this.bytes += batchByteSize(batch)
+  }
+
+  /** All the rows as one batch; there must be some. Without `memory`, the batch lasts only until `clear`. */
+  joined(memory?: Allocator): Batch {
+    if (memory === undefined && this.#batches.length === 1) return this.#batches[0]!
+    return joinBatches(this.#batches, memory ?? (this.bytes < MAX_STAGED_BYTES ? this.#staging : heap))
+  }
+
+  clear(): void {
+    this.#batches = []
+    this.rows = 0
+    this.bytes = 0
+    this.#staging.release()
+  }
+}

@@ -1,0 +1,152 @@
+import { availableParallelism } from 'node:os'
+import { setImmediate } from 'node:timers/promises'
+import { heap } from '../../core/allocator.js'
+import type { Batch } from '../../core/column.js'
+import { throwIfCancelled } from '../../core/errors.js'
+import type { Field } from '../../core/expr.js'
+import { JoinKeys } from '../../core/join-keys.js'
+import type { Plan } from '../../core/plan.js'
+import type { RunOptions } from '../../core/source.js'
+import { MORSEL_ROWS } from '../morsel.js'
+import type { NodeStats, RunStats } from '../stats.js'
+import { runOnThreads } from '../threads/dispatch.js'
+import { BATCH_READER, type Flow } from './flow.js'
+import type { Output } from './operator.js'
+import { Pipeline, type PipelineSpec, type Progress } from './pipeline.js'
+
+export interface ExecutionOptions extends RunOptions {
+  readonly stats?: RunStats | undefined
+  readonly joinKeys?: JoinKeys | undefined
+}
+
+/** Turns a node into a flow. Where `wanted` is given, the flow may leave out other fields and reorder them. */
+export type Planner<Node extends Plan = Plan> = (
+  node: Node,
+  run: Run,
+  wanted?: readonly Field[],
+) => Flow | Promise<Flow>
+
+const SPLIT_MORSELS = 16
+/** How long the calling thread works before it lets the event loop turn. */
+const TURN_MS = 8
+/** After this much work on the calling thread, a stream moves to the workers. */
+const HAND_OVER_MS = 40
+const CORES = availableParallelism()
+
+/** The state of one execution of a plan. */
+export class Run {
+  readonly options: ExecutionOptions
+  readonly joinKeys: JoinKeys
+  readonly threads: number
+  readonly morselRows: number
+  /** The rows in one unit of parallel work. Less than this is small, and stays on the calling thread. */
+  readonly splitRows: number
+  readonly #planner: Planner
+  #turnStart = performance.now()
+
+  constructor(planner: Planner, options: ExecutionOptions) {
+    this.#planner = planner
+    this.options = options
+    this.joinKeys = options.joinKeys ?? new JoinKeys()
+    this.threads = options.threads ?? CORES
+    this.morselRows = Math.min(options.batchSize ?? MORSEL_ROWS, MORSEL_ROWS)
+    this.splitRows = this.morselRows * SPLIT_MORSELS
+  }
+
+  /** Runs whatever must finish before `node` can give rows, and describes the rest. */
+  async plan(node: Plan, wanted?: readonly Field[]): Promise<Flow> {
+    // Unwinds the stack, so that a deep plan cannot overflow it.
+    await undefined
+    throwIfCancelled(this.options.signal)
+    return this.#planner(node, this, wanted)
+  }
+
+  isSmall(flow: Flow): boolean {
+    return flow.rows !== undefined && flow.rows <= this.splitRows
+  }
+
+  async collect<Tag = unknown>(flow: Flow): Promise<Output<Tag>[]> {
+    const outputs: Output[] = []
+    for await (const output of this.stream(flow)) outputs.push(output)
+    return outputs as Output<Tag>[]
+  }
+
+  /** Runs a flow. Outputs come in the order of its splits, and nothing runs far ahead of the reader. */
+  async *stream(flow: Flow): AsyncGenerator<Output> {
+    if (flow.steps.length === 0 && flow.reader === BATCH_READER) {
+      for await (const split of flow.splits) {
+        if (this.#turnIsOver()) await this.#letOthersRun()
+        yield* split as Batch[]
+      }
+      return
+    }
+    const spec: PipelineSpec = {
+      reader: flow.reader,
+      steps: flow.steps.map(({ operator, options }) => ({ operator, options })),
+      morselRows: this.morselRows,
+      timed: this.options.stats !== undefined,
+    }
+    const splits =
+      Symbol.asyncIterator in flow.splits ? flow.splits[Symbol.asyncIterator]() : flow.splits[Symbol.iterator]()
+    try {
+      yield* this.#runSplits(flow, spec, splits)
+    } finally {
+      await splits.return?.()
+    }
+  }
+
+  async *#runSplits(flow: Flow, spec: PipelineSpec, splits: Iterator<unknown> | AsyncIterator<unknown>) {
+    const record = (stats: readonly NodeStats[]) => this.#record(flow, stats)
+    const onThreads = () =>
+      runOnThreads(spec, splits, { threads: flow.serial ? 1 : this.threads, signal: this.options.signal, record })
+    if (flow.rows !== undefined && !this.isSmall(flow)) return yield* onThreads()
+
+    const pipeline = new Pipeline(spec, heap)
+    const mayHandOver = flow.rows === undefined && !flow.serial && this.threads > 1
+    const clock = { ms: 0 }
+    try {
+      for (let next = await splits.next(); !next.done; next = await splits.next()) {
+        yield* this.#runHere(pipeline.run(next.value), clock)
+        if (!mayHandOver || clock.ms < HAND_OVER_MS) continue
+        yield* onThreads()
+        break
+      }
+      yield* this.#runHere(pipeline.finish(), clock)
+    } finally {
+      pipeline.close()
+      record(pipeline.stats)
+    }
+  }
+
+  async *#runHere(progress: Progress, clock: { ms: number }): AsyncGenerator<Output> {
+    let start = performance.now()
+    for (const output of progress) {
+      clock.ms += performance.now() - start
+      if (output !== undefined) yield output
+      if (this.#turnIsOver()) await this.#letOthersRun()
+      start = performance.now()
+    }
+  }
+
+  #turnIsOver(): boolean {
+    throwIfCancelled(this.options.signal)
+    return performance.now() - this.#turnStart > TURN_MS
+  }
+
+  async #letOthersRun(): Promise<void> {
+    await setImmediate()
+    this.#turnStart = performance.now()
+    throwIfCancelled(this.options.signal)
+  }
+
+  #record(flow: Flow, stats: readonly NodeStats[]): void {
+    // A step without a node prepares for the next one that has.
+    let ms = 0
+    for (const [i, { node }] of flow.steps.entries()) {
+      ms += stats[i]!.ms
+      if (node === undefined) continue
+      this.options.stats?.add(node, flow.steps[i]!.partial ? 0 : stats[i]!.rows, ms)
+      ms = 0
+    }
+  }
+}

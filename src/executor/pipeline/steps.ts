@@ -1,0 +1,64 @@
+import type { Batch } from '../../core/column.js'
+import type { Plan } from '../../core/plan.js'
+import { buildJoinTable } from '../join/build.js'
+import { probeJoin } from '../join/probe.js'
+import { aggregate } from '../operators/aggregate.js'
+import { filter } from '../operators/filter.js'
+import { partitionByHash, readPartitions } from '../operators/partition.js'
+import { project } from '../operators/project.js'
+import type { Operator, OperatorContext } from './operator.js'
+
+/** Every operator, by the name under which other threads find it. Options are plain data. */
+const OPERATORS = {
+  aggregate,
+  buildJoinTable,
+  filter,
+  partitionByHash,
+  probeJoin,
+  project,
+} satisfies Record<string, (options: never, context: OperatorContext) => Operator>
+
+/** Every way to turn a split into batches. */
+const READERS = {
+  batches: (_: undefined, split: readonly Batch[]) => split,
+  partitions: readPartitions,
+} satisfies Record<string, (options: never, split: never) => Iterable<Batch>>
+
+type Operators = typeof OPERATORS
+type Readers = typeof READERS
+
+export interface Step {
+  readonly operator: keyof Operators
+  readonly options: unknown
+  /** The plan node whose rows this step gives, for a profile. It stays on the calling thread. */
+  readonly node?: Plan | undefined
+  /** Whether the step gives an intermediate form, so that only its time counts towards the node. */
+  readonly partial?: boolean
+}
+
+export interface Reader {
+  readonly name: keyof Readers
+  readonly options: unknown
+}
+
+export function step<Name extends keyof Operators>(
+  operator: Name,
+  options: Parameters<Operators[Name]>[0],
+  node?: Plan,
+): Step {
+  return { operator, options, node }
+}
+
+export const asPartial = (whole: Step): Step => ({ ...whole, partial: true })
+
+export function reader<Name extends keyof Readers>(name: Name, options: Parameters<Readers[Name]>[0]): Reader {
+  return { name, options }
+}
+
+export function createOperator({ operator, options }: Step, context: OperatorContext): Operator {
+  return OPERATORS[operator](options as never, context)
+}
+
+export function readSplit({ name, options }: Reader, split: unknown): Iterable<Batch> {
+  return READERS[name](options as never, split as never)
+}

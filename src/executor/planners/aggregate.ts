@@ -1,0 +1,69 @@
+import { type AggregateCall, type Expr, newField } from '../../core/expr.js'
+import { fieldsIn } from '../../core/expr-tree.js'
+import type { Aggregate } from '../../core/plan.js'
+import { isOrdered } from '../../core/plan-order.js'
+import { fieldsOf, passThrough } from '../../core/plan-tree.js'
+import { splitAggregates } from '../aggregates/index.js'
+import type { AggregateOptions } from '../operators/aggregate.js'
+import { type Flow, flowOfBatches, withStep } from '../pipeline/flow.js'
+import type { Planner, Run } from '../pipeline/run.js'
+import { asPartial, step } from '../pipeline/steps.js'
+import { exchangeByHash } from './exchange.js'
+import { projected } from './rowwise.js'
+
+const exprsOf = (calls: readonly AggregateCall[]): Expr[] =>
+  calls.flatMap((call) => (call.filter === undefined ? call.args : [...call.args, call.filter]))
+
+type Shape = Pick<AggregateOptions, 'keys' | 'calls' | 'filter' | 'scope' | 'partial'>
+
+function aggregated(flow: Flow, shape: Shape, node: Aggregate, run: Run): Flow {
+  const expectedRows = shape.scope === 'split' ? run.splitRows : (flow.rows ?? 1 << 20)
+  const whole = step('aggregate', { ...shape, input: flow.fields, expectedRows }, node)
+  const fields = [...node.keys, ...shape.calls].map((column) => column.field)
+  return withStep(flow, shape.partial ? asPartial(whole) : whole, fields)
+}
+
+const onOneThread = (flow: Flow, shape: Omit<Shape, 'scope' | 'partial'>, node: Aggregate, run: Run): Flow => ({
+  ...aggregated(flow, { ...shape, scope: 'thread', partial: false }, node, run),
+  serial: true,
+})
+
+/** Brings each group's rows together, and aggregates them there. The flow starts with the key columns. */
+async function byPartition(flow: Flow, calls: readonly AggregateCall[], node: Aggregate, run: Run): Promise<Flow> {
+  const keys = flow.fields.slice(0, node.keys.length)
+  if (keys.length === 0 || node.maintainOrder) {
+    return onOneThread(flowOfBatches(flow.fields, await run.collect(flow), run.splitRows), { keys, calls }, node, run)
+  }
+  const together = await exchangeByHash(flow, [...keys.keys()], node, run)
+  return aggregated(together, { keys, calls, scope: 'split', partial: false }, node, run)
+}
+
+export const planAggregate: Planner<Aggregate> = async (node, run) => {
+  const { calls } = node
+  const keys = node.keys.map((key) => key.expr)
+  const parts = splitAggregates(calls)
+  // A profile shows the rows that a filter keeps, which a fused loop does not count.
+  const fuse = keys.length === 0 && parts !== undefined && run.options.stats === undefined
+  const fused = fuse && node.input.kind === 'filter' ? node.input : undefined
+  const filter = fused?.predicate
+  const read = fieldsIn([...keys, ...exprsOf(calls), ...(filter === undefined ? [] : [filter])])
+  const input = await run.plan(fused?.input ?? node.input, read)
+  if (run.isSmall(input)) return onOneThread(input, { keys, calls, filter }, node, run)
+
+  if (parts === undefined) {
+    const keyColumns = keys.map((expr) => ({ field: newField('key', expr.type), expr }))
+    return byPartition(
+      projected(input, [...keyColumns, ...fieldsIn(exprsOf(calls)).map(passThrough)]),
+      calls,
+      node,
+      run,
+    )
+  }
+
+  // Outputs keep the order of the splits, so where order matters, partial results end with each split.
+  const readsOrder = calls.some((call) => call.fn === 'first' || call.fn === 'last') && isOrdered(node.input)
+  const scope = node.maintainOrder || readsOrder ? 'split' : 'thread'
+  const partial = aggregated(input, { keys, calls: parts.partial, filter, scope, partial: true }, node, run)
+  const merged = await byPartition(partial, parts.merge, node, run)
+  return projected(merged, [...fieldsOf(node).slice(0, keys.length).map(passThrough), ...parts.finish])
+}

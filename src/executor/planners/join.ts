@@ -1,0 +1,145 @@
+import { shared } from '../../core/allocator.js'
+import type { Batch } from '../../core/column.js'
+import { type Expr, type Field, literal, newField } from '../../core/expr.js'
+import { fieldsIn } from '../../core/expr-tree.js'
+import type { Join, JoinKind, Plan } from '../../core/plan.js'
+import { fieldsOf, inputsOf, passThrough } from '../../core/plan-tree.js'
+import { nodesOf } from '../../core/tree.js'
+import type { JoinTable } from '../join/build.js'
+import { buildRowsByMatch } from '../join/leftovers.js'
+import type { ProbeMode } from '../join/probe.js'
+import { publishKeys } from '../join/publish-keys.js'
+import { pickColumns } from '../morsel.js'
+import { positionsOf } from '../operators/project.js'
+import { type Flow, flowOfBatches, flowOfStream, withStep } from '../pipeline/flow.js'
+import type { Planner, Run } from '../pipeline/run.js'
+import { asPartial, step } from '../pipeline/steps.js'
+import { projected } from './rowwise.js'
+
+/** How the probe side's rows come out, and which build rows follow them. */
+interface Roles {
+  readonly mode: ProbeMode
+  readonly after?: 'matched' | 'unmatched'
+}
+
+const INNER: Roles = { mode: 'inner' }
+const KEEP_PROBE: Roles = { mode: 'outer' }
+const KEEP_BUILD: Roles = { mode: 'inner', after: 'unmatched' }
+const KEEP_BOTH: Roles = { mode: 'outer', after: 'unmatched' }
+
+/** By join kind and build side. */
+const ROLES: Record<JoinKind, Record<Join['build'], Roles>> = {
+  inner: { left: INNER, right: INNER },
+  cross: { left: INNER, right: INNER },
+  left: { left: KEEP_BUILD, right: KEEP_PROBE },
+  right: { left: KEEP_PROBE, right: KEEP_BUILD },
+  full: { left: KEEP_BOTH, right: KEEP_BOTH },
+  semi: { left: { mode: 'mark', after: 'matched' }, right: { mode: 'semi' } },
+  anti: { left: { mode: 'mark', after: 'unmatched' }, right: { mode: 'anti' } },
+}
+
+/** One input of a join, with its keys computed. */
+interface Side {
+  readonly flow: Flow
+  readonly keys: readonly Field[]
+  readonly output: readonly Field[]
+}
+
+function among(fields: readonly Field[], plan: Plan): Field[] {
+  const ids = new Set(fieldsOf(plan).map((field) => field.id))
+  return fields.filter((field) => ids.has(field.id))
+}
+
+async function planSide(node: Join, side: Join['build'], wanted: readonly Field[], run: Run): Promise<Side> {
+  const exprs: Expr[] = node.keys.map((key) => key[side])
+  const output = among(wanted, node[side])
+  const flow = await run.plan(node[side], fieldsIn([...output, ...exprs]))
+  const keys = exprs.map((expr) => (expr.kind === 'column' ? expr : newField('key', expr.type)))
+  const computed = keys.flatMap((field, i) => (field === exprs[i] ? [] : [{ field, expr: exprs[i]! }]))
+  const plain = fieldsIn([...output, ...exprs.filter((expr) => expr.kind === 'column')])
+  return { flow: projected(flow, [...plain.map(passThrough), ...computed]), keys, output }
+}
+
+async function materialize(side: Side, run: Run): Promise<Side & { batches: Batch[] }> {
+  const batches = await run.collect(side.flow)
+  return { ...side, batches, flow: flowOfBatches(side.flow.fields, batches, Infinity) }
+}
+
+/** What a side's rows become when the other has none. */
+function alone({ flow, output }: Side, absent: readonly Field[], node: Join): Flow {
+  const nulls = absent.map((field) => ({ field, expr: literal(null, field.type) }))
+  return projected(flow, [...output.map(passThrough), ...nulls], node)
+}
+
+const expectedRowsOf = (plan: Plan): number =>
+  [...nodesOf([plan], inputsOf)].reduce(
+    (most, node) => Math.max(most, node.kind === 'scan' ? (node.table.estimatedRows ?? 0) : 0),
+    1,
+  )
+
+async function buildTable({ flow, keys }: Side, node: Join, probe: Plan, run: Run) {
+  const options = { keys: positionsOf(keys, flow.fields), expectedProbes: expectedRowsOf(probe) }
+  const [built] = await run.collect<JoinTable>(withStep(flow, asPartial(step('buildJoinTable', options, node))))
+  return { rows: built!, table: built!.tag! }
+}
+
+function probed(build: Side, rows: Batch, table: JoinTable, probe: Side, roles: Roles, node: Join, run: Run): Flow {
+  const { mode, after } = roles
+  const payload = pickColumns(rows, positionsOf(build.output, build.flow.fields))
+  const matched = after && shared.allocate(Uint8Array, table.keyCount)
+  const keys = positionsOf(probe.keys, probe.flow.fields)
+  const output = positionsOf(probe.output, probe.flow.fields)
+  const fields = [...probe.output, ...build.output]
+  const probing = step('probeJoin', { table, payload, keys, output, mode, nullsEqual: node.nullsEqual, matched }, node)
+  const fanOut = mode === 'inner' || mode === 'outer' ? Math.ceil(rows.length / table.keyCount) : 1
+  const flow = { ...withStep(probe.flow, probing, fields), rows: probe.flow.rows && probe.flow.rows * fanOut }
+  if (matched === undefined) return flow
+
+  async function* thenBuildRows() {
+    yield* run.stream(flow)
+    const types = probe.output.map((field) => field.type)
+    for (const batch of buildRowsByMatch(table, payload, matched!, after === 'matched', types, run.splitRows)) {
+      run.options.stats?.add(node, batch.length, 0)
+      yield batch
+    }
+  }
+  const expected = mode === 'mark' ? rows.length : flow.rows && flow.rows + rows.length
+  return flowOfStream(fields, thenBuildRows(), run.splitRows, expected)
+}
+
+export const planJoin: Planner<Join> = async (node, run, wanted = fieldsOf(node)) => {
+  const other = node.build === 'left' ? 'right' : 'left'
+  const roles = ROLES[node.how][node.build]
+  const build = await materialize(await planSide(node, node.build, wanted, run), run)
+
+  if (build.flow.rows === 0) {
+    const keepsProbe = roles.mode === 'outer' || roles.mode === 'anti'
+    for (const { slot } of node.keys) if (slot !== undefined) run.joinKeys.publishValues(slot, [])
+    return keepsProbe
+      ? alone(await planSide(node, other, wanted, run), build.output, node)
+      : flowOfBatches(wanted, [], 1)
+  }
+
+  const { rows, table } = await buildTable(build, node, node[other], run)
+  const keyColumns = pickColumns(rows, positionsOf(build.keys, build.flow.fields)).columns
+  for (const [i, { slot }] of node.keys.entries()) {
+    if (slot === undefined) continue
+    // `isIn` never keeps a null, which would be a match here.
+    if (node.nullsEqual && keyColumns[i]!.validity !== undefined) run.joinKeys.publish(slot, undefined)
+    else publishKeys(slot, keyColumns[i]!, table, run.joinKeys)
+  }
+  const probe = await planSide(node, other, wanted, run)
+  if (!node.maintainOrder || node.build === 'right') return probed(build, rows, table, probe, roles, node, run)
+
+  // Rows come in the probe side's order, so the left side, which ran first only for its keys, probes after all.
+  const right = await materialize(probe, run)
+  const left = { ...build, flow: flowOfBatches(build.flow.fields, build.batches, run.splitRows) }
+  const swapped = ROLES[node.how].right
+  if (right.flow.rows === 0) {
+    return swapped.mode === 'outer' || swapped.mode === 'anti'
+      ? alone(left, right.output, node)
+      : flowOfBatches(wanted, [], 1)
+  }
+  const rebuilt = await buildTable(right, node, node.left, run)
+  return probed(right, rebuilt.rows, rebuilt.table, left, swapped, node, run)
+}

@@ -1,0 +1,66 @@
+import { type Batch, batchByteSize } from '../../core/column.js'
+import { cancellation } from '../../core/errors.js'
+import type { Scan } from '../../core/plan.js'
+import type { ScanRequest } from '../../core/source.js'
+import { flowOfBatches, flowOfStream } from '../pipeline/flow.js'
+import type { Planner, Run } from '../pipeline/run.js'
+import type { ScanStats } from '../stats.js'
+
+function count(stats: ScanStats | undefined, batch: Batch): void {
+  if (stats === undefined) return
+  stats.rows += batch.length
+  stats.bytes += batchByteSize(batch)
+}
+
+/** Reads a source, and stops it as soon as the query is cancelled or needs no more, even if it does not listen. */
+async function* watch(
+  batches: AsyncIterable<Batch> | Iterable<Batch>,
+  stop: AbortController,
+  stats: ScanStats | undefined,
+  { options: { signal } }: Run,
+): AsyncGenerator<Batch> {
+  const iterator = Symbol.asyncIterator in batches ? batches[Symbol.asyncIterator]() : batches[Symbol.iterator]()
+  let interrupt: ((error: unknown) => void) | undefined
+  const onAbort = () => {
+    stop.abort(signal!.reason)
+    interrupt?.(cancellation(signal!))
+  }
+  signal?.addEventListener('abort', onAbort)
+  let state: 'idle' | 'reading' | 'ended' = 'idle'
+  try {
+    while (!signal?.aborted) {
+      const start = performance.now()
+      state = 'reading'
+      const next = await new Promise<IteratorResult<Batch>>((resolve, reject) => {
+        interrupt = reject
+        Promise.resolve(iterator.next()).then(resolve, reject)
+      })
+      if (stats !== undefined) stats.ms += performance.now() - start
+      state = next.done ? 'ended' : 'idle'
+      if (next.done) return
+      count(stats, next.value)
+      yield next.value
+    }
+    throw cancellation(signal)
+  } finally {
+    signal?.removeEventListener('abort', onAbort)
+    if (state !== 'ended') {
+      stop.abort()
+      // The query has its outcome already. A source that is in the middle of a read winds down on its own.
+      const closed = Promise.resolve(iterator.return?.()).catch(() => {})
+      if (state === 'idle') await closed
+    }
+  }
+}
+
+export const planScan: Planner<Scan> = (node, run) => {
+  const { table, fields, limit, keepOrder } = node
+  const filters = node.filters.flatMap((filter) => run.joinKeys.resolve(filter.expr) ?? [])
+  const request: ScanRequest = { fields, filters, limit, keepOrder }
+  const stats = run.options.stats?.openScan(node, table.query?.(request))
+  const stop = new AbortController()
+  const batches = table.scan(request, { ...run.options, signal: stop.signal })
+  if (!Array.isArray(batches)) return flowOfStream(fields, watch(batches, stop, stats, run), run.splitRows)
+  for (const batch of batches) count(stats, batch)
+  return flowOfBatches(fields, batches, run.splitRows)
+}

@@ -1,0 +1,149 @@
+import { reportSharedBytes, shared } from '../../core/allocator.js'
+import { type Batch, batchByteSize } from '../../core/column.js'
+import { DowndraftError, throwIfCancelled } from '../../core/errors.js'
+import type { Output } from '../pipeline/operator.js'
+import type { PipelineSpec } from '../pipeline/pipeline.js'
+import { retain, SharedSlabs } from '../pipeline/retain.js'
+import type { NodeStats } from '../stats.js'
+import type { Answer, Outputs } from './messages.js'
+import { loadPool, type Thread } from './pool.js'
+
+export interface DispatchOptions {
+  readonly threads: number
+  readonly signal: AbortSignal | undefined
+  readonly record: (stats: readonly NodeStats[]) => void
+}
+
+interface Job {
+  readonly lane: Lane
+  readonly answers: Outputs[]
+}
+
+/** One thread's share of a pipeline. */
+interface Lane {
+  readonly thread: Thread
+  readonly unfinished: Job[]
+}
+
+/** A second job waits at each worker, so that none idles while a message travels. */
+const JOBS_PER_LANE = 2
+/** How far the workers may run ahead of the reader. */
+const UNREAD_JOBS_PER_LANE = 6
+
+let sessionCount = 0
+
+/** One pipeline on several threads. */
+class Dispatch {
+  /** Jobs whose outputs have not been read, in order. */
+  readonly unread: Job[] = []
+  readonly #session = sessionCount++
+  readonly #stopped = shared.allocate(Int32Array, 1)
+  readonly #lanes: Lane[]
+  readonly #options: DispatchOptions
+  #failure: DowndraftError | undefined
+  #wake: (() => void) | undefined
+  readonly #onAbort = () => {
+    Atomics.store(this.#stopped, 0, 1)
+    this.#wake?.()
+  }
+
+  constructor(spec: PipelineSpec, threads: readonly Thread[], options: DispatchOptions) {
+    this.#options = options
+    this.#lanes = threads.map((thread) => ({ thread, unfinished: [] }))
+    options.signal?.addEventListener('abort', this.#onAbort)
+    for (const lane of this.#lanes) {
+      lane.thread.listen(this.#session, (answer) => this.#receive(lane, answer))
+      lane.thread.send({ kind: 'open', session: this.#session, spec, stopped: this.#stopped })
+    }
+  }
+
+  get hasRoom(): boolean {
+    const anyFree = this.#lanes.some((lane) => lane.unfinished.length < JOBS_PER_LANE)
+    return anyFree && this.unread.length < this.#lanes.length * UNREAD_JOBS_PER_LANE
+  }
+
+  run(split: unknown): void {
+    const lane = this.#lanes.reduce((a, b) => (b.unfinished.length < a.unfinished.length ? b : a))
+    this.#expect(lane).send({ kind: 'run', session: this.#session, split })
+  }
+
+  finish(): void {
+    for (const lane of this.#lanes) this.#expect(lane).send({ kind: 'finish', session: this.#session })
+  }
+
+  /** The next outputs in order or, after waiting for any news, none. */
+  async read(): Promise<Output[]> {
+    this.check()
+    const { lane, answers } = this.unread[0]!
+    const answer = answers.shift()
+    if (answer === undefined) {
+      lane.thread.hold(1)
+      await new Promise<void>((resolve) => {
+        this.#wake = resolve
+      })
+      lane.thread.hold(-1)
+      return []
+    }
+    if (answer.done) this.unread.shift()
+    else lane.thread.send({ kind: 'resume', session: this.#session })
+    return answer.outputs
+  }
+
+  check(): void {
+    throwIfCancelled(this.#options.signal)
+    if (this.#failure !== undefined) throw this.#failure
+  }
+
+  close(): void {
+    Atomics.store(this.#stopped, 0, 1)
+    this.#options.signal?.removeEventListener('abort', this.#onAbort)
+    for (const { thread } of this.#lanes) thread.close(this.#session)
+  }
+
+  #expect(lane: Lane): Thread {
+    const job = { lane, answers: [] }
+    lane.unfinished.push(job)
+    this.unread.push(job)
+    return lane.thread
+  }
+
+  #receive(lane: Lane, answer: Answer): void {
+    if (answer.kind === 'failure') {
+      this.#failure ??= new DowndraftError(answer.message, answer)
+    } else {
+      for (const output of answer.outputs) reportSharedBytes(batchByteSize(output))
+      this.#options.record(answer.stats)
+      lane.unfinished[0]!.answers.push(answer)
+      if (answer.done) lane.unfinished.shift()
+    }
+    this.#wake?.()
+  }
+}
+
+/** Runs the remaining splits on worker threads, and gives their outputs in order. */
+export async function* runOnThreads(
+  spec: PipelineSpec,
+  splits: Iterator<unknown> | AsyncIterator<unknown>,
+  options: DispatchOptions,
+): AsyncGenerator<Output> {
+  const pick = await loadPool()
+  const dispatch = new Dispatch(spec, pick(options.threads), options)
+  const slabs = new SharedSlabs()
+  const share = (split: unknown) =>
+    spec.reader.name === 'batches' ? (split as Batch[]).map((batch) => retain(batch, slabs)) : split
+  try {
+    let exhausted = false
+    do {
+      while (!exhausted && dispatch.hasRoom) {
+        const next = await splits.next()
+        dispatch.check()
+        exhausted = next.done === true
+        if (exhausted) dispatch.finish()
+        else dispatch.run(share(next.value))
+      }
+      for (const output of await dispatch.read()) yield output
+    } while (!exhausted || dispatch.unread.length > 0)
+  } finally {
+    dispatch.close()
+  }
+}

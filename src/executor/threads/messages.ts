@@ -1,0 +1,32 @@
+import type { ErrorCode } from '../../core/errors.js'
+import type { Output } from '../pipeline/operator.js'
+import type { PipelineSpec } from '../pipeline/pipeline.js'
+import type { NodeStats } from '../stats.js'
+
+/** A session is one pipeline on one worker. Its jobs are answered in order. */
+export type Command = { readonly session: number } & (
+  | { readonly kind: 'open'; readonly spec: PipelineSpec; readonly stopped: Int32Array }
+  | { readonly kind: 'run'; readonly split: unknown }
+  | { readonly kind: 'finish' }
+  | { readonly kind: 'resume' }
+  | { readonly kind: 'close' }
+)
+
+export interface Outputs {
+  readonly kind: 'outputs'
+  readonly outputs: Output[]
+  /** Otherwise the job waits for `resume`. */
+  readonly done: boolean
+  /** Since the last answer. */
+  readonly stats: readonly NodeStats[]
+}
+
+export interface Failure {
+  readonly kind: 'failure'
+  readonly message: string
+  readonly code: ErrorCode
+  readonly retryable: boolean
+  readonly cause: unknown
+}
+
+export type Answer = { readonly session: number } & (Outputs | Failure)

@@ -1,0 +1,81 @@
+import type { MessagePort } from 'node:worker_threads'
+import { batchByteSize } from '../../core/column.js'
+import { DowndraftError, messageOf } from '../../core/errors.js'
+import type { Output } from '../pipeline/operator.js'
+import { Pipeline, type Progress } from '../pipeline/pipeline.js'
+import { SharedSlabs } from '../pipeline/retain.js'
+import type { Answer, Command, Failure, Outputs } from './messages.js'
+
+/** A job that has made this much stops until the caller has read it. */
+const MAX_UNREAD_BYTES = 32 << 20
+
+interface Session {
+  readonly pipeline: Pipeline
+  /** Set by the caller, who cannot wait for a message to be read. */
+  readonly stopped: Int32Array
+  readonly jobs: Progress[]
+  paused: boolean
+}
+
+function advance({ pipeline, stopped, jobs }: Session): Outputs {
+  const outputs: Output[] = []
+  let bytes = 0
+  let done = false
+  while (!done && bytes < MAX_UNREAD_BYTES && Atomics.load(stopped, 0) === 0) {
+    const next = jobs[0]!.next()
+    done = next.done === true
+    if (next.value === undefined) continue
+    outputs.push(next.value)
+    bytes += batchByteSize(next.value) + 1024
+  }
+  const stats = pipeline.stats.map((step) => ({ ...step }))
+  for (const step of pipeline.stats) Object.assign(step, { rows: 0, ms: 0 })
+  return { kind: 'outputs', outputs, done, stats }
+}
+
+function failureOf(error: unknown): Failure {
+  const known = error instanceof DowndraftError
+  const { code, retryable, cause } = known ? error : ({ code: 'INTERNAL', retryable: false, cause: error } as const)
+  const message = known ? error.message : `A worker thread failed: ${messageOf(error)}`
+  return { kind: 'failure', message, code, retryable, cause: cause instanceof Error ? cause : undefined }
+}
+
+/** Runs the pipelines that the calling thread sends. */
+export function serve(port: MessagePort): void {
+  const sessions = new Map<number, Session>()
+  const answer = (message: Answer) => port.postMessage(message)
+
+  function close(id: number): void {
+    sessions.get(id)?.pipeline.close()
+    sessions.delete(id)
+  }
+
+  function handle(command: Command): void {
+    const id = command.session
+    if (command.kind === 'open') {
+      const pipeline = new Pipeline(command.spec, new SharedSlabs())
+      sessions.set(id, { pipeline, stopped: command.stopped, jobs: [], paused: false })
+    }
+    if (command.kind === 'close') close(id)
+    const session = sessions.get(id)
+    if (session === undefined) return
+    if (command.kind === 'run') session.jobs.push(session.pipeline.run(command.split))
+    if (command.kind === 'finish') session.jobs.push(session.pipeline.finish())
+    if (command.kind === 'resume') session.paused = false
+    while (session.jobs.length > 0 && !session.paused) {
+      const outputs = advance(session)
+      if (outputs.done) session.jobs.shift()
+      session.paused = !outputs.done
+      answer({ session: id, ...outputs })
+    }
+  }
+
+  port.on('message', (command: Command) => {
+    try {
+      handle(command)
+    } catch (error) {
+      close(command.session)
+      answer({ session: command.session, ...failureOf(error) })
+    }
+  })
+}
