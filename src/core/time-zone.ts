@@ -1,4 +1,5 @@
 import { SECONDS_PER_DAY } from './calendar.js'
+import { FIXED_OFFSET } from './types.js'
 
 /** A day's offsets. Without a transition they are equal. */
 interface DayOffsets {
@@ -18,12 +19,15 @@ export class TimeZone {
   private readonly days = new Map<number, DayOffsets>()
   private lastDay = Number.NaN
   private last: DayOffsets = { before: 0, transition: 0, after: 0 }
+  private readonly fixedOffset: number | undefined
 
-  constructor(readonly name: string) {}
+  constructor(readonly name: string) {
+    this.fixedOffset = name === 'UTC' ? 0 : FIXED_OFFSET.test(name) ? parseOffset(`GMT${name}`) : undefined
+  }
 
   /** The seconds by which the wall clock is ahead of UTC at an instant. */
   offsetAt(utc: number): number {
-    if (this.name === 'UTC') return 0
+    if (this.fixedOffset !== undefined) return this.fixedOffset
     const day = Math.floor(utc / SECONDS_PER_DAY)
     if (day !== this.lastDay) {
       this.last = this.days.get(day) ?? this.learnDay(day)
@@ -66,11 +70,14 @@ export class TimeZone {
 
   private askIntl(utc: number): number {
     this.format ??= new Intl.DateTimeFormat('en-US', { timeZone: this.name, timeZoneName: 'longOffset' })
-    const text = this.format.format(Math.max(-MAX_SECONDS, Math.min(MAX_SECONDS, utc)) * 1000)
-    const [, sign = '+', hours = 0, minutes = 0, seconds = 0] = OFFSET.exec(text)!
-    const size = Number(hours) * 3600 + Number(minutes) * 60 + Number(seconds)
-    return sign === '+' ? size : -size
+    return parseOffset(this.format.format(Math.max(-MAX_SECONDS, Math.min(MAX_SECONDS, utc)) * 1000))
   }
+}
+
+function parseOffset(text: string): number {
+  const [, sign = '+', hours = 0, minutes = 0, seconds = 0] = OFFSET.exec(text)!
+  const size = Number(hours) * 3600 + Number(minutes) * 60 + Number(seconds)
+  return sign === '+' ? size : -size
 }
 
 const zones = new Map<string, TimeZone>()

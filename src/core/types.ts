@@ -76,10 +76,12 @@ function checkUnit(unit: TimeUnit): TimeUnit {
   return unit
 }
 
+/** A zone such as `+05:30`, which Arrow allows beside IANA names. */
+export const FIXED_OFFSET = /^[+-]([01]\d|2[0-3]):[0-5]\d$/
 const knownZones = new Set(['UTC'])
 
 function checkZone(timeZone: string): string {
-  if (knownZones.has(timeZone)) return timeZone
+  if (knownZones.has(timeZone) || FIXED_OFFSET.test(timeZone)) return timeZone
   try {
     new Intl.DateTimeFormat('en', { timeZone })
   } catch (cause) {

@@ -47,6 +47,24 @@ export function batchToRows<Row>(batch: Batch, names: readonly string[], options
   return batchesToRows([batch], names, options)
 }
 
+/** The JS values at one position of all the batches. */
+export function batchesToColumn(
+  batches: readonly Batch[],
+  position: number,
+  name: string,
+  options: Conversion = {},
+): unknown[] {
+  checkValueOptions(options)
+  if (batches.length === 1) return readColumn(batches[0]!.columns[position]!, name, options)
+  const values = new Array<unknown>(countRows(batches))
+  let at = 0
+  for (const batch of batches) {
+    const part = readColumn(batch.columns[position]!, name, options)
+    for (let row = 0; row < part.length; row++) values[at++] = part[row]
+  }
+  return values
+}
+
 /** The JS values of a column. `name` is for messages. */
 export function columnToJs(column: Column, name: string, options: Conversion = {}): unknown[] {
   checkValueOptions(options)

@@ -1,0 +1,66 @@
+import type * as Arrow from 'apache-arrow'
+import { countBits } from '../../core/bitmap.js'
+import { type Batch, type Column, type FixedColumn, viewAs } from '../../core/column.js'
+import { decodeDictionary } from '../../core/take.js'
+import { isWideDecimal, type NamedType } from '../../core/types.js'
+import { fieldsToArrow } from './arrow-types.js'
+import { loadArrow } from './load.js'
+
+/** The rows as Arrow, in the same memory. Only dictionaries and decimals of up to 18 digits are copied. */
+export function toRecordBatch(batch: Batch, columns: readonly NamedType[]): Arrow.RecordBatch {
+  return recordBatchOf(batch, new (loadArrow().Schema)(fieldsToArrow(columns)))
+}
+
+export function toArrowTable(batches: readonly Batch[], columns: readonly NamedType[]): Arrow.Table {
+  const { Schema, Table } = loadArrow()
+  const schema = new Schema(fieldsToArrow(columns))
+  return new Table(
+    schema,
+    batches.map((batch) => recordBatchOf(batch, schema)),
+  )
+}
+
+function recordBatchOf({ length, columns }: Batch, schema: Arrow.Schema): Arrow.RecordBatch {
+  const { Data, RecordBatch, Struct } = loadArrow()
+  const children = columns.map((column, i) => toData(column, schema.fields[i]!.type))
+  return new RecordBatch(schema, new Data(new Struct(schema.fields), 0, length, 0, undefined, children))
+}
+
+const NO_NULLS = new Uint8Array(0)
+
+function toData(column: Column, type: Arrow.DataType): Arrow.Data {
+  const { length, validity } = column
+  const nulls = validity ? length - countBits(validity, length) : 0
+  const make = (offsets?: Int32Array, values?: ArrayBufferView, children?: Arrow.Data[]) =>
+    new (loadArrow().Data)(type, 0, length, nulls, [offsets, values, validity ?? NO_NULLS] as never, children)
+
+  switch (column.layout) {
+    case 'fixed':
+      return make(undefined, column.type.kind === 'decimal' ? decimalWords(column) : column.values)
+    case 'bits':
+      return make(undefined, column.bits)
+    case 'bytes':
+      return make(column.offsets, column.data)
+    case 'dictionary':
+      return toData(decodeDictionary(column), type)
+    case 'list':
+      return make(column.offsets, undefined, [toData(column.items, type.children[0]!.type)])
+    case 'struct': {
+      const children = column.children.map((child, i) => toData(child, type.children[i]!.type))
+      return make(undefined, undefined, children)
+    }
+  }
+}
+
+function decimalWords({ type, values, length }: FixedColumn): Uint32Array {
+  const words = viewAs(Uint32Array, values)
+  if (isWideDecimal(type)) return words
+  const wide = new Uint32Array(length * 4)
+  for (let row = 0; row < length; row++) {
+    const high = words[row * 2 + 1]!
+    wide[row * 4] = words[row * 2]!
+    wide[row * 4 + 1] = high
+    wide[row * 4 + 2] = wide[row * 4 + 3] = high >> 31
+  }
+  return wide
+}
