@@ -16,7 +16,7 @@ export function partitionCount(rows: number | undefined, run: Run): number {
 /** Reads chunks back, in partition order. A split is one batch with all the rows of one or more partitions. */
 export function flowOfChunks(fields: readonly Field[], chunks: readonly Chunk[], run: Run): Flow {
   const rows = rowsIn(chunks)
-  const count = (chunks[0]?.tag!.length ?? 1) - 1
+  const count = chunks.length === 0 ? 0 : chunks[0]!.tag!.length - 1
   const splits: PartitionRange[] = []
   const enough = rows <= run.splitRows ? Infinity : run.splitRows / 4
   for (let from = 0, to = 1, held = 0; to <= count; to++) {

@@ -45,12 +45,23 @@ interface Side {
   readonly output: readonly Field[]
 }
 
+interface Built {
+  readonly rows: Batch
+  readonly table: JoinTable
+}
+
+interface Context {
+  readonly node: Join
+  readonly wanted: readonly Field[]
+  readonly run: Run
+}
+
 function among(fields: readonly Field[], plan: Plan): Field[] {
   const ids = new Set(fieldsOf(plan).map((field) => field.id))
   return fields.filter((field) => ids.has(field.id))
 }
 
-async function planSide(node: Join, side: Join['build'], wanted: readonly Field[], run: Run): Promise<Side> {
+async function planSide(side: Join['build'], { node, wanted, run }: Context): Promise<Side> {
   const exprs: Expr[] = node.keys.map((key) => key[side])
   const output = among(wanted, node[side])
   const flow = await run.plan(node[side], fieldsIn([...output, ...exprs]))
@@ -77,13 +88,13 @@ const expectedRowsOf = (plan: Plan): number =>
     1,
   )
 
-async function buildTable({ flow, keys }: Side, node: Join, probe: Plan, run: Run) {
-  const options = { keys: positionsOf(keys, flow.fields), expectedProbes: expectedRowsOf(probe) }
+async function buildTable({ flow, keys }: Side, node: Join, run: Run): Promise<Built> {
+  const options = { keys: positionsOf(keys, flow.fields), expectedProbes: expectedRowsOf(node) }
   const [built] = await run.collect<JoinTable>(withStep(flow, asPartial(step('buildJoinTable', options, node))))
   return { rows: built!, table: built!.tag! }
 }
 
-function probed(build: Side, rows: Batch, table: JoinTable, probe: Side, roles: Roles, node: Join, run: Run): Flow {
+function probed(build: Side, { rows, table }: Built, probe: Side, roles: Roles, node: Join, run: Run): Flow {
   const { mode, after } = roles
   const payload = pickColumns(rows, positionsOf(build.output, build.flow.fields))
   const matched = after && shared.allocate(Uint8Array, table.keyCount)
@@ -107,39 +118,45 @@ function probed(build: Side, rows: Batch, table: JoinTable, probe: Side, roles: 
   return flowOfStream(fields, thenBuildRows(), run.splitRows, expected)
 }
 
-export const planJoin: Planner<Join> = async (node, run, wanted = fieldsOf(node)) => {
-  const other = node.build === 'left' ? 'right' : 'left'
-  const roles = ROLES[node.how][node.build]
-  const build = await materialize(await planSide(node, node.build, wanted, run), run)
-
-  if (build.flow.rows === 0) {
-    const keepsProbe = roles.mode === 'outer' || roles.mode === 'anti'
-    for (const { slot } of node.keys) if (slot !== undefined) run.joinKeys.publishValues(slot, [])
-    return keepsProbe
-      ? alone(await planSide(node, other, wanted, run), build.output, node)
-      : flowOfBatches(wanted, [], 1)
+/** Joins a side that has run with the other, which is not opened if it cannot matter. */
+async function hashJoin(
+  build: Side,
+  roles: Roles,
+  openProbe: (built: Built | undefined) => Side | Promise<Side>,
+  { node, wanted, run }: Context,
+): Promise<Flow> {
+  if (build.flow.rows !== 0) {
+    const built = await buildTable(build, node, run)
+    return probed(build, built, await openProbe(built), roles, node, run)
   }
+  const keepsProbe = roles.mode === 'outer' || roles.mode === 'anti'
+  return keepsProbe ? alone(await openProbe(undefined), build.output, node) : flowOfBatches(wanted, [], run.splitRows)
+}
 
-  const { rows, table } = await buildTable(build, node, node[other], run)
-  const keyColumns = pickColumns(rows, positionsOf(build.keys, build.flow.fields)).columns
+function sendKeys(build: Side, built: Built | undefined, { node, run }: Context): void {
+  const positions = positionsOf(build.keys, build.flow.fields)
   for (const [i, { slot }] of node.keys.entries()) {
     if (slot === undefined) continue
+    const column = built?.rows.columns[positions[i]!]
+    if (column === undefined) run.joinKeys.publishValues(slot, [])
     // `isIn` never keeps a null, which would be a match here.
-    if (node.nullsEqual && keyColumns[i]!.validity !== undefined) run.joinKeys.publish(slot, undefined)
-    else publishKeys(slot, keyColumns[i]!, table, run.joinKeys)
+    else if (node.nullsEqual && column.validity !== undefined) run.joinKeys.publish(slot, undefined)
+    else publishKeys(slot, column, built!.table, run.joinKeys)
   }
-  const probe = await planSide(node, other, wanted, run)
-  if (!node.maintainOrder || node.build === 'right') return probed(build, rows, table, probe, roles, node, run)
+}
 
-  // Rows come in the probe side's order, so the left side, which ran first only for its keys, probes after all.
-  const right = await materialize(probe, run)
-  const left = { ...build, flow: flowOfBatches(build.flow.fields, build.batches, run.splitRows) }
-  const swapped = ROLES[node.how].right
-  if (right.flow.rows === 0) {
-    return swapped.mode === 'outer' || swapped.mode === 'anti'
-      ? alone(left, right.output, node)
-      : flowOfBatches(wanted, [], 1)
+export const planJoin: Planner<Join> = async (node, run, wanted = fieldsOf(node)) => {
+  const context = { node, wanted, run }
+  const first = await materialize(await planSide(node.build, context), run)
+  const openSecond = (built: Built | undefined) => {
+    sendKeys(first, built, context)
+    return planSide(node.build === 'left' ? 'right' : 'left', context)
   }
-  const rebuilt = await buildTable(right, node, node.left, run)
-  return probed(right, rebuilt.rows, rebuilt.table, left, swapped, node, run)
+  if (!node.maintainOrder || node.build === 'right' || first.flow.rows === 0) {
+    return hashJoin(first, ROLES[node.how][node.build], openSecond, context)
+  }
+  // Rows come in the probe side's order, so the left side, which ran first only for its keys, probes after all.
+  const right = await materialize(await openSecond(await buildTable(first, node, run)), run)
+  const openLeft = () => ({ ...first, flow: flowOfBatches(first.flow.fields, first.batches, run.splitRows) })
+  return hashJoin(right, ROLES[node.how].right, openLeft, context)
 }
