@@ -20,20 +20,16 @@ export function transformPlan(plan: Plan, rewrite: (node: Plan) => Plan): Plan {
   return foldTree<Plan, Plan>(plan, inputsOf, (node, inputs) => rewrite(mapInputs(node, (_, i) => inputs[i]!)))
 }
 
-type Step<State> = (
-  node: Plan,
-  state: State,
-) => {
+/** What becomes of one node in {@link descendPlan}. */
+export interface Descent<State> {
   /** The plans to visit next, each with what it is told from above. */
   readonly below: readonly (readonly [Plan, State])[]
   /** Makes this node's replacement from theirs. */
   readonly build: (inputs: Plan[]) => Plan
 }
 
-export type Descent<State> = ReturnType<Step<State>>
-
 /** Rewrites from the root down, handing a state to each input. Depth is no limit. */
-export function descendPlan<State>(plan: Plan, state: State, step: Step<State>): Plan {
+export function descendPlan<State>(plan: Plan, state: State, step: (node: Plan, state: State) => Descent<State>): Plan {
   const open = [{ descent: step(plan, state), inputs: [] as Plan[] }]
   for (;;) {
     const { descent, inputs } = open.at(-1)!
@@ -63,6 +59,14 @@ export function descendInto<State>(
     },
   }
 }
+
+/** The step of {@link descendPlan} that leaves a node out. */
+export function skipNode<State>(node: { readonly input: Plan }, state: State): Descent<State> {
+  return { below: [[node.input, state]], build: ([input]) => input! }
+}
+
+/** The step of {@link descendPlan} that puts a finished plan in a node's place. */
+export const replaceNode = <State>(plan: Plan): Descent<State> => ({ below: [], build: () => plan })
 
 /** The object with these properties, which is the object itself where it has them already. */
 function withProperties<Item extends object>(item: Item, changes: Partial<Item>): Item {

@@ -1,8 +1,8 @@
 import { allOf, conjunctsOf, type Expr, type Field, TRUE } from '../core/expr.js'
 import type { History, Plan } from '../core/plan.js'
-import { descendInto, descendPlan } from '../core/plan-tree.js'
+import { descendInto, descendPlan, skipNode } from '../core/plan-tree.js'
 import { toPredicate, valueSetOf } from './analysis/ranges.js'
-import { everything, intersection } from './analysis/value-set.js'
+import { complement, everything, intersection } from './analysis/value-set.js'
 import { widen } from './analysis/widen.js'
 import { definitionsOf, inline } from './inline.js'
 import { simplify } from './simplify.js'
@@ -31,14 +31,12 @@ export function resolveHistory(plan: Plan): Plan {
         return descendInto(node, [above])
       case 'history':
         declared.set(node.slot, { history: node, predicate: predicateAlong(above) })
-        return { below: [[node.input, undefined]], build: ([input]) => input! }
+        return skipNode(node, undefined)
       case 'historyStart': {
         const found = declared.get(node.slot)
         const predicate = found ? neededRange(found.history, found.predicate, node.index) : TRUE
-        return {
-          below: [[node.input, undefined]],
-          build: ([input]) => (predicate === TRUE ? input! : { kind: 'filter', input: input!, predicate }),
-        }
+        if (predicate === TRUE) return skipNode(node, undefined)
+        return descendInto({ kind: 'filter', input: node.input, predicate }, [undefined])
       }
       default:
         return descendInto(node, [undefined, undefined])
@@ -64,9 +62,10 @@ function predicateAlong(path: Path | undefined): Expr {
 
 function neededRange(history: History, predicate: Expr, index: Field): Expr {
   const ranges = history.timeFields.map((field) => {
-    const wanted = valueSetOf(predicate, field)
-    // A row whose linked column is null can be anywhere in the index.
-    return wanted.hasNull && field.name !== index.name ? everything(index.type) : widen(wanted, index.type, history)
+    const range = widen(valueSetOf(predicate, field), index.type, history)
+    // Whether a linked column is null says nothing about the index.
+    const isBounded = !range.hasNull && complement(range).intervals.length > 0
+    return isBounded || field.name === index.name ? range : everything(index.type)
   })
   return toPredicate(intersection(index.type, ranges), index)
 }

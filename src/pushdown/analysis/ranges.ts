@@ -1,4 +1,5 @@
 import { allOf, anyOf, call, type Expr, type Field, literal, TRUE } from '../../core/expr.js'
+import { argsOf } from '../../core/expr-tree.js'
 import type { Scalar } from '../../core/scalar.js'
 import { isFloat, types } from '../../core/types.js'
 import { columnTestOf } from './column-test.js'
@@ -9,6 +10,7 @@ import {
   type Interval,
   including,
   intersection,
+  isEmpty,
   isPoint,
   nothing,
   overlaps,
@@ -63,6 +65,19 @@ export function valuesOf(predicate: Expr, column: Field): Scalar[] | undefined {
     } else return undefined
   }
   return values
+}
+
+/** Whether some of these conjuncts leave a column no value, as `x > 5` and `x < 3` do. */
+export function contradict(conjuncts: readonly Expr[]): boolean {
+  const byColumn = new Map<number, Expr[]>()
+  for (const conjunct of conjuncts) {
+    const [subject] = argsOf(conjunct)
+    if (subject?.kind === 'column' && !byColumn.get(subject.id)?.push(conjunct)) byColumn.set(subject.id, [conjunct])
+  }
+  return [...byColumn.values()].some((tests) => {
+    const sets = tests.length > 1 ? tests.flatMap((test) => columnTestOf(test)?.ifTrue ?? []) : []
+    return sets.length > 1 && isEmpty(intersection(sets[0]!.type, sets))
+  })
 }
 
 /** The predicate that keeps exactly the rows on which the column has a value in the set. */

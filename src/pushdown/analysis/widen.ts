@@ -38,44 +38,49 @@ export function widen(set: ValueSet, type: DataType, { lookback, lookahead }: Re
   return valueSet(type, intervals, set.hasNull)
 }
 
-function mapSeconds(nanoseconds: bigint, map: (seconds: number) => number): bigint {
-  const [seconds, rest] = floorDivMod(nanoseconds, NANOSECONDS_PER_SECOND)
-  return BigInt(map(Number(seconds))) * NANOSECONDS_PER_SECOND + rest
-}
+const secondOf = (time: bigint): number => Number(floorDivMod(time, NANOSECONDS_PER_SECOND)[0])
+const nanosecondsIn = (seconds: number): bigint => BigInt(seconds) * NANOSECONDS_PER_SECOND
 
 /** Where only one of two types has a zone, the other is a reading of that zone's clock. */
 function onClockOf(to: DataType, from: DataType, time: bigint, outward: Outward): bigint {
   const [source, target] = [zoneOf(from), zoneOf(to)]
   if ((source === undefined) === (target === undefined)) return time
   const zone = timeZoneOf(source ?? target)
-  return mapSeconds(time, (seconds) => (source ? outerWall : outerInstant)(zone, seconds, outward))
+  return (source ? outerWall : outerInstant)(zone, time, outward)
 }
 
 const outermost = (values: readonly number[], outward: Outward): number =>
   outward > 0 ? Math.max(...values) : Math.min(...values)
 
-/** The outermost reading among the instants inside a bound. It is not the bound's own where clocks are about to repeat. */
-function outerWall(zone: TimeZone, utc: number, outward: Outward): number {
-  const wall = zone.toWall(utc)
-  const inner = outermost(zone.instantsOf(wall), outward > 0 ? -1 : 1)
-  return wall + utc - inner
+/** The outermost reading among the instants inside a bound. Where clocks go back, that is not the bound's own. */
+function outerWall(zone: TimeZone, time: bigint, outward: Outward): bigint {
+  const utc = secondOf(time)
+  let outer = utc
+  let inner = outermost(zone.instantsOf(zone.toWall(utc)), outward > 0 ? -1 : 1)
+  if (inner === outer) return time + nanosecondsIn(zone.offsetAt(utc))
+  while (Math.abs(inner - outer) > 1) {
+    const middle = Math.floor((inner + outer) / 2)
+    if (zone.offsetAt(middle) === zone.offsetAt(utc)) outer = middle
+    else inner = middle
+  }
+  return nanosecondsIn(zone.toWall(inner)) + (outward > 0 ? NANOSECONDS_PER_SECOND - 1n : 0n)
 }
 
-function outerInstant(zone: TimeZone, wall: number, outward: Outward): number {
+function outerInstant(zone: TimeZone, reading: bigint, outward: Outward): bigint {
+  const wall = secondOf(reading)
   const instants = zone.instantsOf(wall)
   const skipped = [-SECONDS_PER_DAY, SECONDS_PER_DAY].map((day) => wall - zone.offsetAt(wall + day))
-  return outermost(instants.length > 0 ? instants : skipped, outward)
+  return reading + nanosecondsIn(outermost(instants.length > 0 ? instants : skipped, outward) - wall)
 }
 
 function shift(time: bigint, { months, days, nanoseconds }: Duration, zone: TimeZone, outward: Outward): bigint {
   const exact = BigInt(outward) * nanoseconds
   if (months === 0 && days === 0) return time + exact
-  const reading = mapSeconds(time, (utc) => outerWall(zone, utc, outward))
-  const [day, timeOfDay] = floorDivMod(reading, NANOSECONDS_PER_DAY)
+  const [day, timeOfDay] = floorDivMod(outerWall(zone, time, outward), NANOSECONDS_PER_DAY)
   const landing = addMonths(Number(day), outward * months)
   // A month before both 30 and 31 March is 28 February, so the next day's midnight reaches further back than this noon.
   const shared = addMonths(Number(day) - outward, outward * months) === landing
   const outerTime = shared ? (outward > 0 ? NANOSECONDS_PER_DAY - 1n : 0n) : timeOfDay
   const moved = BigInt(landing + outward * days) * NANOSECONDS_PER_DAY + outerTime
-  return mapSeconds(moved, (wall) => outerInstant(zone, wall, outward)) + exact
+  return outerInstant(zone, moved, outward) + exact
 }

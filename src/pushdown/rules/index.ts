@@ -16,9 +16,9 @@ export const RULES: readonly Rule[] = [
   propagateEmpty,
   sendJoinKeys,
   pushLimits,
+  releaseOrder,
   pruneColumns,
   mergeProjects,
-  releaseOrder,
 ]
 
 export function applyRules(plan: Plan, rules: readonly Rule[], context: RuleContext): Plan {

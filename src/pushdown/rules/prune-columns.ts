@@ -1,7 +1,7 @@
 import type { Field } from '../../core/expr.js'
 import { fieldsIn } from '../../core/expr-tree.js'
 import type { Plan } from '../../core/plan.js'
-import { descendInto, descendPlan, exprsOf, fieldsOf, passThrough } from '../../core/plan-tree.js'
+import { descendInto, descendPlan, exprsOf, fieldsOf, passThrough, skipNode } from '../../core/plan-tree.js'
 import { idsOf } from '../crossing.js'
 import type { Rule } from '../rule.js'
 
@@ -26,9 +26,7 @@ export const pruneColumns: Rule = {
         return descendInto(node, [demand])
       }
       const pruned = node.kind === 'scan' && !pushdown ? node : withOnly(node, demand.ids)
-      if (pruned.kind === 'window' && pruned.calls.length === 0) {
-        return { below: [[pruned.input, demand]], build: ([input]) => input! }
-      }
+      if (pruned.kind === 'window' && pruned.calls.length === 0) return skipNode(pruned, demand)
       const below = { ids: idsBelow(pruned, demand.ids), reader: pruned.kind }
       return descendInto(pruned, [below, below], (rebuilt) => trimmed(rebuilt, demand))
     }),

@@ -1,6 +1,7 @@
 import { conjunctsOf, type Expr, isCall } from '../../core/expr.js'
 import type { Plan } from '../../core/plan.js'
-import { type Descent, descendInto, descendPlan, fieldsOf } from '../../core/plan-tree.js'
+import { type Descent, descendInto, descendPlan, fieldsOf, replaceNode } from '../../core/plan-tree.js'
+import { contradict } from '../analysis/ranges.js'
 import { type Condition, conditionOf, filterBy } from '../condition.js'
 import { crossingOf, LEFT, MAX_MOVING_CONDITIONS, RIGHT } from '../crossing.js'
 import { inferAcrossKeys, narrowOuterJoin } from '../join-conditions.js'
@@ -24,15 +25,13 @@ export const pushFilters: Rule = {
 function step(top: Plan, above: Conditions, context: RuleContext): Descent<Conditions> {
   const { node, conditions } = absorbFilters(top, above)
   if (conditions.length === 0) return descendInto(node, [conditions, conditions])
-  if (conditions.some(({ expr }) => keepsNothing(expr))) {
-    return { below: [], build: () => ({ kind: 'empty', fields: fieldsOf(node) }) }
+  const exprs = conditions.map(({ expr }) => expr)
+  if (exprs.some(keepsNothing) || (node.kind === 'scan' && contradict(exprs))) {
+    return replaceNode({ kind: 'empty', fields: fieldsOf(node) })
   }
-  if (node.kind === 'scan') return { below: [], build: () => offerToScan(node, conditions, context.pushdown) }
+  if (node.kind === 'scan') return replaceNode(offerToScan(node, conditions, context.pushdown))
   if (node.kind === 'debug') {
-    context.observer?.conditions(
-      node,
-      conditions.map(({ expr }) => expr),
-    )
+    context.observer?.conditions(node, exprs)
     return descendInto(node, [conditions])
   }
   const target = node.kind === 'join' ? narrowOuterJoin(node, conditions) : node

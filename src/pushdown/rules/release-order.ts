@@ -1,13 +1,13 @@
 import type { WindowCall } from '../../core/expr.js'
 import type { Plan } from '../../core/plan.js'
-import { descendInto, descendPlan } from '../../core/plan-tree.js'
+import { descendInto, descendPlan, skipNode } from '../../core/plan-tree.js'
 import type { Rule } from '../rule.js'
 
 /** A function that is not listed is taken to depend on the order of its rows. */
 const IGNORES_ORDER: ReadonlySet<WindowCall['fn']> = new Set(['len', 'count', 'sum', 'mean', 'min', 'max'])
 
 /**
- * Frees a scan from its table's order where no later step can tell, so that it may be split or wrapped.
+ * Gives up an order that no later step can see: a scan may then be split or wrapped, and a sort is not run.
  *
  * Sorts are stable and windows break ties by input order, so neither hides the order below it.
  */
@@ -15,10 +15,14 @@ export const releaseOrder: Rule = {
   name: 'release-order',
   apply: (plan) =>
     descendPlan<boolean>(plan, true, (node, matters) => {
-      if (node.kind !== 'scan') return descendInto(node, mattersBelow(node, matters))
-      const keepOrder = matters && node.table.ordered
-      return descendInto(keepOrder === node.keepOrder ? node : { ...node, keepOrder }, [])
+      if (node.kind === 'sort' && !matters && node.limit === undefined) return skipNode(node, false)
+      return descendInto(matters ? node : unordered(node), mattersBelow(node, matters))
     }),
+}
+
+function unordered(node: Plan): Plan {
+  if (node.kind === 'scan' && node.keepOrder) return { ...node, keepOrder: false }
+  return 'maintainOrder' in node && node.maintainOrder ? { ...node, maintainOrder: false } : node
 }
 
 const dependOnOrder = (calls: readonly WindowCall[]) => calls.some(({ fn }) => !IGNORES_ORDER.has(fn))
@@ -30,7 +34,6 @@ function mattersBelow(node: Plan, matters: boolean): boolean[] {
     case 'window':
       return [matters || dependOnOrder(node.calls)]
     case 'sort':
-      return [matters || node.limit !== undefined]
     case 'slice':
       return [true]
     case 'join': {

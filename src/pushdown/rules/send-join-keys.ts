@@ -1,6 +1,6 @@
 import { call, isCall } from '../../core/expr.js'
 import type { Join, Plan, Scan } from '../../core/plan.js'
-import { descendInto, descendPlan } from '../../core/plan-tree.js'
+import { descendInto, descendPlan, replaceNode } from '../../core/plan-tree.js'
 import { mapSame } from '../../core/tree.js'
 import { types } from '../../core/types.js'
 import { type Condition, conditionOf } from '../condition.js'
@@ -21,7 +21,7 @@ export const sendJoinKeys: Rule = {
     // Every key is numbered, taken or not, so that debug nodes cannot change the numbers.
     let slots = 0
     return descendPlan<readonly Condition[]>(plan, [], (node, requests) => {
-      if (node.kind === 'scan') return { below: [], build: () => offer(node, requests, taken) }
+      if (node.kind === 'scan') return replaceNode(offer(node, requests, taken))
       if (node.kind === 'debug') {
         observer?.conditions(
           node,
