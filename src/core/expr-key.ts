@@ -17,7 +17,8 @@ export function valueKey(value: unknown): string {
 
 function keyOf(node: Expr, args: readonly string[]): string {
   if (node.kind === 'column') return `#${node.id}`
-  const body = node.kind === 'literal' ? valueKey(node.value) : `${node.fn}(${args.join()})${valueKey(node.options ?? [])}`
+  const body =
+    node.kind === 'literal' ? valueKey(node.value) : `${node.fn}(${args.join()})${valueKey(node.options ?? [])}`
   const key = `${body}:${formatType(node.type)}`
   return key.length > MAX_PLAIN_LENGTH ? `@${createHash('sha256').update(key).digest('base64')}` : key
 }

@@ -1,0 +1,49 @@
+import type { AggregateFunctions, AggregateName, Expr } from '../expr.js'
+import { type DataType, isFloat, isNested, isNumeric, MAX_PRECISION, types } from '../types.js'
+import { coerce } from './coerce.js'
+import { type One, wrongType } from './rule.js'
+
+/** What a rule makes of an aggregate or window function. The binder gives it a field and a plan node. */
+export interface Signature {
+  readonly args: readonly Expr[]
+  readonly type: DataType
+  /** Whether the result follows the order of the rows: where they have one, or so much that they must. */
+  readonly order?: 'used' | 'required'
+}
+
+/** Types a running or whole sum. */
+export function summing(operation: string, arg: Expr): Signature {
+  const { type } = arg
+  if (type.kind === 'null') return { args: [coerce(arg, types.int64)], type: types.int64 }
+  if (type.kind === 'decimal') return { args: [arg], type: types.decimal(MAX_PRECISION, type.scale) }
+  if (type.kind === 'uint64' || type.kind === 'duration') return { args: [arg], type }
+  if (!isNumeric(type) && type.kind !== 'boolean') wrongType(operation, 'a number, boolean or duration', arg)
+  return { args: [arg], type: isFloat(type) ? types.float64 : types.int64 }
+}
+
+function mean([arg]: One): Signature {
+  const { type } = arg
+  if (type.kind === 'duration' || type.kind === 'datetime') return { args: [arg], type }
+  if (type.kind === 'date') return mean([coerce(arg, types.datetime('us'))])
+  if (type.kind === 'null') return mean([coerce(arg, types.float64)])
+  if (!isNumeric(type) && type.kind !== 'boolean') wrongType('mean', 'a number, boolean, duration or datetime', arg)
+  return { args: [arg], type: types.float64 }
+}
+
+function extreme(operation: string, arg: Expr): Signature {
+  return isNested(arg.type) ? wrongType(operation, 'values that are not nested', arg) : { args: [arg], type: arg.type }
+}
+
+const counting = (args: readonly Expr[]): Signature => ({ args, type: types.int64 })
+const picking = (args: One): Signature => ({ args, type: args[0].type, order: 'used' })
+
+export const aggregateRules = {
+  len: counting,
+  count: counting,
+  sum: ([arg]: One) => summing('sum', arg),
+  mean,
+  min: ([arg]: One) => extreme('min', arg),
+  max: ([arg]: One) => extreme('max', arg),
+  first: picking,
+  last: picking,
+} satisfies { [Name in AggregateName]: (args: never, options: AggregateFunctions[Name]) => Signature }

@@ -1,0 +1,86 @@
+import { allOf, call, type Expr, type Literal, literal } from '../expr.js'
+import { type Scalar, sortedDistinct } from '../scalar.js'
+import { isFloat, isNumeric, types } from '../types.js'
+import { locate, type Position, parseBeside } from './adapt-literal.js'
+import { coerce } from './coerce.js'
+import { mismatch, type One, type Two } from './rule.js'
+import { comparisonType } from './supertype.js'
+
+export type Comparison = 'eq' | 'neq' | 'lt' | 'lte' | 'gt' | 'gte'
+/** Which ends belong to an interval. */
+export type Closed = 'both' | 'left' | 'right' | 'none'
+
+/** The comparison that means the same with its sides swapped. */
+export const MIRRORED: Readonly<Record<Comparison, Comparison>> = {
+  eq: 'eq',
+  neq: 'neq',
+  lt: 'gt',
+  lte: 'gte',
+  gt: 'lt',
+  gte: 'lte',
+}
+
+const UNKNOWN = literal(null, types.boolean)
+
+/** The same answer for every value, and still null for null. */
+function constantly(answer: boolean, expr: Expr): Expr {
+  const never = call('isIn', [expr], types.boolean, { values: [] })
+  return answer ? call('not', [never], types.boolean) : never
+}
+
+function positionBeside(operation: string, constant: Literal, expr: Expr): Position {
+  return locate(parseBeside(constant, expr), expr.type) ?? mismatch(operation, expr, constant)
+}
+
+/** Stays in the expression's own type, since a cast would keep an index from being used. */
+function compareWithLiteral(fn: Comparison, expr: Expr, constant: Literal): Expr {
+  const position = positionBeside(fn, constant, expr)
+  const against = (by: Comparison, value: Scalar) => call(by, [expr, literal(value, expr.type)], types.boolean)
+  if (position.is === 'at') return against(fn, position.value)
+  if (fn === 'eq' || fn === 'neq') return constantly(fn === 'neq', expr)
+  const less = fn === 'lt' || fn === 'lte'
+  if (!('value' in position)) return constantly(less === (position.is === 'aboveAll'), expr)
+  if (position.is === 'justAbove') return against(less ? 'lte' : 'gt', position.value)
+  return against(less ? 'lt' : 'gte', position.value)
+}
+
+export function compare(fn: Comparison, left: Expr, right: Expr): Expr {
+  if (left.type.kind === 'null' || right.type.kind === 'null') return UNKNOWN
+  if (left.kind === 'literal' && (right.kind !== 'literal' || left.type.kind === 'string')) {
+    return compareWithLiteral(MIRRORED[fn], right, left)
+  }
+  if (right.kind === 'literal') return compareWithLiteral(fn, left, right)
+  const type = comparisonType(left.type, right.type)
+  if (type !== undefined) return call(fn, [coerce(left, type), coerce(right, type)], types.boolean)
+  if (!isNumeric(left.type) || !isNumeric(right.type)) return mismatch(fn, left, right)
+  if (isFloat(left.type)) return compare(MIRRORED[fn], right, left)
+  const order = call('compareExact', [left, coerce(right, types.float64)], types.int8)
+  return call(fn, [order, literal(0n, types.int8)], types.boolean)
+}
+
+const comparing =
+  (fn: Comparison) =>
+  ([left, right]: Two): Expr =>
+    compare(fn, left, right)
+
+export const comparisonRules = {
+  eq: comparing('eq'),
+  neq: comparing('neq'),
+  lt: comparing('lt'),
+  lte: comparing('lte'),
+  gt: comparing('gt'),
+  gte: comparing('gte'),
+  isBetween: ([expr, low, high]: readonly [Expr, Expr, Expr], { closed }: { readonly closed: Closed }): Expr =>
+    allOf([
+      compare(closed === 'both' || closed === 'left' ? 'gte' : 'gt', expr, low),
+      compare(closed === 'both' || closed === 'right' ? 'lte' : 'lt', expr, high),
+    ]),
+  isIn([expr]: One, { candidates }: { readonly candidates: readonly Literal[] }): Expr {
+    if (expr.type.kind === 'null') return UNKNOWN
+    const values = candidates.map((candidate) => {
+      const position = positionBeside('isIn', candidate, expr)
+      return position.is === 'at' ? position.value : null
+    })
+    return call('isIn', [expr], types.boolean, { values: sortedDistinct(values) })
+  },
+}

@@ -1,0 +1,19 @@
+import type { Expr } from '../expr.js'
+import { arithmeticRules } from './arithmetic.js'
+import { castRules } from './cast.js'
+import { comparisonRules } from './comparison.js'
+import { logicRules } from './logic.js'
+
+/**
+ * The type rule of each row-by-row function, by the name that users call. A rule checks its arguments and gives calls
+ * that meet the conditions of `ScalarFunctions`. A new family of functions is one file and one line here.
+ */
+export const scalarRules = {
+  ...comparisonRules,
+  ...logicRules,
+  ...arithmeticRules,
+  ...castRules,
+} satisfies Record<string, (args: never, options: never) => Expr>
+
+export type ScalarName = keyof typeof scalarRules
+export type ScalarOptions<Name extends ScalarName> = Parameters<(typeof scalarRules)[Name]>[1]

@@ -1,0 +1,140 @@
+import { fail } from '../../core/errors.js'
+import type { Expr, Field, WindowCall } from '../../core/expr.js'
+import { exprKey } from '../../core/expr-key.js'
+import { fieldsIn } from '../../core/expr-tree.js'
+import type { Plan, SortKey, Window } from '../../core/plan.js'
+import { keepingOrder, requireOrder } from '../../core/plan-order.js'
+import { fieldsOf, passThrough } from '../../core/plan-tree.js'
+import { foldTree } from '../../core/tree.js'
+import { NO_SYNTAX, operandsOf, type SortSyntax, type Syntax, type SyntaxOf } from '../syntax.js'
+import { bindScalar, callKey, type ManyRowSyntax, newCall, rebind, signatureOf } from './calls.js'
+import { type FindField, fieldFinder, project } from './columns.js'
+
+/** The rows that an aggregate or window function sees, and what has been bound for them. */
+export interface Scope extends Pick<Window, 'partitionBy' | 'orderBy'> {
+  readonly depth: number
+  readonly bound: Map<Syntax, Expr>
+}
+
+/** The calls of one window node. A call's level is above that of every call whose result it reads. */
+interface Stage extends Pick<Window, 'partitionBy' | 'orderBy'> {
+  readonly level: number
+  readonly calls: Map<string, WindowCall>
+}
+
+const MAX_OVER_DEPTH = 200
+
+export const scopeOf = (partitionBy: readonly Expr[]): Scope => ({
+  partitionBy,
+  orderBy: [],
+  depth: 0,
+  bound: new Map(),
+})
+
+const childrenInScope = (node: Syntax) => (node.kind === 'over' ? NO_SYNTAX : operandsOf(node))
+const sortKeyText = (key: SortKey) => `${exprKey(key.expr)} ${key.descending} ${key.nullsLast}`
+
+/** Binds expressions that give a value for each row of a plan. Aggregates and windows become nodes on top of it. */
+export class RowBinder {
+  readonly find: FindField
+  #input: Plan
+  readonly #wholeInput = scopeOf([])
+  readonly #stages = new Map<string, Stage>()
+  readonly #levels = new Map<Field, number>()
+
+  constructor(operation: string, input: Plan) {
+    this.find = fieldFinder(operation, input)
+    this.#input = input
+  }
+
+  bind(syntax: Syntax, scope = this.#wholeInput): Expr {
+    if (syntax.kind === 'column') return this.find(syntax.name)
+    return foldTree<Syntax, Expr>(
+      syntax,
+      childrenInScope,
+      (node, args) => this.#bindNode(node, args, scope),
+      scope.bound,
+    )
+  }
+
+  bindSortKeys(keys: readonly SortSyntax[], scope?: Scope): SortKey[] {
+    return keys.map(({ syntax, descending, nullsLast }) => ({ expr: this.bind(syntax, scope), descending, nullsLast }))
+  }
+
+  /** Notes that a function follows the order of the input. */
+  useOrder(fn: string, order: 'used' | 'required'): void {
+    this.#input = order === 'required' ? requireOrder(this.#input, fn) : (keepingOrder(this.#input) ?? this.#input)
+  }
+
+  /** The plan that the bound expressions read. */
+  plan(): Plan {
+    return [...this.#stages.values()]
+      .sort((a, b) => a.level - b.level)
+      .reduce<Plan>(
+        (input, { partitionBy, orderBy, calls }) => ({
+          kind: 'window',
+          input,
+          partitionBy,
+          orderBy,
+          calls: [...calls.values()],
+        }),
+        this.#input,
+      )
+  }
+
+  /** Takes the columns that windows added off a plan that passes its input through. */
+  trim(plan: Plan): Plan {
+    return this.#stages.size === 0 ? plan : project(plan, fieldsOf(this.#input).map(passThrough))
+  }
+
+  #bindNode(node: Syntax, args: Expr[], scope: Scope): Expr {
+    switch (node.kind) {
+      case 'column':
+        return this.find(node.name)
+      case 'bound':
+        return rebind(node.expr, this.find)
+      case 'alias':
+        return args[0]!
+      case 'scalar':
+        return bindScalar(node, args)
+      case 'aggregate':
+      case 'window':
+        return this.#hoist(node, args, scope)
+      case 'over':
+        return this.bind(node.args[0]!, this.#narrow(scope, node))
+    }
+  }
+
+  #narrow(outer: Scope, { partitionBy, orderBy }: SyntaxOf<'over'>): Scope {
+    if (outer.depth === MAX_OVER_DEPTH) {
+      fail('LIMIT_EXCEEDED', `over() is nested more than ${MAX_OVER_DEPTH} deep. Split it with withColumns().`)
+    }
+    return {
+      partitionBy: [...outer.partitionBy, ...partitionBy.map((key) => this.bind(key, outer))],
+      orderBy: orderBy.length > 0 ? this.bindSortKeys(orderBy, outer) : outer.orderBy,
+      depth: outer.depth + 1,
+      bound: new Map(),
+    }
+  }
+
+  #hoist(node: ManyRowSyntax, args: readonly Expr[], scope: Scope): Field {
+    const signature = signatureOf(node, args)
+    const { partitionBy } = scope
+    const orderBy = signature.order ? scope.orderBy : []
+    // Ties in `orderBy` follow the input's order.
+    if (signature.order) this.useOrder(node.fn, orderBy.length > 0 ? 'used' : signature.order)
+
+    const reads = fieldsIn([...signature.args, ...partitionBy, ...orderBy.map((key) => key.expr)])
+    const level = 1 + reads.reduce((highest, field) => Math.max(highest, this.#levels.get(field) ?? 0), 0)
+    const stageKey = `${level} ${partitionBy.map(exprKey).join()} by ${orderBy.map(sortKeyText).join()}`
+    const stage = this.#stages.get(stageKey) ?? { level, partitionBy, orderBy, calls: new Map() }
+    this.#stages.set(stageKey, stage)
+
+    const key = callKey(node, signature)
+    const call =
+      stage.calls.get(key) ?? newCall(node, signature, node.args.length > 0 ? `${node.name}_${node.fn}` : node.fn)
+    stage.calls.set(key, call)
+    this.#levels.set(call.field, level)
+    return call.field
+  }
+}

@@ -1,0 +1,60 @@
+import { fieldsOf, passThrough } from '../../core/plan-tree.js'
+import { checkObject, checkString } from '../arguments.js'
+import { bindAggregation } from '../bind/aggregation.js'
+import { assign, checkDistinct, fieldFinder, project, USE_ALIAS } from '../bind/columns.js'
+import { RowBinder } from '../bind/row-binder.js'
+import { selections } from '../operands.js'
+import type { Step } from '../recipe.js'
+
+export function select(items: readonly unknown[]): Step {
+  const exprs = selections(items)
+  if (exprs.length > 0 && !exprs.some((expr) => expr.perRow)) {
+    return (input) => bindAggregation('select', input, { keys: [], maintainOrder: false }, exprs)
+  }
+  return (input) => {
+    checkDistinct('select', exprs, USE_ALIAS)
+    const rows = new RowBinder('select', input)
+    const columns = exprs.map((expr) => assign(expr.name, rows.bind(expr)))
+    return project(rows.plan(), columns)
+  }
+}
+
+export function withColumns(operation: string, items: readonly unknown[]): Step {
+  const exprs = selections(items)
+  return (input) => {
+    checkDistinct(operation, exprs, USE_ALIAS)
+    const rows = new RowBinder(operation, input)
+    const added = new Map(exprs.map((expr) => [expr.name, assign(expr.name, rows.bind(expr))]))
+    const kept = fieldsOf(input).map((field) => {
+      const replacement = added.get(field.name)
+      if (replacement !== undefined) added.delete(field.name)
+      return replacement ?? passThrough(field)
+    })
+    return project(rows.plan(), kept.concat([...added.values()]))
+  }
+}
+
+export function drop(items: readonly unknown[]): Step {
+  const names = items.flat().map((name) => checkString('A column to drop', name))
+  return (input) => {
+    const dropped = new Set(names.map(fieldFinder('drop', input)))
+    const kept = fieldsOf(input).filter((field) => !dropped.has(field))
+    return project(input, kept.map(passThrough))
+  }
+}
+
+export function rename(mapping: object): Step {
+  const pairs = Object.entries(checkObject('The names given to rename', mapping))
+  for (const [old, name] of pairs) checkString(`The new name of "${old}"`, name)
+  return (input) => {
+    const find = fieldFinder('rename', input)
+    const names = new Map(pairs.map(([old, name]) => [find(old), name]))
+    const columns = fieldsOf(input).map((field) => assign(names.get(field) ?? field.name, field))
+    checkDistinct(
+      'rename',
+      columns.map((column) => column.field),
+      'Drop or rename the other one too.',
+    )
+    return project(input, columns)
+  }
+}

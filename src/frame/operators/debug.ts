@@ -1,0 +1,33 @@
+import { checkFunction } from '../arguments.js'
+import { type Expr, publicExpr } from '../expr.js'
+import type { Step } from '../recipe.js'
+
+/** What the rest of a query asks of the point at which `debug` stands. */
+export interface DebugRequest {
+  readonly columns: string[]
+  readonly predicate: Expr | undefined
+  readonly limit: number | undefined
+  /** The text that the source beneath is sent, if it is sent any. */
+  readonly query?: string
+}
+
+function print({ columns, predicate, limit, query }: DebugRequest): void {
+  const lines = ['debug', `  columns: ${columns.join(', ') || 'none'}`, `  predicate: ${predicate ?? 'none'}`]
+  lines.push(`  limit: ${limit ?? 'none'}`, ...(query === undefined ? [] : [`  query: ${query}`]))
+  console.log(lines.join('\n'))
+}
+
+export function debug(listener: (request: DebugRequest) => void = print): Step {
+  checkFunction('The listener of debug', listener)
+  return (input) => ({
+    kind: 'debug',
+    input,
+    listener: ({ columns, predicate, limit, query }) =>
+      listener({
+        columns: [...columns],
+        predicate: predicate && publicExpr(predicate),
+        limit,
+        ...(query !== undefined && { query }),
+      }),
+  })
+}

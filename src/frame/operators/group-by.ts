@@ -1,0 +1,42 @@
+import { checkBoolean, checkOptions } from '../arguments.js'
+import { bindAggregation, type Grouping } from '../bind/aggregation.js'
+import { Expr } from '../expr.js'
+import { LazyFrame } from '../lazy-frame.js'
+import { keysOf, selections } from '../operands.js'
+import { type Recipe, stepRecipe } from '../recipe.js'
+import type { ColumnName, OneOrMany, Reading } from '../types/exprs.js'
+import type { Aggregated } from '../types/rows.js'
+
+/** The options of `groupBy`, which follow its keys. */
+export interface GroupByOptions {
+  /** Gives the groups in the order of their first rows. */
+  readonly maintainOrder?: boolean | undefined
+}
+
+const isOptions = (item: unknown): item is GroupByOptions =>
+  typeof item === 'object' && item !== null && !Array.isArray(item) && !(item instanceof Expr)
+
+/** A frame's rows in groups, waiting for `agg`. */
+export class GroupBy<Row, Keys extends readonly unknown[]> {
+  readonly #input: Recipe
+  readonly #grouping: Grouping
+
+  /** @internal */
+  constructor(input: Recipe, items: readonly unknown[]) {
+    const last = items.at(-1)
+    const { maintainOrder = false } = isOptions(last) ? checkOptions('groupBy', last, ['maintainOrder']) : {}
+    this.#input = input
+    this.#grouping = {
+      keys: keysOf('groupBy', items.slice(0, isOptions(last) ? -1 : undefined).flat()),
+      maintainOrder: checkBoolean('"maintainOrder" of groupBy', maintainOrder),
+    }
+  }
+
+  /** One row for each group: its keys, then these aggregates or expressions over aggregates. */
+  agg<const Items extends readonly OneOrMany<Reading<ColumnName<Row>>>[]>(
+    ...exprs: Items
+  ): LazyFrame<Aggregated<Row, Keys, Items>> {
+    const values = selections(exprs)
+    return new LazyFrame(stepRecipe([this.#input], (input) => bindAggregation('agg', input, this.#grouping, values)))
+  }
+}

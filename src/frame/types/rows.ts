@@ -1,0 +1,64 @@
+import type { AsColumn, ItemsOf, KindOf, NameOf } from './exprs.js'
+import type { Resolve } from './kinds.js'
+import type { UntypedRow } from './values.js'
+
+/** Shows an intersection as one object. */
+export type Flat<Row> = { [Name in keyof Row]: Row[Name] } & {}
+
+type IsUnion<Type, Whole = Type> = Type extends unknown ? ([Whole] extends [Type] ? never : true) : never
+/** A pattern such as `string` or `` `a${number}` `` makes an index signature, which an empty object satisfies. */
+type IsPattern<Name extends string> = Record<never, never> extends Record<Name, 1> ? true : never
+export type IsVague<Name extends string> = IsUnion<Name> | IsPattern<Name>
+
+/** `true` where the names that these arguments give are only known at run time, and otherwise `never`. */
+export type HasVagueNames<Items> = [Items] extends [readonly unknown[]]
+  ? number extends Items['length']
+    ? true
+    : IsUnion<Items> | { [Index in keyof Items]: HasVagueNames<Items[Index]> }[number & keyof Items]
+  : IsVague<NameOf<AsColumn<Items>>>
+
+/** `Row`, unless `Vague` holds. */
+export type Unless<Vague, Row> = [Vague] extends [never] ? Row : UntypedRow
+
+type Exprs<Items extends readonly unknown[]> = AsColumn<ItemsOf<Items[number]>>
+export type NamesOf<Items extends readonly unknown[]> = NameOf<Exprs<Items>>
+
+type Computed<Row, Items extends readonly unknown[], Empty = never> = {
+  [Item in Exprs<Items> as NameOf<Item>]: Resolve<KindOf<Item>, Row, Empty>
+}
+
+export type Without<Row, Names> = { [Name in keyof Row as Name extends Names ? never : Name]: Row[Name] }
+
+/** The row after `select`. */
+export type Selected<Row, Items extends readonly unknown[]> = Unless<
+  HasVagueNames<Items>,
+  Flat<Computed<Row, Items, null>>
+>
+
+/** The row after `withColumns`. */
+export type WithColumns<Row, Items extends readonly unknown[]> = Unless<
+  HasVagueNames<Items>,
+  Flat<Without<Row, NamesOf<Items>> & Computed<Row, Items>>
+>
+
+/** The row after `drop`. */
+export type Dropped<Row, Items extends readonly unknown[]> = Unless<
+  HasVagueNames<Items>,
+  Flat<Without<Row, NamesOf<Items>>>
+>
+
+type VagueRenames<Names> = {
+  [Old in keyof Names]-?: Names[Old] extends string ? IsVague<Names[Old]> | IsPattern<Old & string> : true
+}[keyof Names]
+
+/** The row after `rename`. */
+export type Renamed<Row, Names> = Unless<
+  VagueRenames<Names>,
+  Flat<Without<Row, keyof Names> & { -readonly [Old in keyof Names as Names[Old] & string]: Row[Old & keyof Row] }>
+>
+
+/** The row after `groupBy().agg()`. A group has rows, but without keys there may be none. */
+export type Aggregated<Row, Keys extends readonly unknown[], Items extends readonly unknown[]> = Unless<
+  HasVagueNames<Keys> | HasVagueNames<Items>,
+  Flat<Computed<Row, Keys> & Computed<Row, Items, [Exprs<Keys>] extends [never] ? null : never>>
+>
