@@ -1,5 +1,6 @@
 import { sqlName } from '../kinds.js'
 import { namesCode, type Query, ROW, usable } from '../query.js'
+import type { Random } from '../random.js'
 import { anyOf, type Column, need, type Scope, type Term } from '../term.js'
 import { aggregates, modest, summed } from './aggregates.js'
 
@@ -9,6 +10,24 @@ export type WindowEntry = (scope: Scope, input: Query, keys: readonly Column[]) 
 const names = (columns: readonly Column[]) => columns.map((column) => column.name)
 const partition = (keys: readonly Column[]) => (keys.length > 0 ? `partition by ${names(keys).map(sqlName)}` : '')
 const overCode = (keys: readonly Column[]) => (keys.length > 0 ? `.over(${namesCode(names(keys))})` : '')
+
+export function timeColumn(random: Random, input: Query): Column {
+  const column = random.pick(usable(input).filter(({ kind }) => ['date', 'datetime', 'instant'].includes(kind)))
+  need(column)
+  return column
+}
+
+export function rollingMean(scope: Scope, time: Column, days: number, keys: readonly Column[]): Term {
+  const [a, t] = [modest(scope.term('int', 'float')), sqlName(time.name)]
+  const frame = `order by epoch_us(${t}) range between ${days * 86_400e6 - 1} preceding and current row`
+  return {
+    kind: 'float',
+    inexact: true,
+    code: `${a.code}.rollingMeanBy(${JSON.stringify(time.name)}, '${days}d')${overCode(keys)}`,
+    sql: `(case when ${t} is not null then avg(${a.sql}::double) over (${partition(keys)} ${frame}) end)`,
+    fails: a.fails,
+  }
+}
 
 export const windows: Record<string, WindowEntry> = {
   aggregate(scope, _, keys) {
@@ -24,17 +43,6 @@ export const windows: Record<string, WindowEntry> = {
     const suffix = ordered ? overCode(keys) : `.over(${namesCode(names(keys))}, { orderBy: ${namesCode(unique!)} })`
     return { ...sum, code: sum.code + suffix, fails: anyOf([a.fails, sum.fails]) }
   },
-  rollingMeanBy(scope, input, keys) {
-    const time = scope.random.pick(usable(input).filter(({ kind }) => ['date', 'datetime', 'instant'].includes(kind)))
-    need(time)
-    const [a, days, t] = [modest(scope.term('int', 'float')), scope.random.pick([1, 2, 30]), sqlName(time.name)]
-    const frame = `order by epoch_us(${t}) range between ${days * 86_400e6 - 1} preceding and current row`
-    return {
-      kind: 'float',
-      inexact: true,
-      code: `${a.code}.rollingMeanBy(${JSON.stringify(time.name)}, '${days}d')${overCode(keys)}`,
-      sql: `(case when ${t} is not null then avg(${a.sql}::double) over (${partition(keys)} ${frame}) end)`,
-      fails: a.fails,
-    }
-  },
+  rollingMeanBy: (scope, input, keys) =>
+    rollingMean(scope, timeColumn(scope.random, input), scope.random.pick([1, 2, 30]), keys),
 }
