@@ -1,0 +1,141 @@
+import type { EventEmitter } from 'node:events'
+import type { Socket } from 'node:net'
+import pg from 'pg'
+import { fail } from '../../core/errors.js'
+
+/** What the read path uses of a `pg.Client`, which may come from the user's own copy of `pg`. */
+export interface DriverClient extends EventEmitter {
+  readonly connection: { readonly stream: Socket }
+  readonly host: string
+  readonly port: number
+  readonly ssl: unknown
+  readonly sslNegotiation?: string
+  readonly processID: number | null
+  readonly secretKey: number | null
+  readonly _connecting: boolean
+  readonly _queryQueue?: readonly unknown[]
+  readonly queryQueue: readonly unknown[]
+  getTransactionStatus?(): string | null
+  query(submittable: object): unknown
+}
+
+export interface DriverPool extends EventEmitter {
+  readonly waitingCount: number
+  connect(): Promise<DriverClient & { release(destroy: boolean): void }>
+}
+
+/** The use of one connection, until it is released. */
+export interface Lease {
+  readonly client: DriverClient
+  /** Whether the connection may be dropped when its query will not stop. */
+  readonly disposable: boolean
+  /** Whether a stalled read must keep the process alive, to notice queries that the user sent through the driver. */
+  readonly sharedWithUser: boolean
+  /** Whether someone waits for this connection with no other in sight. */
+  isWanted(): boolean
+  release(broken: boolean): void
+}
+
+export interface Connections {
+  acquire(): Promise<Lease>
+}
+
+const CONNECT_SECONDS = 10
+/** A pool that has handed no connection back for this long is taken to be stuck. */
+const STUCK_MS = 100
+
+export function poolConnections(pool: DriverPool, sharedWithUser = true): Connections {
+  let releasedAt = 0
+  pool.on('release', () => {
+    releasedAt = performance.now()
+  })
+  const isWanted = () => pool.waitingCount > 0 && performance.now() - releasedAt > STUCK_MS
+  return {
+    async acquire() {
+      const client = await pool.connect()
+      return { client, disposable: true, sharedWithUser, isWanted, release: (broken) => client.release(broken) }
+    },
+  }
+}
+
+/** Hands one client to each caller in turn. */
+export function clientConnections(client: DriverClient): Connections {
+  let last = Promise.resolve()
+  let waiting = 0
+  const isWanted = () => waiting > 0 || (client._queryQueue ?? client.queryQueue).length > 0
+  return {
+    async acquire() {
+      if (client.processID === null && !client._connecting) {
+        fail(
+          'CONNECTION_FAILED',
+          'The pg client is not connected. Call `await client.connect()` first, or pass a pool.',
+        )
+      }
+      const previous = last
+      let release = () => {}
+      last = new Promise((resolve) => {
+        release = resolve
+      })
+      waiting++
+      await previous
+      waiting--
+      return { client, disposable: false, sharedWithUser: true, isWanted, release: () => release() }
+    },
+  }
+}
+
+function connectMilliseconds(url: string): number {
+  return 1000 * Number(/[?&]connect_timeout=(\d+)/.exec(url)?.[1] ?? CONNECT_SECONDS)
+}
+
+/** A pool of the library's own, which never keeps the process alive while idle. */
+export function urlConnections(url: string): Connections & { close(): Promise<void> } {
+  const clients = new Set<pg.Client>()
+  const waiters = new Set<(error: Error) => void>()
+
+  // The pool's own time limit would also fail queries that merely wait their turn.
+  class Client extends pg.Client {
+    constructor() {
+      super({
+        connectionString: url,
+        connectionTimeoutMillis: connectMilliseconds(url),
+        fallback_application_name: 'downdraft',
+        keepAlive: true,
+        keepAliveInitialDelayMillis: 30_000,
+      })
+      clients.add(this)
+      this.once('end', () => clients.delete(this))
+    }
+  }
+  const pool = new pg.Pool({ Client, allowExitOnIdle: true })
+  // The pool has already dropped an idle connection that fails.
+  pool.on('error', () => {})
+  const connections = poolConnections(pool as unknown as DriverPool, false)
+
+  return {
+    acquire: () =>
+      new Promise((resolve, reject) => {
+        // The reads that hold the connections may all be paused, which leaves nothing else to keep the process running.
+        const keepRunning = setInterval(() => {}, 60_000)
+        const leave = () => {
+          clearInterval(keepRunning)
+          waiters.delete(refuse)
+        }
+        const refuse = (error: Error) => {
+          leave()
+          reject(error)
+        }
+        waiters.add(refuse)
+        connections.acquire().then((lease) => {
+          leave()
+          resolve(lease)
+        }, refuse)
+      }),
+    async close() {
+      for (const refuse of waiters) refuse(new Error('closeConnections() was called'))
+      const ended = pool.end()
+      for (const client of clients) client.connection.stream.destroy()
+      await ended
+    },
+  }
+}

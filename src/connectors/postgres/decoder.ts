@@ -1,0 +1,103 @@
+import { clearBit, newBitmap } from '../../core/bitmap.js'
+import { arrayTypeOf, byteWidthOf, type Column, fixedColumn, viewAs } from '../../core/column.js'
+import { fail } from '../../core/errors.js'
+import { type DataType, formatType } from '../../core/types.js'
+import type { WireRows } from './framing.js'
+
+/** The column that a decoder reads, for messages. */
+export interface Origin {
+  readonly column: string
+  readonly source: string
+}
+
+/** Builds one column from values in wire format. Each kind has its own loop, so that every loop is monomorphic. */
+export abstract class Decoder {
+  protected length = 0
+  protected capacity = 0
+  #validity: Uint8Array | undefined
+
+  constructor(
+    readonly type: DataType,
+    private readonly origin: Origin,
+  ) {}
+
+  /** Makes room for this many rows in all. */
+  reserve(rows: number): void {
+    if (rows <= this.capacity) return
+    this.capacity = Math.max(rows, 2 * this.capacity)
+    if (this.#validity) {
+      const validity = newBitmap(this.capacity, true)
+      validity.set(this.#validity)
+      this.#validity = validity
+    }
+    this.resize()
+  }
+
+  /** Takes one value from each row, and moves the cursors past it. */
+  append(rows: WireRows): void {
+    this.reserve(this.length + rows.cursors.length)
+    this.decode(rows.view, rows.cursors, this.length, rows.bytes)
+    this.length += rows.cursors.length
+  }
+
+  /** Hands over what was appended, and starts again. */
+  finish(): Column {
+    const column = this.build(this.#validity?.subarray(0, (this.length + 7) >>> 3))
+    this.length = 0
+    this.capacity = 0
+    this.#validity = undefined
+    return column
+  }
+
+  protected setNull(row: number): void {
+    this.#validity ??= newBitmap(this.capacity, true)
+    clearBit(this.#validity, row)
+  }
+
+  protected refuse(value: string, override = 'types.string'): never {
+    const { column, source } = this.origin
+    const name = JSON.stringify(column)
+    fail(
+      'INVALID_VALUE',
+      `Column ${name} of ${source} holds ${value}, which ${formatType(this.type)} cannot hold. ` +
+        `Leave such rows out in SQL, or read the column as another type with { schema: { ${name}: ${override} } }.`,
+    )
+  }
+
+  /** Moves what was appended into storage for `capacity` rows. */
+  protected abstract resize(): void
+  protected abstract decode(view: DataView, cursors: Int32Array, firstRow: number, bytes: Buffer): void
+  protected abstract build(validity: Uint8Array | undefined): Column
+}
+
+export const NO_WORDS: Int32Array = new Int32Array(0)
+
+export function resized(words: Int32Array, length: number): Int32Array {
+  const larger = new Int32Array(length)
+  larger.set(words)
+  return larger
+}
+
+/** Writes fixed-width values as 32-bit words, so that 64-bit ones need no BigInt. */
+export abstract class FixedDecoder extends Decoder {
+  protected words = NO_WORDS
+
+  protected resize(): void {
+    this.words = resized(this.words, Math.ceil((this.capacity * byteWidthOf(this.type)) / 4))
+  }
+
+  protected build(validity: Uint8Array | undefined): Column {
+    const bytes = new Uint8Array(this.words.buffer, 0, this.length * byteWidthOf(this.type))
+    this.words = NO_WORDS
+    return fixedColumn(this.type, viewAs(arrayTypeOf(this.type), bytes), validity)
+  }
+}
+
+export const WORD = 2 ** 32
+
+/** Stores a safe integer as two words. */
+export function storeInt64(words: Int32Array, at: number, value: number): void {
+  const high = Math.floor(value / WORD)
+  words[at] = value - high * WORD
+  words[at + 1] = high
+}

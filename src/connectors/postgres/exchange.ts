@@ -1,0 +1,225 @@
+import { type CancelRequest, requestCancel } from './cancel.js'
+import type { Lease } from './connections.js'
+import { Framer, type MessageHandler, type WireRows } from './framing.js'
+import * as wire from './messages.js'
+
+export interface Statement {
+  readonly sql: string
+  /** Without values the statement is only described, and does not run. */
+  readonly values?: readonly wire.WireValue[]
+  /** Which result columns come in binary format. By default none. */
+  readonly binary?: readonly boolean[]
+  /** Called with the RowDescription of a statement that is only described. */
+  onDescription?(body: Buffer): void
+  onRows?(rows: WireRows): void
+  onComplete?(): void
+}
+
+const fence = (open: string, close: string) => ({ open: wire.simpleQuery(open), close: wire.simpleQuery(close) })
+
+// Statements run where they cannot write, and where neither an error nor a cancel can harm the user's transaction.
+const OWN_TRANSACTION = fence('begin read only', 'rollback')
+const SAVEPOINT = fence(
+  'savepoint downdraft; set local transaction_read_only = on',
+  'rollback to savepoint downdraft; release savepoint downdraft',
+)
+
+/** Most queries that are left early end by themselves within this time, which saves a connection for the cancel. */
+const GRACE_MS = 10
+/** A cancel that arrives between two messages is ignored, so it is repeated. */
+const REPEAT_MS = 400
+const CANCELS_BEFORE_DROPPING = 5
+
+type Phase = 'queued' | 'probing' | 'opening' | 'running' | 'closing' | 'settling' | 'done'
+type DataListener = (chunk: Buffer) => void
+
+const ignore = () => {}
+
+/**
+ * Sends statements in one round trip and reads the answers straight off the socket. To `pg` it is one query in the
+ * client's queue, which sees nothing but notices and the last ReadyForQuery.
+ */
+export class Exchange implements MessageHandler {
+  /** Set by `pg` where the client has a `query_timeout`. */
+  callback: (() => void) | undefined
+  /** The first failure. */
+  error: unknown
+  /** Settles when the connection has been given back. Never rejects. */
+  readonly finished: Promise<void>
+
+  readonly #framer = new Framer(this)
+  #resolve = ignore
+  #phase: Phase = 'queued'
+  #current = -1
+  #stopped = false
+  #statusBefore = 'I'
+  #driverListeners: DataListener[] = []
+  #cancels: CancelRequest[] = []
+  #cancelTimer: NodeJS.Timeout | undefined
+
+  constructor(
+    private readonly lease: Lease,
+    private readonly statements: readonly Statement[],
+    private readonly onError: () => void,
+  ) {
+    this.finished = new Promise((resolve) => {
+      this.#resolve = resolve
+    })
+    lease.client.on('error', ignore)
+    lease.client.query(this)
+  }
+
+  get #socket() {
+    return this.lease.client.connection.stream
+  }
+
+  get #fence() {
+    return this.#statusBefore === 'I' ? OWN_TRANSACTION : SAVEPOINT
+  }
+
+  get #isReading(): boolean {
+    return this.#phase !== 'queued' && this.#phase !== 'done'
+  }
+
+  pause(): void {
+    if (this.#isReading && !this.#stopped) this.#socket.pause()
+  }
+
+  resume(): void {
+    if (this.#isReading) this.#socket.resume()
+  }
+
+  /** Drops whatever else comes, and cancels the statement on the server. */
+  stop(): void {
+    if (this.#stopped || this.#phase === 'done') return
+    this.#stopped = true
+    this.resume()
+    this.#cancelTimer = setTimeout(this.#cancel, GRACE_MS)
+  }
+
+  /** Called by `pg` when it is this query's turn. */
+  submit(): void {
+    this.#driverListeners = this.#socket.listeners('data') as DataListener[]
+    this.#socket.on('data', this.#onData)
+    for (const listener of this.#driverListeners) this.#socket.off('data', listener)
+    const status = this.lease.client.getTransactionStatus?.()
+    if (status && !this.#stopped) {
+      this.#send(status)
+    } else {
+      this.#phase = 'probing'
+      this.#socket.write(wire.SYNC)
+    }
+  }
+
+  /** Called by `pg` when the connection is lost, or the client's `query_timeout` has passed. */
+  handleError(error: unknown): void {
+    if (this.#phase === 'done') return
+    this.#fail(error)
+    if (this.#phase === 'queued' || this.#socket.destroyed) this.#finish(true)
+  }
+
+  /** Called by `pg` once it has been shown the last message. */
+  handleReadyForQuery(): void {}
+
+  rows(rows: WireRows): void {
+    this.#deliver((statement) => statement.onRows?.(rows))
+  }
+
+  other(message: Buffer): void {
+    const body = message.subarray(wire.HEADER_BYTES)
+    switch (String.fromCharCode(message[0]!)) {
+      case '1':
+        this.#current++
+        break
+      case 'T':
+        this.#deliver((statement) => statement.onDescription?.(body))
+        break
+      case 'C':
+        this.#deliver((statement) => statement.onComplete?.())
+        break
+      case 'E':
+        this.#fail(wire.parseError(body))
+        break
+      case 'Z':
+        this.#onReady(body.toString())
+        break
+      case 'A':
+      case 'N':
+      case 'S':
+        this.#forward(message)
+    }
+  }
+
+  readonly #onData = (chunk: Buffer) => this.#framer.push(chunk)
+
+  #forward(bytes: Buffer): void {
+    for (const listener of this.#driverListeners) listener(bytes)
+  }
+
+  #deliver(action: (statement: Statement) => void): void {
+    if (this.#stopped || this.#phase !== 'running') return
+    try {
+      action(this.statements[this.#current]!)
+    } catch (error) {
+      this.#fail(error)
+    }
+  }
+
+  #fail(error: unknown): void {
+    if (this.#stopped) return
+    this.error = error
+    this.stop()
+    this.onError()
+  }
+
+  #send(status: string): void {
+    this.#statusBefore = status
+    this.#phase = 'opening'
+    const messages = this.statements.flatMap(({ sql, values, binary = [] }) =>
+      values ? [wire.parse(sql), wire.bind(values, binary), wire.EXECUTE] : [wire.parse(sql), wire.DESCRIBE_STATEMENT],
+    )
+    this.#socket.write(Buffer.concat([this.#fence.open, ...messages, wire.SYNC, this.#fence.close]))
+  }
+
+  #onReady(status: string): void {
+    if (this.#phase === 'probing' && !this.#stopped) this.#send(status)
+    else if (this.#phase === 'opening') this.#phase = 'running'
+    else if (this.#phase === 'running') this.#phase = 'closing'
+    else if (this.#phase !== 'settling') void this.#settle(status)
+  }
+
+  async #settle(status: string): Promise<void> {
+    this.#phase = 'settling'
+    const cancels = this.#cancels.splice(0)
+    for (const cancel of cancels) cancel.end()
+    await Promise.all(cancels.map((cancel) => cancel.done))
+    if (this.#phase !== 'settling') return
+    if (cancels.length > 0 && status !== this.#statusBefore) {
+      // The cancel hit the closing statement.
+      this.#phase = 'closing'
+      this.#socket.write(this.#fence.close)
+      return
+    }
+    for (const listener of this.#driverListeners) this.#socket.on('data', listener)
+    this.#socket.off('data', this.#onData).resume()
+    this.#forward(Buffer.concat([wire.message('Z', status), this.#framer.unread]))
+    this.#finish(false)
+  }
+
+  readonly #cancel = (): void => {
+    if (this.lease.disposable && this.#cancels.length >= CANCELS_BEFORE_DROPPING) this.#socket.destroy()
+    else if (this.#phase === 'running') this.#cancels.push(requestCancel(this.lease.client))
+    this.#cancelTimer = setTimeout(this.#cancel, this.#phase === 'running' ? REPEAT_MS : GRACE_MS)
+    this.#cancelTimer.unref()
+  }
+
+  #finish(broken: boolean): void {
+    this.#phase = 'done'
+    clearTimeout(this.#cancelTimer)
+    // A broken client may report its end once more.
+    if (!broken) this.lease.client.off('error', ignore)
+    this.callback?.()
+    this.lease.release(broken)
+    this.#resolve()
+  }
+}

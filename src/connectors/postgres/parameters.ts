@@ -1,0 +1,79 @@
+import { fail } from '../../core/errors.js'
+import type { Scalar } from '../../core/scalar.js'
+import { formatScalar } from '../../core/scalar-text.js'
+import type { DataType } from '../../core/types.js'
+import { EPOCH_DAYS } from './fixed-decoders.js'
+import { int32s, lengthPrefixed, type WireValue } from './messages.js'
+
+const EPOCH_MICROSECONDS = BigInt(EPOCH_DAYS) * 86_400_000_000n
+
+function int64(value: bigint, size = 8): Buffer {
+  const bytes = Buffer.alloc(size)
+  bytes.writeBigInt64BE(value)
+  return bytes
+}
+
+/** The item type of an array that is sent in binary format, which no setting of the session can misread. */
+function binaryOid(type: DataType): number | undefined {
+  if (type.kind === 'datetime') return type.timeZone === undefined ? 1114 : 1184
+  return ({ binary: 17, date: 1082, time: 1083, duration: 1186 } as Partial<Record<string, number>>)[type.kind]
+}
+
+const arrayText = (items: readonly string[]): string => `{${items.join(',')}}`
+const quoted = (text: string): string => `"${text.replace(/["\\]/g, '\\$&')}"`
+
+/** Encodes a value that the server's type can hold. Datetimes and durations count microseconds. */
+export function encodeScalar(value: Scalar, type: DataType): WireValue {
+  if (value === null) return null
+  switch (type.kind) {
+    case 'list': {
+      const items = (value as readonly Scalar[]).map((item) => encodeScalar(item, type.item))
+      const oid = binaryOid(type.item)
+      if (oid !== undefined) return Buffer.concat([int32s(1, 0, oid, items.length, 1), lengthPrefixed(items)])
+      return arrayText(type.item.kind === 'string' ? (items as string[]).map(quoted) : (items as string[]))
+    }
+    case 'binary':
+      return value as Uint8Array
+    case 'date':
+      return int32s(Number(value) - EPOCH_DAYS)
+    case 'time':
+      return int64((value as bigint) / 1000n)
+    case 'datetime':
+      return int64((value as bigint) - EPOCH_MICROSECONDS)
+    case 'duration':
+      return int64(value as bigint, 16)
+    case 'decimal':
+      return formatScalar(value, type)
+    default:
+      return Object.is(value, -0) ? '-0' : String(value)
+  }
+}
+
+function arrayItem(item: unknown): string {
+  const encoded = encodeParameter(item)
+  if (encoded === null) return 'NULL'
+  if (typeof encoded !== 'string') return quoted(`\\x${Buffer.from(encoded).toString('hex')}`)
+  return Array.isArray(item) ? encoded : quoted(encoded)
+}
+
+/** Encodes one of the user's own parameters as `pg` does, but a `Date` always in UTC. */
+export function encodeParameter(value: unknown): WireValue {
+  if (value === undefined) fail('INVALID_ARGUMENT', 'A parameter of the query is undefined. Pass null for SQL NULL.')
+  if (value === null || value instanceof Uint8Array) return value
+  if (typeof value !== 'object') return String(value)
+  if (Array.isArray(value)) return arrayText(value.map(arrayItem))
+  if (value instanceof Date) {
+    if (Number.isNaN(value.getTime())) fail('INVALID_ARGUMENT', 'A parameter of the query is an invalid Date.')
+    const year = value.getUTCFullYear()
+    const afterYear = value.toISOString().slice(-20)
+    return `${String(year < 1 ? 1 - year : year).padStart(4, '0')}${afterYear}${year < 1 ? ' BC' : ''}`
+  }
+  if ('toPostgres' in value && typeof value.toPostgres === 'function') {
+    return encodeParameter(value.toPostgres(encodeParameter))
+  }
+  try {
+    return JSON.stringify(value)
+  } catch (cause) {
+    fail('INVALID_ARGUMENT', 'A parameter of the query is an object that JSON cannot hold. Pass it as text.', cause)
+  }
+}

@@ -1,0 +1,78 @@
+import { createQueryId, sql } from 'kysely'
+import { fail } from '../../core/errors.js'
+import type { Dialect, Sql, SqlColumn } from './dialect.js'
+import type { Translation } from './translate.js'
+import { inspectSql } from './user-sql.js'
+
+/** What the user asked to read. */
+export type SqlInput = { readonly table: string } | { readonly sql: string; readonly params: readonly unknown[] }
+
+/** Something that can follow FROM. */
+export interface Relation {
+  readonly sql: Sql
+  /** The user's own parameters, which come before the library's. */
+  readonly params: readonly unknown[]
+  readonly ordered: boolean
+}
+
+export interface CompiledSql {
+  readonly sql: string
+  readonly params: readonly unknown[]
+}
+
+export function relationOf<Traits>(input: SqlInput, dialect: Dialect<Traits>): Relation {
+  if ('table' in input) return { sql: sql.id(...input.table.split('.')), params: [], ordered: false }
+  const { text, ordered, placeholders } = inspectSql(input.sql, dialect.lexicon)
+  if (placeholders !== input.params.length) {
+    fail(
+      'INVALID_ARGUMENT',
+      `The query takes ${placeholders} parameters but was given ${input.params.length}. Pass them as { sql, params }.`,
+    )
+  }
+  // A line comment at the end would swallow the parenthesis.
+  const end = text.includes('--') ? '\n' : ''
+  return { sql: sql`(${sql.raw(text + end)}) as "q"`, params: input.params, ordered }
+}
+
+export function compileSql<Traits>(statement: Sql, relation: Relation, dialect: Dialect<Traits>): CompiledSql {
+  const compiled = dialect.compiler(relation.params.length).compileQuery(statement.toOperationNode(), createQueryId())
+  const params = [...relation.params, ...compiled.parameters]
+  if (params.length > dialect.maxParameters) {
+    fail(
+      'LIMIT_EXCEEDED',
+      `The query has ${params.length} values, and ${dialect.name} takes ${dialect.maxParameters}. Use isIn or an array.`,
+    )
+  }
+  return { sql: compiled.sql, params }
+}
+
+function where(conditions: readonly Sql[]): Sql {
+  return conditions.length === 0 ? sql`` : sql` where ${sql.join(conditions, sql` and `)}`
+}
+
+/** True where all are, and evaluates each only where those before it are true. */
+function inTurn(conditions: readonly Sql[]): Sql {
+  if (conditions.length === 1) return conditions[0]!
+  const exits = conditions.map((condition) => sql`when ${condition} is not true then false`)
+  return sql`case ${sql.join(exits, sql` `)} else true end`
+}
+
+/**
+ * The statement for a scan. Conditions that can fail stand outside a fence, since the filters of a view or of the
+ * user's SQL may be what guards them. The others stand inside it, where they can use indexes.
+ */
+export function selectFrom<Traits>(
+  relation: Relation,
+  scan: { columns: readonly SqlColumn<Traits>[]; filters: readonly Translation<Traits>[]; limit: number | undefined },
+  dialect: Dialect<Traits>,
+): Sql {
+  const safe = scan.filters.filter((filter) => !filter.canFail).map((filter) => filter.sql)
+  const failing = scan.filters.filter((filter) => filter.canFail).map((filter) => filter.sql)
+  const selections = scan.columns.map(({ name, selection }) =>
+    selection ? sql`${selection} as ${sql.id(name)}` : sql.id(name),
+  )
+  let from = sql`${relation.sql}${where(safe)}`
+  if (failing.length > 0) from = sql`(select * from ${from} ${dialect.fence}) as "q"${where([inTurn(failing)])}`
+  const limit = Number.isSafeInteger(scan.limit) ? sql` limit ${sql.lit(scan.limit)}` : sql``
+  return sql`select ${selections.length > 0 ? sql.join(selections) : sql`1`} from ${from}${limit}`
+}

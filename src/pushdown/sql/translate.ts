@@ -1,0 +1,130 @@
+import { sql } from 'kysely'
+import { type Call, type Expr, isCall } from '../../core/expr.js'
+import { type DataType, formatType, isFloat, isInteger, isTemporal, types } from '../../core/types.js'
+import { fitBounds } from './bounds.js'
+import { type Dialect, type Family, type Form, type Operand, Refusal, type Sql, type SqlColumn } from './dialect.js'
+
+/** An expression in SQL. */
+export interface Translation<Traits> extends Operand<Traits> {
+  /** Set where this keeps more rows than the expression does, with the reason. */
+  readonly superset?: string | undefined
+  /** Whether the server can raise an error on some row. */
+  readonly canFail: boolean
+  readonly isConstant: boolean
+  /** About how many nodes the SQL has. */
+  readonly size: number
+}
+
+// Servers parse and plan by recursion, and forms that repeat an argument grow exponentially when nested.
+const MAX_DEPTH = 100
+const MAX_SIZE = 10_000
+const TOO_LARGE = new Refusal('the expression is too large to send as SQL')
+
+function familyOf(type: DataType): Family {
+  if (isInteger(type)) return 'integer'
+  if (isFloat(type)) return 'float'
+  if (isTemporal(type)) return 'temporal'
+  const { kind } = type
+  return kind === 'boolean' || kind === 'decimal' || kind === 'string' || kind === 'binary' ? kind : 'other'
+}
+
+const sizeOf = (parts: readonly { size: number }[]): number => parts.reduce((total, part) => total + part.size, 0)
+
+/**
+ * Joins conditions with `and` or `or`. A server evaluates them in any order, so one that can fail goes inside a CASE
+ * that skips the rows which those before it have decided.
+ */
+function connect<Traits>(fn: 'and' | 'or', terms: readonly Translation<Traits>[]): Translation<Traits> | Refusal {
+  const join = (parts: readonly Sql[]) => sql`(${sql.join(parts, sql.raw(` ${fn} `))})`
+  const undecided = sql.raw(fn === 'and' ? 'is not false' : 'is not true')
+  const parts: Sql[] = []
+  let size = 1
+  for (const term of terms) {
+    const guarded = term.canFail && parts.length > 0
+    parts.push(guarded ? sql`(case when ${join([...parts])} ${undecided} then ${term.sql} end)` : term.sql)
+    size += term.size + (guarded ? size : 0)
+    if (size > MAX_SIZE) return TOO_LARGE
+  }
+  return {
+    sql: join(parts),
+    type: types.boolean,
+    canFail: terms.some((term) => term.canFail),
+    isConstant: terms.every((term) => term.isConstant),
+    superset: terms.find((term) => term.superset)?.superset,
+    size,
+  }
+}
+
+class Translator<Traits> {
+  #visited = 0
+
+  constructor(
+    private readonly dialect: Dialect<Traits>,
+    private readonly columns: ReadonlyMap<string, SqlColumn<Traits>>,
+  ) {}
+
+  /** Only where `filtering` may the result be a superset, so that none is ever negated or used as a value. */
+  translate(written: Expr, filtering: boolean, depth: number): Translation<Traits> | Refusal {
+    if (depth > MAX_DEPTH || ++this.#visited > MAX_SIZE) return TOO_LARGE
+    const expr = written.kind === 'call' ? fitBounds(written, this.dialect) : written
+    if (expr.kind === 'call') {
+      return isCall(expr, 'and') || isCall(expr, 'or')
+        ? this.#connective(expr, filtering, depth)
+        : this.#call(expr, filtering, depth)
+    }
+    const column = expr.kind === 'column' ? this.columns.get(expr.name)! : undefined
+    const value = expr.kind === 'literal' ? this.dialect.literal(expr.value, expr.type) : column!.value
+    if (value instanceof Refusal) return value
+    return { sql: value, type: expr.type, column, canFail: false, isConstant: !column, size: 1 }
+  }
+
+  #connective(expr: Call<'and' | 'or'>, filtering: boolean, depth: number): Translation<Traits> | Refusal {
+    const terms: Translation<Traits>[] = []
+    let inexact: string | undefined
+    for (const arg of expr.args) {
+      const term = this.translate(arg, filtering, depth + 1)
+      if (term instanceof Refusal) {
+        if (expr.fn === 'or' || !filtering) return term
+        inexact ??= term.reason
+      } else if (expr.fn === 'or' || inexact === undefined || !term.canFail) {
+        // What can fail is left out once a guard before it is.
+        terms.push(term)
+        inexact ??= term.superset
+      }
+    }
+    if (terms.length === 0) return new Refusal(inexact!)
+    const whole = connect(expr.fn, terms)
+    return whole instanceof Refusal ? whole : { ...whole, superset: inexact }
+  }
+
+  #call(expr: Call, filtering: boolean, depth: number): Translation<Traits> | Refusal {
+    const args: Translation<Traits>[] = []
+    for (const arg of expr.args) {
+      const translated = this.translate(arg, false, depth + 1)
+      if (translated instanceof Refusal) return translated
+      args.push(translated)
+    }
+    const subject = args[0]?.type ?? expr.type
+    const forms = this.dialect.forms[expr.fn]
+    const form = (forms?.[familyOf(subject)] ?? forms?.any) as Form<Traits> | undefined
+    if (!form) return new Refusal(`${this.dialect.name} has no exact form of ${expr.fn} on ${formatType(subject)}`)
+
+    const isConstant = args.every((arg) => arg.isConstant)
+    const fails = form.canFail?.(expr) ?? false
+    if (fails && isConstant) return new Refusal(`the server would evaluate a constant ${expr.fn} ahead of its guard`)
+    const size = 1 + sizeOf(args) * (form.repeats ?? 1)
+    if (size > MAX_SIZE) return TOO_LARGE
+    const written = form.write(args, expr, { filtering })
+    if (written instanceof Refusal) return written
+    return { sql: written, type: expr.type, canFail: fails || args.some((arg) => arg.canFail), isConstant, size }
+  }
+}
+
+/** The SQL condition that keeps the rows where `filter` is true, and perhaps more. */
+export function translateFilter<Traits>(
+  filter: Expr,
+  dialect: Dialect<Traits>,
+  columns: ReadonlyMap<string, SqlColumn<Traits>>,
+): Translation<Traits> | Refusal {
+  return new Translator(dialect, columns).translate(filter, true, 0)
+}

@@ -1,0 +1,43 @@
+import { fail } from '../core/errors.js'
+import type { TableResolver } from '../core/source.js'
+import type { Schema } from '../core/types.js'
+import { checkQuery, type DbQuery } from './sql/query.js'
+import { type Engine, sharedDatabase } from './sql/registry.js'
+
+export type { DbQuery } from './sql/query.js'
+export { closeConnections } from './sql/registry.js'
+
+/** A URL such as `postgres://reader@localhost/market`, a `pg` pool, or a connected `pg` client. */
+export type DbConnection = string | { connect(): unknown; query(...args: never[]): unknown }
+
+const ENGINES: readonly Engine[] = [
+  {
+    schemes: ['postgres', 'postgresql'],
+    accepts: (connection) => 'waitingCount' in connection || ('processID' in connection && 'connection' in connection),
+    open: async (connection) => (await import('./postgres/database.js')).openPostgres(connection),
+  },
+]
+
+function engineFor(connection: DbConnection): Engine {
+  const scheme = typeof connection === 'string' ? /^([a-z]+):/i.exec(connection)?.[1]?.toLowerCase() : undefined
+  const engine = ENGINES.find((candidate) =>
+    typeof connection === 'object' && connection !== null
+      ? candidate.accepts(connection)
+      : candidate.schemes.includes(scheme ?? ''),
+  )
+  // The message leaves the connection out, since it may hold a password.
+  return engine ?? fail('INVALID_ARGUMENT', 'scanDb needs a postgres:// URL, a pg pool or a pg client to connect with.')
+}
+
+/** The table that a query gives. Nothing is loaded or sent until it is resolved. */
+export function databaseTable(
+  query: DbQuery,
+  connection: DbConnection,
+  options: { readonly schema?: Schema | undefined } = {},
+): TableResolver {
+  const engine = engineFor(connection)
+  const checked = checkQuery(query)
+  const overrides = new Map(Object.entries(options.schema ?? {}))
+  const scan = { query: checked, overrides }
+  return async ({ signal }) => (await sharedDatabase(connection, engine)).table(scan, signal)
+}

@@ -1,0 +1,60 @@
+import { fail, messageOf } from '../../core/errors.js'
+
+/** A select that Kysely built. */
+export interface KyselySelect {
+  readonly isSelectQueryBuilder: true
+  compile(): { readonly sql: string; readonly parameters: readonly unknown[] }
+}
+
+/** SQL text, text with its parameters, a table such as `'trades'` or `'market.trades'`, or a Kysely select. */
+export type DbQuery =
+  | string
+  | { readonly sql: string; readonly params?: readonly unknown[] | undefined }
+  | { readonly table: string }
+  | KyselySelect
+
+export type CheckedQuery =
+  | { readonly table: string }
+  | {
+      readonly sql: string
+      readonly params: readonly unknown[]
+      /** Set where Kysely's CamelCasePlugin renames the result's columns. */
+      readonly camelCase?: { readonly upperCase: boolean } | undefined
+    }
+
+interface Reselectable {
+  clearSelect(): { select(column: string): KyselySelect }
+}
+
+/** A builder keeps its plugins to itself, so this watches what they do to a name. */
+function camelCaseOf(query: KyselySelect): { upperCase: boolean } | undefined {
+  const { sql } = (query as unknown as Reselectable).clearSelect().select('downdraftProbe').compile()
+  const renamed = /downdraft_probe/i.exec(sql)?.[0]
+  return renamed === undefined ? undefined : { upperCase: renamed === 'DOWNDRAFT_PROBE' }
+}
+
+function compileKysely(query: KyselySelect): CheckedQuery {
+  try {
+    const { sql, parameters } = query.compile()
+    return { sql, params: parameters, camelCase: camelCaseOf(query) }
+  } catch (cause) {
+    fail('INVALID_ARGUMENT', `Kysely could not compile the select given to scanDb: ${messageOf(cause)}`, cause)
+  }
+}
+
+function checkText(text: string): string {
+  if (text.includes('\0')) fail('INVALID_ARGUMENT', 'The query given to scanDb holds a NUL character. Remove it.')
+  return text
+}
+
+export function checkQuery(query: DbQuery): CheckedQuery {
+  if (typeof query === 'string') return { sql: checkText(query), params: [] }
+  if (typeof query === 'object' && query !== null) {
+    if ('isSelectQueryBuilder' in query) return compileKysely(query)
+    if ('table' in query && typeof query.table === 'string') return { table: checkText(query.table) }
+    if ('sql' in query && typeof query.sql === 'string' && Array.isArray(query.params ?? [])) {
+      return { sql: checkText(query.sql), params: [...(query.params ?? [])] }
+    }
+  }
+  fail('INVALID_ARGUMENT', 'scanDb needs SQL text, { sql, params }, { table } or a Kysely select as its query.')
+}

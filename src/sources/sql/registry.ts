@@ -1,0 +1,46 @@
+import type { Table } from '../../core/source.js'
+import type { DataType } from '../../core/types.js'
+import type { CheckedQuery } from './query.js'
+
+/** One call of `scanDb`. Its identity lasts over all runs of the frame. */
+export interface DatabaseScan {
+  readonly query: CheckedQuery
+  readonly overrides: ReadonlyMap<string, DataType>
+}
+
+/** A server, as reached through one URL, pool or client. */
+export interface Database {
+  table(scan: DatabaseScan, signal: AbortSignal | undefined): Promise<Table>
+  /** Ends the connections that the library made. */
+  close(): Promise<void>
+}
+
+export interface Engine {
+  readonly schemes: readonly string[]
+  /** Whether this is a pool or client of the engine's driver. */
+  accepts(connection: object): boolean
+  /** Loads the driver. Does not connect yet. */
+  open(connection: string | object): Promise<Database>
+}
+
+const byUrl = new Map<string, Promise<Database>>()
+const byObject = new WeakMap<object, Promise<Database>>()
+
+/** Frames that were given the same URL, pool or client share a database. */
+export function sharedDatabase(connection: string | object, engine: Engine): Promise<Database> {
+  const isUrl = typeof connection === 'string'
+  const database = (isUrl ? byUrl.get(connection) : byObject.get(connection)) ?? engine.open(connection)
+  if (isUrl) byUrl.set(connection, database)
+  else byObject.set(connection, database)
+  return database
+}
+
+/**
+ * Ends every connection that was made from a URL, and fails the queries that still use one. Later queries connect
+ * again. Pools and clients that you passed in stay open.
+ */
+export async function closeConnections(): Promise<void> {
+  const databases = [...byUrl.values()]
+  byUrl.clear()
+  await Promise.allSettled(databases.map(async (database) => (await database).close()))
+}

@@ -1,0 +1,87 @@
+import type { Batch } from '../../core/column.js'
+import { fail } from '../../core/errors.js'
+import { call, type Expr, newField } from '../../core/expr.js'
+import { fieldsIn } from '../../core/expr-tree.js'
+import type { Grade, ScanContext, ScanRequest, Table } from '../../core/source.js'
+import { type DataType, type NamedType, sameType } from '../../core/types.js'
+import { type Dialect, Refusal, type SqlColumn } from '../../pushdown/sql/dialect.js'
+import { type CompiledSql, compileSql, type Relation, selectFrom } from '../../pushdown/sql/select.js'
+import { translateFilter } from '../../pushdown/sql/translate.js'
+
+/** A column as its connector delivers it. Where `delivered` is not its type, it is cast locally. */
+export type DeliveredColumn<Traits> = SqlColumn<Traits> & { readonly delivered: DataType }
+
+export interface SqlRead<Column> {
+  readonly statement: CompiledSql
+  readonly columns: readonly Column[]
+  /** The columns that the statement's filters read. */
+  readonly filtered: readonly Column[]
+}
+
+/** What an engine supplies to make a relation a {@link Table}. */
+export interface SqlSource<Traits, Column extends DeliveredColumn<Traits>> {
+  readonly name: string
+  readonly dialect: Dialect<Traits>
+  readonly relation: Relation
+  /** By their names in the frame. */
+  readonly columns: ReadonlyMap<string, Column>
+  readonly estimatedRows: number | undefined
+  read(request: SqlRead<Column>, context: ScanContext): AsyncIterable<Batch>
+}
+
+export class SqlTable<Traits, Column extends DeliveredColumn<Traits>> implements Table {
+  readonly name: string
+  readonly columns: readonly NamedType[]
+  readonly ordered: boolean
+  readonly estimatedRows: number | undefined
+  // Private, so that printing a plan shows no connection.
+  readonly #source: SqlSource<Traits, Column>
+
+  constructor(source: SqlSource<Traits, Column>) {
+    this.#source = source
+    this.name = source.name
+    this.columns = Array.from(source.columns, ([name, { type }]) => ({ name, type }))
+    this.ordered = source.relation.ordered
+    this.estimatedRows = source.estimatedRows
+  }
+
+  grade(filter: Expr): Grade {
+    const translated = translateFilter(filter, this.#source.dialect, this.#source.columns)
+    if (translated instanceof Refusal) return { match: 'unsupported', reason: translated.reason }
+    return translated.superset === undefined ? { match: 'exact' } : { match: 'superset', reason: translated.superset }
+  }
+
+  query(request: ScanRequest): string {
+    return this.#plan(request).statement.sql
+  }
+
+  async *scan(request: ScanRequest, context: ScanContext): AsyncGenerator<Batch> {
+    const read = this.#plan(request)
+    const batches = this.#source.read(read, context)
+    if (read.columns.every(({ type, delivered }) => sameType(type, delivered))) return yield* batches
+
+    const { compileProjection } = await import('../../executor/compile/index.js')
+    const inputs = read.columns.map(({ delivered }, i) => newField(request.fields[i]!.name, delivered))
+    const casts = read.columns.map(({ type, delivered }, i) =>
+      sameType(type, delivered) ? inputs[i]! : call('cast', [inputs[i]!], type, { strict: true }),
+    )
+    const project = compileProjection(inputs, casts)
+    for await (const batch of batches) yield project(batch)
+  }
+
+  #plan({ fields, filters, limit }: ScanRequest): SqlRead<Column> {
+    const { dialect, relation, columns: byName } = this.#source
+    const columns = fields.map(({ name }) => byName.get(name)!)
+    const translated = filters.map((filter) => {
+      const condition = translateFilter(filter, dialect, byName)
+      if (condition instanceof Refusal)
+        fail('INTERNAL', `${this.name} was given a filter although ${condition.reason}.`)
+      return condition
+    })
+    return {
+      statement: compileSql(selectFrom(relation, { columns, filters: translated, limit }, dialect), relation, dialect),
+      columns,
+      filtered: fieldsIn(filters).map(({ name }) => byName.get(name)!),
+    }
+  }
+}
