@@ -6,6 +6,9 @@ import { aggregate } from '../operators/aggregate.js'
 import { filter } from '../operators/filter.js'
 import { partitionByHash, readPartitions } from '../operators/partition.js'
 import { project } from '../operators/project.js'
+import { partitionByRange, sort } from '../sort/operators.js'
+import { keepContenders } from '../sort/top-rows.js'
+import { numberRows, restoreOrder, runningWindow, window } from '../window/operators.js'
 import type { Operator, OperatorContext } from './operator.js'
 
 /** Every operator, by the name under which other threads find it. Options are plain data. */
@@ -13,9 +16,16 @@ const OPERATORS = {
   aggregate,
   buildJoinTable,
   filter,
+  keepContenders,
+  numberRows,
   partitionByHash,
+  partitionByRange,
   probeJoin,
   project,
+  restoreOrder,
+  runningWindow,
+  sort,
+  window,
 } satisfies Record<string, (options: never, context: OperatorContext) => Operator>
 
 /** Every way to turn a split into batches. */

@@ -6,7 +6,7 @@ import { flowOfBatches, flowOfStream } from '../pipeline/flow.js'
 import type { Planner } from '../pipeline/run.js'
 
 /** Stops reading as soon as it has its rows. */
-async function* rowsBetween(batches: AsyncIterable<Batch> | Iterable<Batch>, start: number, end: number) {
+export async function* rowsBetween(batches: AsyncIterable<Batch> | Iterable<Batch>, start: number, end: number) {
   let seen = 0
   for await (const batch of batches) {
     const from = Math.max(start - seen, 0)

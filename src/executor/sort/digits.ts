@@ -1,14 +1,7 @@
 import { getBit } from '../../core/bitmap.js'
 import { type BytesColumn, type FixedColumn, type ListColumn, viewAs } from '../../core/column.js'
 import { isFloat, isWideDecimal } from '../../core/types.js'
-
-/** Rows being sorted, with one 32-bit word of each row's key beside it. */
-export interface Workspace {
-  readonly rows: Int32Array
-  readonly words: Int32Array
-  readonly spareRows: Int32Array
-  readonly spareWords: Int32Array
-}
+import { rangeOfWords, type Workspace } from './radix.js'
 
 /** Rows `from` up to `to` of a workspace, which tie on all digits before `digit` and on `depth` units of that one. */
 export interface Run {
@@ -29,7 +22,7 @@ export interface Digit {
   step(word: number): number
 }
 
-const SIGN = 1 << 31
+const SIGN = -0x8000_0000
 const INFINITY_HIGH = 0x7ff00000
 const INFINITY_32 = 0x7f800000
 const nextDigit = () => 1
@@ -109,38 +102,34 @@ function floatHalves(values: Int32Array, flip: number): LoadHalves {
   }
 }
 
+/** Shifts the top `free` bits of each low half in under the high half's distance from `least`. */
+function joinHalves({ words, spareWords }: Workspace, from: number, to: number, least: number, free: number): void {
+  for (let i = from; i < to; i++) words[i] = (((words[i]! - least) << free) | (spareWords[i]! >>> (32 - free))) ^ SIGN
+}
+
+function keepLowHalves({ words, spareWords }: Workspace, from: number, to: number): void {
+  for (let i = from; i < to; i++) words[i] = spareWords[i]! ^ SIGN
+}
+
 /** A 64-bit value as two digits. The first takes the top 32 bits of the run's range, so the second is rarely read. */
 function longDigits(loadHalves: LoadHalves): Digit[] {
   const leading: Digit = {
     step: nextDigit,
     load(space, run) {
-      const { words, spareWords } = space
       const { from, to } = run
       loadHalves(space, from, to)
-      let least = words[from]!
-      let greatest = least
-      for (let i = from; i < to; i++) {
-        const high = words[i]!
-        if (high < least) least = high
-        if (high > greatest) greatest = high
-      }
-      const free = Math.clz32(greatest - least)
-      if (free === 32) {
-        for (let i = from; i < to; i++) words[i] = spareWords[i]! ^ SIGN
+      const { least, span } = rangeOfWords(space.words, from, to)
+      if (span === 0) {
+        keepLowHalves(space, from, to)
         run.digit++
-      } else if (free > 0) {
-        for (let i = from; i < to; i++) {
-          words[i] = (((words[i]! - least) << free) | (spareWords[i]! >>> (32 - free))) ^ SIGN
-        }
-      }
+      } else if (span > 0) joinHalves(space, from, to, least, Math.clz32(span))
     },
   }
   const trailing: Digit = {
     step: nextDigit,
     load(space, { from, to }) {
-      const { words, spareWords } = space
       loadHalves(space, from, to)
-      for (let i = from; i < to; i++) words[i] = spareWords[i]! ^ SIGN
+      keepLowHalves(space, from, to)
     },
   }
   return [leading, trailing]

@@ -1,10 +1,11 @@
-import type { Column, Dictionary } from '../../core/column.js'
+import { type Allocator, heap } from '../../core/allocator.js'
+import type { Batch, Column, Dictionary } from '../../core/column.js'
 import { sliceColumn } from '../../core/slice.js'
 import { decodeDictionary } from '../../core/take.js'
 import { bitDigit, bytesDigit, type Digit, fixedDigits, listDigit, type Run, rankDigit } from './digits.js'
-import { newWorkspace, sortByWords } from './radix.js'
+import { newWorkspace, sortByWords, type Workspace } from './radix.js'
 
-export interface Direction {
+interface Direction {
   readonly descending: boolean
   readonly nullsLast: boolean
 }
@@ -15,9 +16,18 @@ export interface KeyColumn extends Direction {
 
 export const ascending = (column: Column): KeyColumn => ({ column, descending: false, nullsLast: false })
 
-export function keyColumns(columns: readonly Column[], directions: readonly Direction[]): KeyColumn[] {
-  return directions.map(({ descending, nullsLast }, i) => ({ column: columns[i]!, descending, nullsLast }))
+/** A key as the position of its column. */
+export interface KeyPosition extends Direction {
+  readonly position: number
 }
+
+export function keyColumns({ columns }: Batch, keys: readonly KeyPosition[]): KeyColumn[] {
+  return keys.map(({ position, descending, nullsLast }) => ({ column: columns[position]!, descending, nullsLast }))
+}
+
+/** The keys of a batch that holds nothing but their columns. */
+export const inOwnPositions = (keys: readonly KeyPosition[]): KeyPosition[] =>
+  keys.map((key, position) => ({ ...key, position }))
 
 /** A dictionary with more entries for each row than this costs more to rank than the rows do to sort. */
 const MAX_ENTRIES_PER_ROW = 32
@@ -36,7 +46,7 @@ function ranksOfDictionary({ id, entries }: Dictionary): Int32Array {
 function denseRanks(column: Column): Int32Array {
   const { length } = column
   const tied = new Uint8Array(length)
-  const rows = sortDigits(digitsOf(ascending(column)), length, length, tied)
+  const rows = sortDigits(digitsOf(ascending(column)), newWorkspace(length, heap), length, tied)
   const ranks = new Int32Array(length)
   for (let i = 0, rank = -1; i < length; i++) {
     rank += 1 - tied[i]!
@@ -82,9 +92,9 @@ export function narrowRun(digits: readonly Digit[], run: Run, word: number, from
 }
 
 /** Marks in `tied` each position whose row equals the one before. */
-function sortDigits(digits: readonly Digit[], length: number, limit: number, tied?: Uint8Array): Int32Array {
-  const space = newWorkspace(length)
+function sortDigits(digits: readonly Digit[], space: Workspace, limit: number, tied?: Uint8Array): Int32Array {
   const { words } = space
+  const { length } = words
   const pending: Run[] = length > 1 && digits.length > 0 ? [{ from: 0, to: length, digit: 0, depth: 0 }] : []
   if (digits.length === 0) tied?.fill(1, 1)
   for (let run = pending.pop(); run !== undefined; run = pending.pop()) {
@@ -104,9 +114,14 @@ function sortDigits(digits: readonly Digit[], length: number, limit: number, tie
 }
 
 /** The first `limit` rows in the order of the keys. Rows that tie keep their order. */
-export function sortRows(keys: readonly KeyColumn[], length: number, limit = length): Int32Array {
+export function sortRows(
+  keys: readonly KeyColumn[],
+  length: number,
+  limit = length,
+  memory: Allocator = heap,
+): Int32Array {
   const kept = Math.min(limit, length)
-  return sortDigits(keys.flatMap(digitsOf), length, kept).subarray(0, kept)
+  return sortDigits(keys.flatMap(digitsOf), newWorkspace(length, memory), kept).subarray(0, kept)
 }
 
 /** Whether taking these rows gives the first rows as they are. */

@@ -1,5 +1,13 @@
+import type { Allocator } from '../../core/allocator.js'
 import { rowNumbers } from '../../core/take.js'
-import type { Workspace } from './digits.js'
+
+/** Rows being sorted, with one 32-bit word of each row's key beside it. */
+export interface Workspace {
+  readonly rows: Int32Array
+  readonly words: Int32Array
+  readonly spareRows: Int32Array
+  readonly spareWords: Int32Array
+}
 
 const INSERTION_ROWS = 24
 /** Runs that fit the cache get about one bucket for each row. Longer ones get few enough to keep the writes local. */
@@ -7,16 +15,29 @@ const CACHED_ROWS = 1 << 18
 const CACHED_BITS = 16
 const UNCACHED_BITS = 11
 
-const bucketEnds = new Int32Array(1 << CACHED_BITS)
+const bucketSpace = new Int32Array(1 << CACHED_BITS)
 
-export function newWorkspace(length: number): Workspace {
-  const memory = new Int32Array(length * 3)
-  return {
-    rows: rowNumbers(length),
-    words: memory.subarray(0, length),
-    spareRows: memory.subarray(length, length * 2),
-    spareWords: memory.subarray(length * 2),
+export function newWorkspace(length: number, memory: Allocator): Workspace {
+  const array = () => memory.allocate(Int32Array, length)
+  return { rows: rowNumbers(length, 0, memory), words: array(), spareRows: array(), spareWords: array() }
+}
+
+// Each long loop has a function to itself. Code after one would be compiled before it has ever run, and be thrown away.
+
+/** The least word, and the bits of the distance to the greatest. */
+export function rangeOfWords(words: Int32Array, from: number, to: number): { least: number; span: number } {
+  const range = { least: 0, span: 0 }
+  let least = words[from]!
+  let greatest = least
+  for (let i = from; i < to; i++) {
+    const word = words[i]!
+    if (i > from && word >= least && word <= greatest) continue
+    least = Math.min(least, word)
+    greatest = Math.max(greatest, word)
+    range.least = least
+    range.span = (greatest - least) | 0
   }
+  return range
 }
 
 function insertionSort({ rows, words }: Workspace, from: number, to: number): void {
@@ -40,11 +61,25 @@ function isAscending(words: Int32Array, from: number, to: number): boolean {
   return true
 }
 
-function countBuckets(words: Int32Array, from: number, to: number, least: number, shift: number): void {
+function countBuckets(
+  words: Int32Array,
+  from: number,
+  to: number,
+  least: number,
+  shift: number,
+  bucketEnds: Int32Array,
+): void {
   for (let i = from; i < to; i++) bucketEnds[(words[i]! - least) >>> shift]!++
 }
 
-function scatter(space: Workspace, from: number, to: number, least: number, shift: number): void {
+function scatter(
+  space: Workspace,
+  from: number,
+  to: number,
+  least: number,
+  shift: number,
+  bucketEnds: Int32Array,
+): void {
   const { rows, words, spareRows, spareWords } = space
   for (let i = from; i < to; i++) {
     const word = words[i]!
@@ -52,8 +87,18 @@ function scatter(space: Workspace, from: number, to: number, least: number, shif
     spareWords[at] = word
     spareRows[at] = rows[i]!
   }
-  words.set(spareWords.subarray(from, to), from)
-  rows.set(spareRows.subarray(from, to), from)
+}
+
+/** Turns counts into starts, and lists the start and end of each bucket that is too large for an insertion sort. */
+function placeBuckets(counts: Int32Array, buckets: number, from: number): number[] {
+  const crowded: number[] = []
+  for (let bucket = 0, start = from; bucket < buckets; bucket++) {
+    const count = counts[bucket]!
+    counts[bucket] = start
+    if (count > INSERTION_ROWS) crowded.push(start, start + count)
+    start = (start + count) | 0
+  }
+  return crowded
 }
 
 /**
@@ -69,36 +114,23 @@ export function sortByWords(space: Workspace, from: number, to: number, limit: n
   }
   if (isAscending(words, from, to)) return
 
-  let least = words[from]!
-  let greatest = least
-  for (let i = from; i < to; i++) {
-    const word = words[i]!
-    if (word < least) least = word
-    if (word > greatest) greatest = word
-  }
+  const { least, span } = rangeOfWords(words, from, to)
   const bits = length > CACHED_ROWS ? UNCACHED_BITS : Math.min(CACHED_BITS, 33 - Math.clz32(length))
-  const shift = Math.max(0, 32 - Math.clz32(greatest - least) - bits)
-  const buckets = ((greatest - least) >>> shift) + 1
-  bucketEnds.fill(0, 0, buckets)
-  countBuckets(words, from, to, least, shift)
+  const shift = Math.max(0, 32 - Math.clz32(span) - bits)
+  const buckets = (span >>> shift) + 1
+  const bucketEnds = bucketSpace.fill(0, 0, buckets)
+  countBuckets(words, from, to, least, shift, bucketEnds)
 
-  const crowded: number[] = []
-  let needed = from
-  for (let bucket = 0, start = from; bucket < buckets; bucket++) {
-    const end = start + bucketEnds[bucket]!
-    bucketEnds[bucket] = start
-    if (start < limit) {
-      needed = end
-      if (end - start > INSERTION_ROWS) crowded.push(start, end)
-    }
-    start = end
-  }
-  scatter(space, from, to, least, shift)
+  const crowded = placeBuckets(bucketEnds, buckets, from)
+  scatter(space, from, to, least, shift, bucketEnds)
+  words.set(space.spareWords.subarray(from, to), from)
+  space.rows.set(space.spareRows.subarray(from, to), from)
   if (shift === 0) return
 
+  const needed = limit < to ? bucketEnds[(words[limit - 1]! - least) >>> shift]! : to
   // No row leaves its bucket, so one insertion sort finishes all the small buckets between two crowded ones.
   let done = from
-  for (let i = 0; i < crowded.length; i += 2) {
+  for (let i = 0; i < crowded.length && crowded[i]! < needed; i += 2) {
     insertionSort(space, done, crowded[i]!)
     done = crowded[i + 1]!
     sortByWords(space, crowded[i]!, done, limit)

@@ -1,12 +1,9 @@
+import { type Allocator, heap } from '../../core/allocator.js'
+import { takeInt32 } from '../../core/take.js'
+import { type Buckets, bucketRows } from '../buckets.js'
 import type { Run } from './digits.js'
 import { digitsOf, type KeyColumn, narrowRun } from './order.js'
-import { newWorkspace, sortByWords } from './radix.js'
-
-/** Rows listed bucket by bucket. Bucket `i` is `rows` from `starts[i]` up to `starts[i + 1]`. */
-export interface Buckets {
-  readonly rows: Int32Array
-  readonly starts: Int32Array
-}
+import { newWorkspace } from './radix.js'
 
 const GUIDE_BITS = 12
 
@@ -50,12 +47,14 @@ export function splitIntoRanges(
   length: number,
   splitters: number,
   progress: number,
+  memory: Allocator = heap,
 ): Buckets {
   const digits = keys.flatMap(digitsOf)
-  const space = newWorkspace(length)
+  const space = newWorkspace(length, memory)
   const { rows, words } = space
   // This is a sort that only refines the runs that hold a splitter. Those always lead their run.
   const pending: Run[] = splitters > 0 ? [{ from: 0, to: length, digit: 0, depth: 0 }] : []
+  let passes = 0
   for (let run = pending.pop(); run !== undefined; run = pending.pop()) {
     const { from, to } = run
     let first = from
@@ -71,11 +70,15 @@ export function splitIntoRanges(
     digits[run.digit]!.load(space, run)
     const bounds = words.slice(from, first)
     locate(words, from, to, bounds)
-    sortByWords(space, from, to, to)
-    for (let start = from, end = start; start < to; start = end) {
-      const slot = words[end++]!
-      while (end < to && words[end] === slot) end++
-      if (slot & 1) pending.push(narrowRun(digits, run, bounds[slot >> 1]!, start, end))
+    // Only the first pass uses `memory`, since long keys can take any number of passes.
+    const working = passes++ === 0 ? memory : heap
+    const { starts, rows: order } = bucketRows(words.subarray(from, to), bounds.length * 2 + 1, working)
+    // A run of all the rows has not been moved yet.
+    rows.set(to - from === length ? order : takeInt32(rows.subarray(from), order, working), from)
+    for (const [i, bound] of bounds.entries()) {
+      const start = from + starts[i * 2 + 1]!
+      const end = from + starts[i * 2 + 2]!
+      if (end - start > 1) pending.push(narrowRun(digits, run, bound, start, end))
     }
   }
   return removeSplitters(rows, splitters)

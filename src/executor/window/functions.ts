@@ -1,3 +1,4 @@
+import type { Allocator } from '../../core/allocator.js'
 import type { Column, FixedColumn } from '../../core/column.js'
 import { call, type Expr, type OrderedCall, type WindowCall, type WindowName } from '../../core/expr.js'
 import { type DataType, sameType, types } from '../../core/types.js'
@@ -11,22 +12,25 @@ export interface Partitions {
   readonly count: number
 }
 
+/** Gives a function's values for the next rows, and carries each partition's state on to later ones. */
+export type Runner = (inputs: readonly Column[], partitions: Partitions, memory: Allocator) => Column
+
 interface BaseFunction<Name extends WindowName> {
   /** The columns that the function takes. */
   inputs(call: OrderedCall<Name>): readonly Expr[]
-  /** The input that orders the rows, in place of the window's own order. */
-  readonly orderedBy?: number
 }
 
 /** Passes over the rows once with a state for each partition, so partitions may stay interleaved. */
-interface RunningFunction<Name extends WindowName> extends BaseFunction<Name> {
+export interface RunningFunction<Name extends WindowName = WindowName> extends BaseFunction<Name> {
   readonly kind: 'running'
-  evaluate(inputs: readonly Column[], partitions: Partitions, call: OrderedCall<Name>): Column
+  start(call: OrderedCall<Name>): Runner
 }
 
 /** Looks at a row's neighbours, so it gets partition `i` as rows `starts[i]` up to `starts[i + 1]`. */
 interface FramedFunction<Name extends WindowName> extends BaseFunction<Name> {
   readonly kind: 'framed'
+  /** The input that orders the rows, in place of the window's own order. */
+  readonly orderedBy?: number
   evaluate(inputs: readonly Column[], starts: Int32Array, call: OrderedCall<Name>): Column
 }
 
@@ -40,7 +44,7 @@ const WINDOW_FUNCTIONS: { readonly [Name in WindowName]: WindowFunction<Name> } 
   cumSum: {
     kind: 'running',
     inputs: ({ args, field }) => [castTo(field.type, args[0]!)],
-    evaluate: ([values], partitions, { field }) => runningSum(values as FixedColumn, partitions, field),
+    start: ({ field }) => runningSum(field),
   },
   rollingMeanBy: {
     kind: 'framed',

@@ -1,28 +1,30 @@
 import { isValid } from '../../core/bitmap.js'
-import { arrayTypeOf, type Column, type FixedColumn, fixedColumn, viewAs } from '../../core/column.js'
+import { arrayTypeOf, byteWidthOf, type FixedColumn, fixedColumn, viewAs } from '../../core/column.js'
 import { fail } from '../../core/errors.js'
 import type { Field } from '../../core/expr.js'
 import { formatType, integerRange, isFloat, isWideDecimal } from '../../core/types.js'
-import type { Partitions } from './functions.js'
+import type { Runner } from './functions.js'
 
-// Each loop gives whether all sums fit. Integers are added as 32-bit words; `>>> 0` compares those as unsigned.
-
-function sumFloats({ values, validity }: FixedColumn, { groups, count }: Partitions, sums: Float64Array): boolean {
+function sumFloats(
+  { values, validity }: FixedColumn,
+  groups: Int32Array,
+  totals: Float64Array,
+  sums: Float64Array,
+): void {
   const floats = values as Float64Array
-  const totals = new Float64Array(count)
   for (let row = 0; row < sums.length; row++) {
     if (!isValid(validity, row)) continue
     const total = totals[groups[row]!]! + floats[row]!
     totals[groups[row]!] = total
     sums[row] = total
   }
-  return true
 }
 
-function sumLongs(column: FixedColumn, { groups, count }: Partitions, sums: Int32Array): boolean {
+// Integers are added as 32-bit words, and their loops give whether all sums fit.
+
+function sumLongs(column: FixedColumn, groups: Int32Array, totals: Int32Array, sums: Int32Array): boolean {
   const { length, validity } = column
   const words = viewAs(Int32Array, column.values)
-  const totals = new Int32Array(count * 2)
   let signedOverflow = 0
   let unsignedOverflow = 0
   for (let row = 0; row < length; row++) {
@@ -42,10 +44,9 @@ function sumLongs(column: FixedColumn, { groups, count }: Partitions, sums: Int3
   return (column.type.kind === 'uint64' ? unsignedOverflow : signedOverflow) >= 0
 }
 
-function sumWideDecimals(column: FixedColumn, { groups, count }: Partitions, sums: Int32Array): boolean {
+function sumWideDecimals(column: FixedColumn, groups: Int32Array, totals: Int32Array, sums: Int32Array): boolean {
   const { length, validity } = column
   const words = viewAs(Int32Array, column.values)
-  const totals = new Int32Array(count * 4)
   const limbs = viewAs(BigInt64Array, sums)
   const [least, greatest] = integerRange(column.type)!
   const safeTop = Number(greatest >> 96n)
@@ -69,12 +70,23 @@ function sumWideDecimals(column: FixedColumn, { groups, count }: Partitions, sum
   return true
 }
 
-/** The column has the type of the result: float64, a 64-bit integer, a duration or a wide decimal. */
-export function runningSum(column: FixedColumn, partitions: Partitions, { name, type }: Field): Column {
-  const sums = new (arrayTypeOf(type))(column.values.length)
-  const fits = isFloat(type)
-    ? sumFloats(column, partitions, sums as Float64Array)
-    : (isWideDecimal(type) ? sumWideDecimals : sumLongs)(column, partitions, viewAs(Int32Array, sums))
-  if (!fits) fail('OVERFLOW', `The running sum "${name}" overflows ${formatType(type)}. Cast it to float64 first.`)
-  return fixedColumn(type, sums, column.validity)
+/** Takes a column of the field's type: float64, a 64-bit integer, a duration or a wide decimal. */
+export function runningSum({ name, type }: Field): Runner {
+  const wordsPerTotal = byteWidthOf(type) / 4
+  const sumIntegers = isWideDecimal(type) ? sumWideDecimals : sumLongs
+  let totals = new Int32Array(0)
+  return (inputs, { groups, count }, memory) => {
+    if (totals.length < count * wordsPerTotal) {
+      const grown = new Int32Array(Math.max(count * wordsPerTotal, totals.length * 2))
+      grown.set(totals)
+      totals = grown
+    }
+    const column = inputs[0] as FixedColumn
+    const sums = memory.allocate(arrayTypeOf(type), column.values.length)
+    if (isFloat(type)) sumFloats(column, groups, viewAs(Float64Array, totals), sums as Float64Array)
+    else if (!sumIntegers(column, groups, totals, viewAs(Int32Array, sums))) {
+      fail('OVERFLOW', `The running sum "${name}" overflows ${formatType(type)}. Cast its values to float64 first.`)
+    }
+    return fixedColumn(type, sums, column.validity)
+  }
 }

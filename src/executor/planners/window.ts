@@ -1,0 +1,121 @@
+import type { Batch } from '../../core/column.js'
+import { type AggregateCall, type Field, newField, type WindowCall } from '../../core/expr.js'
+import { fieldsIn } from '../../core/expr-tree.js'
+import type { Window } from '../../core/plan.js'
+import { fieldsOf } from '../../core/plan-tree.js'
+import { sliceBatch } from '../../core/slice.js'
+import { types } from '../../core/types.js'
+import { pickColumns } from '../morsel.js'
+import type { Chunk, PartitionRange } from '../operators/partition.js'
+import { positionsOf } from '../operators/project.js'
+import { type Flow, flowOfBatches, flowOfStream, rowsIn, withStep } from '../pipeline/flow.js'
+import type { Planner, Run } from '../pipeline/run.js'
+import { asPartial, reader, step } from '../pipeline/steps.js'
+import type { WindowSpec } from '../window/evaluate.js'
+import { isOrderedCall, windowFunctionOf } from '../window/functions.js'
+import { ColumnList } from './column-list.js'
+import { flowOfChunks, partitionCount } from './exchange.js'
+import { projected } from './rowwise.js'
+
+/** Adds what the calls read to `list`. */
+function specOf(node: Window, calls: readonly WindowCall[], list: ColumnList): WindowSpec {
+  const partitionBy = node.partitionBy.map((expr) => list.add(expr))
+  const orderBy = node.orderBy.map((key) => list.addKey(key))
+  const ordered = calls.filter(isOrderedCall).map((call) => ({
+    call,
+    inputs: windowFunctionOf(call)
+      .inputs(call)
+      .map((expr) => list.add(expr)),
+  }))
+  const aggregates = calls.filter((call): call is AggregateCall => !isOrderedCall(call))
+  for (const field of fieldsIn(aggregates.flatMap(({ args, filter }) => [...args, filter ?? []].flat())))
+    list.add(field)
+  return { fields: list.fields, partitionBy, orderBy, ordered, aggregates }
+}
+
+const resultsOf = ({ ordered, aggregates }: WindowSpec): Field[] =>
+  [...ordered.map(({ call }) => call), ...aggregates].map((call) => call.field)
+
+/** Ends a large flow's pipeline, so that the steps on either side of this point have their own threads. */
+const detached = (flow: Flow, run: Run): Flow =>
+  run.isSmall(flow) || flow.steps.length === 0
+    ? flow
+    : flowOfStream(flow.fields, run.stream(flow), run.splitRows, flow.rows)
+
+function streamed(input: Flow, spec: WindowSpec, node: Window, run: Run): Flow {
+  const running = step('runningWindow', { spec, expectedRows: input.rows ?? 1 << 20 }, node)
+  const flow = withStep(detached(input, run), running, [...input.fields, ...resultsOf(spec)])
+  return detached({ ...flow, serial: true }, run)
+}
+
+/** Where the rows of each chunk start among those that are read for a range of partitions. */
+function chunkStarts(chunks: readonly Chunk[], [from, to]: PartitionRange): Int32Array {
+  const starts = new Int32Array(chunks.length + 1)
+  for (const [i, { tag }] of chunks.entries()) starts[i + 1] = starts[i]! + tag![to]! - tag![from]!
+  return starts
+}
+
+/**
+ * Evaluates hash partitions one by one. Their rows come chunk by chunk, so the results are themselves chunks, whose
+ * partitions are the stretches of the input: reading those back and ordering each restores the input's order.
+ */
+async function byPartition(input: Flow, spec: WindowSpec, node: Window, run: Run): Promise<Flow> {
+  const numbered = withStep(input, step('numberRows', undefined), [...input.fields, newField('row', types.int32)])
+  const partition = step('partitionByHash', { keys: spec.partitionBy, count: partitionCount(input.rows, run) }, node)
+  const chunks = await run.collect<Int32Array>(withStep(numbered, asPartial(partition)))
+  const together = flowOfChunks(numbered.fields, chunks, run)
+  const ranges = [...(together.splits as Iterable<PartitionRange>)]
+  const results = await run.collect(withStep(together, step('window', spec, node)))
+  const returning = results.map((batch, i) => ({ ...batch, tag: chunkStarts(chunks, ranges[i]!) }))
+  const stretches = { ...together, reader: reader('partitions', returning), splits: chunks.map((_, i) => [i, i + 1]) }
+  return withStep(stretches, asPartial(step('restoreOrder', undefined, node)), resultsOf(spec))
+}
+
+/** Puts the columns of `right` beside those of `left`, which has the same rows in other batches. */
+async function* beside(left: readonly Batch[], right: AsyncIterable<Batch>): AsyncGenerator<Batch> {
+  let index = 0
+  let used = 0
+  for await (const batch of right) {
+    for (let start = 0; start < batch.length; ) {
+      const length = Math.min(batch.length - start, left[index]!.length - used)
+      const halves = [sliceBatch(left[index]!, used, used + length), sliceBatch(batch, start, start + length)]
+      yield { length, columns: halves.flatMap((half) => half.columns) }
+      start += length
+      used += length
+      if (used < left[index]!.length) continue
+      index++
+      used = 0
+    }
+  }
+}
+
+export const planWindow: Planner<Window> = async (node, run, wanted = fieldsOf(node)) => {
+  const wantedIds = new Set(wanted.map((field) => field.id))
+  const calls = node.calls.filter((call) => wantedIds.has(call.field.id))
+  if (calls.length === 0) return run.plan(node.input, wanted)
+  const kept = wanted.filter((field) => !calls.some((call) => call.field.id === field.id))
+  const list = new ColumnList()
+  const spec = specOf(node, calls, list)
+  const read = fieldsIn(list.columns.map((column) => column.expr))
+  const input = await run.plan(node.input, fieldsIn([...read, ...kept]))
+
+  if (
+    node.orderBy.length === 0 &&
+    calls.every((call) => isOrderedCall(call) && windowFunctionOf(call).kind === 'running')
+  ) {
+    for (const field of kept) list.add(field)
+    return streamed(projected(input, list.columns), spec, node, run)
+  }
+
+  // Columns that only pass through stay where they are.
+  const batches = await run.collect(input)
+  const only = (fields: readonly Field[]) => {
+    const positions = positionsOf(fields, input.fields)
+    return batches.map((batch) => pickColumns(batch, positions))
+  }
+  const rows = rowsIn(batches)
+  const direct = rows <= run.splitRows || spec.partitionBy.length === 0
+  const inputs = projected(flowOfBatches(read, only(read), direct ? Infinity : run.splitRows), list.columns)
+  const results = direct ? withStep(inputs, step('window', spec, node)) : await byPartition(inputs, spec, node, run)
+  return flowOfStream([...kept, ...resultsOf(spec)], beside(only(kept), run.stream(results)), run.splitRows, rows)
+}

@@ -1,0 +1,62 @@
+import { type Allocator, heap } from '../../core/allocator.js'
+import type { Batch } from '../../core/column.js'
+import { concatColumns } from '../../core/concat.js'
+import { takeBatch } from '../../core/take.js'
+import { pickColumns } from '../morsel.js'
+import type { Operator, OperatorContext, Output } from '../pipeline/operator.js'
+import { perSplit } from '../pipeline/per-split.js'
+import { isIdentity, type KeyPosition, keyColumns, sortRows } from './order.js'
+import { splitIntoRanges } from './ranges.js'
+
+/** Scratch memory never shrinks, so larger sorts work outside it. */
+const MAX_SCRATCH_ROWS = 1 << 19
+
+const arranged = (batch: Batch, rows: Int32Array, memory: Allocator): Batch =>
+  rows.length === batch.length && isIdentity(rows) ? batch : takeBatch(batch, rows, memory)
+
+export interface SortOptions {
+  readonly keys: readonly KeyPosition[]
+  readonly limit: number
+  /** The positions of the columns to give. */
+  readonly output: readonly number[]
+}
+
+/** Sorts each split by itself. */
+export function sort({ keys, limit, output }: SortOptions, context: OperatorContext): Operator {
+  return perSplit((batch, working) => {
+    const rows = sortRows(
+      keyColumns(batch, keys),
+      batch.length,
+      limit,
+      batch.length > MAX_SCRATCH_ROWS ? heap : working,
+    )
+    return arranged(pickColumns(batch, output), rows, context.output)
+  })
+}
+
+export interface RangePartitionOptions {
+  readonly keys: readonly KeyPosition[]
+  /** A column for each key, in sorted order. */
+  readonly splitters: Batch
+}
+
+/** Turns each split into a chunk of key ranges. Batches are tagged with how far into the input their split lies. */
+export function partitionByRange({ keys, splitters }: RangePartitionOptions, { output }: OperatorContext): Operator {
+  let progress = 0
+  const operator = perSplit((batch, working) => {
+    const together = keyColumns(batch, keys).map((key, i) => ({
+      ...key,
+      column: concatColumns(key.column.type, [splitters.columns[i]!, key.column], working),
+    }))
+    const length = splitters.length + batch.length
+    const { rows, starts } = splitIntoRanges(together, length, splitters.length, progress, working)
+    return { ...arranged(batch, rows, output), tag: starts }
+  })
+  return {
+    ...operator,
+    push(batch: Output, arena) {
+      progress = batch.tag as number
+      return operator.push(batch, arena)
+    },
+  }
+}

@@ -1,0 +1,101 @@
+import { heap } from '../../core/allocator.js'
+import { type Batch, type Column, fixedColumn } from '../../core/column.js'
+import type { AggregateCall, Field, OrderedCall } from '../../core/expr.js'
+import { take, takeBatch, takeInt32 } from '../../core/take.js'
+import { types } from '../../core/types.js'
+import { Accumulators } from '../aggregates/index.js'
+import { bucketRows } from '../buckets.js'
+import { groupRows } from '../hash/grouper.js'
+import { forEachMorsel, pickColumns } from '../morsel.js'
+import { ascending, isIdentity, type KeyColumn, type KeyPosition, keyColumns, sortRows } from '../sort/order.js'
+import { type Partitions, windowFunctionOf } from './functions.js'
+
+/** A window as plain data, with its keys and inputs as positions among `fields`. */
+export interface WindowSpec {
+  readonly fields: readonly Field[]
+  readonly partitionBy: readonly number[]
+  readonly orderBy: readonly KeyPosition[]
+  readonly ordered: readonly { readonly call: OrderedCall; readonly inputs: readonly number[] }[]
+  readonly aggregates: readonly AggregateCall[]
+}
+
+/** Where each row went. Rows are numbered from `first`. */
+export function invert(rows: Int32Array, first = 0): Int32Array {
+  const places = new Int32Array(rows.length)
+  for (let i = 0; i < rows.length; i++) places[(rows[i]! - first) | 0] = i
+  return places
+}
+
+/** An order of the rows, and the way back. Rows that are in order already are not copied. */
+class Arrangement {
+  readonly #rows: Int32Array | undefined
+  #places: Int32Array | undefined
+
+  constructor(keys: readonly KeyColumn[], length: number) {
+    const rows = keys.length === 0 ? undefined : sortRows(keys, length)
+    this.#rows = rows && !isIdentity(rows) ? rows : undefined
+  }
+
+  apply(batch: Batch): Batch {
+    return this.#rows ? takeBatch(batch, this.#rows) : batch
+  }
+
+  applyToPartitions({ groups, count }: Partitions): Partitions {
+    return { groups: this.#rows ? takeInt32(groups, this.#rows) : groups, count }
+  }
+
+  undo(column: Column): Column {
+    if (this.#rows === undefined) return column
+    this.#places ??= invert(this.#rows)
+    return take(column, this.#places)
+  }
+}
+
+const partitionStarts = ({ groups, count }: Partitions): Int32Array =>
+  count === 1 ? Int32Array.of(0, groups.length) : bucketRows(groups, count, heap).starts
+
+function aggregatePartitions(spec: WindowSpec, batch: Batch, { groups, count }: Partitions): readonly Column[] {
+  const accumulators = new Accumulators(spec.aggregates, spec.fields)
+  try {
+    forEachMorsel(batch, (morsel, start, arena) => {
+      accumulators.update(morsel, groups.subarray(start, start + morsel.length), count, arena)
+    })
+    return accumulators.finish(count)
+  } finally {
+    accumulators.close()
+  }
+}
+
+/** The columns of the ordered calls and then of the aggregates, for a batch that holds whole partitions. */
+export function evaluateWindow(spec: WindowSpec, batch: Batch): Column[] {
+  const { length } = batch
+  const partitions = groupRows(pickColumns(batch, spec.partitionBy).columns, length)
+  const byPartition = partitions.count > 1 ? [ascending(fixedColumn(types.int32, partitions.groups))] : []
+  const orderBy = keyColumns(batch, spec.orderBy)
+
+  // Calls share an arrangement where they can. It is named by the column that orders it, if that is the call's own.
+  const arrangements = new Map<number | undefined, Arrangement>()
+  const contiguous = (position?: number): Arrangement => {
+    if (!arrangements.has(position)) {
+      const within = position === undefined ? orderBy : [ascending(batch.columns[position]!)]
+      arrangements.set(position, new Arrangement([...byPartition, ...within], length))
+    }
+    return arrangements.get(position)!
+  }
+  const inOrder = () => (orderBy.length === 0 ? new Arrangement([], length) : contiguous())
+
+  const results = spec.ordered.map(({ call, inputs }) => {
+    const fn = windowFunctionOf(call)
+    const arrangement =
+      fn.kind === 'running' ? inOrder() : contiguous(fn.orderedBy === undefined ? undefined : inputs[fn.orderedBy])
+    const { columns } = arrangement.apply(pickColumns(batch, inputs))
+    return arrangement.undo(
+      fn.kind === 'running'
+        ? fn.start(call)(columns, arrangement.applyToPartitions(partitions), heap)
+        : fn.evaluate(columns, partitionStarts(partitions), call),
+    )
+  })
+  if (spec.aggregates.length === 0) return results
+  const totals = aggregatePartitions(spec, inOrder().apply(batch), inOrder().applyToPartitions(partitions))
+  return [...results, ...totals.map((column) => take(column, partitions.groups))]
+}

@@ -1,0 +1,67 @@
+import { type FixedColumn, fixedColumn } from '../../core/column.js'
+import { rowNumbers, takeBatch } from '../../core/take.js'
+import { types } from '../../core/types.js'
+import { Grouper } from '../hash/grouper.js'
+import { pickColumns } from '../morsel.js'
+import type { Operator, OperatorContext } from '../pipeline/operator.js'
+import { perSplit } from '../pipeline/per-split.js'
+import { rangeOfWords } from '../sort/radix.js'
+import { evaluateWindow, invert, type WindowSpec } from './evaluate.js'
+import { type RunningFunction, windowFunctionOf } from './functions.js'
+
+/**
+ * Gives the window's columns for each split, which holds whole partitions, and then any columns past the window's own
+ * fields. The tag keeps each split's output one batch.
+ */
+export function window(spec: WindowSpec): Operator {
+  return perSplit((batch) => ({
+    length: batch.length,
+    columns: [...evaluateWindow(spec, batch), ...batch.columns.slice(spec.fields.length)],
+    tag: 'whole',
+  }))
+}
+
+export interface RunningOptions {
+  readonly spec: WindowSpec
+  readonly expectedRows: number
+}
+
+/** Appends the columns of running functions in input order, as the rows pass. One thread must see them all. */
+export function runningWindow({ spec: { partitionBy, ordered }, expectedRows }: RunningOptions): Operator {
+  const grouper = partitionBy.length === 0 ? undefined : new Grouper(partitionBy.length, expectedRows)
+  const runners = ordered.map(({ call }) => (windowFunctionOf(call) as RunningFunction).start(call))
+  return {
+    push(batch, arena) {
+      const { length } = batch
+      const groups = grouper?.add(pickColumns(batch, partitionBy), arena) ?? arena.allocate(Int32Array, length).fill(0)
+      const partitions = { groups, count: grouper?.count ?? 1 }
+      const results = runners.map((next, i) => next(pickColumns(batch, ordered[i]!.inputs).columns, partitions, arena))
+      return [{ length, columns: [...batch.columns, ...results] }]
+    },
+  }
+}
+
+/** Appends a column that counts the rows of each split. */
+export function numberRows(_: undefined): Operator {
+  let next = 0
+  return {
+    push({ length, columns }, arena) {
+      const numbers = fixedColumn(types.int32, rowNumbers(length, next, arena))
+      next += length
+      return [{ length, columns: [...columns, numbers] }]
+    },
+    endSplit() {
+      next = 0
+      return []
+    },
+  }
+}
+
+/** Orders each split by its last column, which holds consecutive numbers, and drops that column. */
+export function restoreOrder(_: undefined, { output }: OperatorContext): Operator {
+  return perSplit(({ length, columns }) => {
+    const numbers = (columns.at(-1) as FixedColumn).values as Int32Array
+    const places = invert(numbers, rangeOfWords(numbers, 0, length).least)
+    return takeBatch({ length, columns: columns.slice(0, -1) }, places, output)
+  })
+}

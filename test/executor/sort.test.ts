@@ -1,0 +1,81 @@
+import { col, lazyFrame } from 'downdraft'
+import fc from 'fast-check'
+import { describe, expect, test } from 'vitest'
+
+const idsOf = async (frame, options) => (await frame.select('id').collect(options)).toColumns().id
+
+function sortedIds(data, names, descending, nullsLast) {
+  const compare = (a, b) => (a === null || b === null ? 0 : Number(a > b) - Number(a < b))
+  return data.id.toSorted((a, b) => {
+    for (const [i, name] of names.entries()) {
+      const [x, y] = [data[name][a], data[name][b]]
+      const nulls = Number(y === null) - Number(x === null)
+      const order = (nullsLast ? -nulls : nulls) || (descending[i] ? compare(y, x) : compare(x, y))
+      if (order !== 0) return order
+    }
+    return 0
+  })
+}
+
+function table(length) {
+  const id = Array.from({ length }, (_, row) => row)
+  const noise = (row, salt) => (Math.imul(Math.imul(row + salt, 0x9e3779b1) >>> 7, 0x85ebca6b) >>> 8) / 2 ** 24
+  const column = (salt, value) => id.map((row) => (row > 0 && noise(row, salt) < 0.1 ? null : value(noise(row, -salt))))
+  return {
+    id,
+    few: column(1, (x) => Math.floor(x * 3)),
+    float: column(2, (x) => x * 100 - 50.1),
+    text: column(3, (x) => `name ${Math.floor(x * 500)}`),
+    flag: column(4, (x) => x < 0.5),
+    same: id.map(() => 7),
+  }
+}
+
+test('a sort, and its first rows, match a stable comparison sort', async () => {
+  const query = fc.record({
+    length: fc.oneof(fc.integer({ min: 1, max: 50 }), fc.constant(3000)),
+    names: fc.shuffledSubarray(['few', 'float', 'text', 'flag', 'same', 'id'], { minLength: 1, maxLength: 3 }),
+    flips: fc.array(fc.boolean(), { minLength: 3, maxLength: 3 }),
+    nullsLast: fc.boolean(),
+    limit: fc.option(fc.nat(400)),
+    batchSize: fc.constantFrom(7, 100, undefined),
+  })
+  await fc.assert(
+    fc.asyncProperty(query, async ({ length, names, flips, nullsLast, limit, batchSize }) => {
+      const data = table(length)
+      const descending = flips.slice(0, names.length)
+      const sorted = lazyFrame(data).sort(names, { descending, nullsLast })
+      const expected = sortedIds(data, names, descending, nullsLast).slice(0, limit ?? length)
+      expect(await idsOf(limit === null ? sorted : sorted.head(limit), { batchSize })).toEqual(expected)
+    }),
+    { seed: 3, numRuns: 120 },
+  )
+})
+
+test('a key may be an expression', async () => {
+  const frame = lazyFrame({ id: [0, 1, 2], x: [-3, 1, -2] })
+  expect(await idsOf(frame.sort(col('x').abs()))).toEqual([1, 2, 0])
+})
+
+test('no rows sort to no rows', async () => {
+  expect(await idsOf(lazyFrame(table(5)).filter(col('float').gt(99)).sort('text'))).toEqual([])
+})
+
+test("the source's collation cannot run locally", async () => {
+  const sorted = lazyFrame(table(5)).sort('text', { collation: 'source' })
+  await expect(sorted.collect()).rejects.toMatchObject({ code: 'UNSUPPORTED' })
+})
+
+describe('over many key ranges', () => {
+  const data = table(300_000)
+  const frame = lazyFrame(data)
+  test.each([[['float']], [['few', 'text']], [['same']], [['id']]])('by %j', async (names) => {
+    const descending = names.map((_, i) => i === 0)
+    const expected = sortedIds(data, names, descending, true)
+    const sorted = frame.sort(names, { descending, nullsLast: true })
+    for (const limit of [Infinity, 200_000, 1000]) {
+      const ids = await idsOf(limit === Infinity ? sorted : sorted.head(limit))
+      expect(ids.join() === expected.slice(0, limit).join(), `the first ${limit} rows`).toBe(true)
+    }
+  })
+})
