@@ -1,5 +1,7 @@
 import type { Expr, Field, WindowCall } from './expr.js'
-import type { Assignment, Plan } from './plan.js'
+import type { JoinKeys } from './join-keys.js'
+import type { Assignment, Plan, Scan } from './plan.js'
+import type { ScanRequest } from './source.js'
 import { foldTree, mapSame } from './tree.js'
 
 export function inputsOf(plan: Plan): readonly Plan[] {
@@ -174,3 +176,13 @@ export const passThrough = (field: Field): Assignment => ({ field, expr: field }
 
 export const isPassThrough = ({ field, expr }: Assignment): boolean =>
   expr.kind === 'column' && expr.id === field.id && expr.name === field.name
+
+/** What a scan asks of its table. Without `keys`, as for `explain`, filters may still stand for join keys. */
+export function requestOf({ fields, filters, limit, keepOrder }: Scan, keys?: JoinKeys): ScanRequest {
+  return {
+    fields,
+    filters: filters.flatMap(({ expr }) => (keys ? (keys.resolve(expr) ?? []) : expr)),
+    limit,
+    keepOrder,
+  }
+}

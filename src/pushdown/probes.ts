@@ -3,7 +3,7 @@ import { allOf, type Expr, FALSE, type Field, isCall } from '../core/expr.js'
 import { fieldsIn } from '../core/expr-tree.js'
 import type { JoinKeys } from '../core/join-keys.js'
 import type { Debug, Plan, Request, Scan } from '../core/plan.js'
-import { descendInto, descendPlan, fieldsOf, inputsOf } from '../core/plan-tree.js'
+import { descendInto, descendPlan, fieldsOf, inputsOf, requestOf } from '../core/plan-tree.js'
 import { nodesOf } from '../core/tree.js'
 import { idsOf } from './crossing.js'
 import type { Observer, Rule, RuleContext } from './rule.js'
@@ -90,12 +90,7 @@ export function attachProbes(probes: readonly Probe[], keys: JoinKeys): () => vo
 function report({ listener, columns, conditions, limit, scan }: Probe, keys: JoinKeys): void {
   const resolved = conditions.flatMap((expr) => keys.resolve(expr) ?? [])
   const request: Request = { columns, predicate: resolved.length > 0 ? allOf(resolved) : undefined, limit }
-  const query = scan?.table.query?.({
-    fields: scan.fields,
-    filters: scan.filters.flatMap(({ expr }) => keys.resolve(expr) ?? []),
-    limit: scan.limit,
-    keepOrder: scan.keepOrder,
-  })
+  const query = scan?.table.query?.(requestOf(scan, keys))
   try {
     listener(query === undefined ? request : { ...request, query })
   } catch (cause) {

@@ -1,7 +1,7 @@
 import { allOf, type WindowCall } from '../../core/expr.js'
 import { formatExpr, formatList, formatName, formatWindowCall } from '../../core/expr-text.js'
 import type { Assignment, Join, Plan, Scan, SortKey } from '../../core/plan.js'
-import { inputsOf } from '../../core/plan-tree.js'
+import { inputsOf, requestOf } from '../../core/plan-tree.js'
 import { foldTree } from '../../core/tree.js'
 import type { RunStats } from '../../executor/stats.js'
 
@@ -98,7 +98,7 @@ function joinWords(join: Join): Words {
 }
 
 function scanWords(scan: Scan, stats: RunStats | undefined): Words {
-  const { table, fields, filters, limit, keepOrder } = scan
+  const { table, fields, filters, limit } = scan
   const pushed = (match: 'exact' | 'superset') => {
     const exprs = filters.filter((filter) => filter.match === match).map(({ expr }) => expr)
     return exprs.length > 0 ? formatExpr(allOf(exprs)) : undefined
@@ -111,9 +111,7 @@ function scanWords(scan: Scan, stats: RunStats | undefined): Words {
       exact: pushed('exact'),
       superset: pushed('superset'),
       limit: limit?.toString(),
-      query: opened
-        ? opened.query
-        : table.query?.({ fields, filters: filters.map(({ expr }) => expr), limit, keepOrder }),
+      query: opened ? opened.query : table.query?.(requestOf(scan)),
       skipped: stats && !opened ? 'the result did not need it' : undefined,
     },
   ]

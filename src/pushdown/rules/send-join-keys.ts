@@ -10,8 +10,9 @@ import type { Rule } from '../rule.js'
 /**
  * Lets the keys that a join finds on the side that runs first filter the scans of its other side.
  *
- * Sound only where that other side's rows matter only if they match, and where null matches nothing. The join compares
- * the keys anyway, so a request that gets stuck on its way is dropped, and a superset is not checked again.
+ * Sound only where that other side's rows matter only if they match. The join compares the keys anyway, so a
+ * request that gets stuck on its way is dropped, and a superset is not checked again. A join that finds a null key
+ * which can match sends nothing.
  */
 export const sendJoinKeys: Rule = {
   name: 'send-join-keys',
@@ -31,7 +32,7 @@ export const sendJoinKeys: Rule = {
       const below = moveDown(node, requests)
       if (node.kind !== 'join') return descendInto(node, below)
       const probe = node.build === 'left' ? RIGHT : LEFT
-      if (node.nullsEqual || !JOIN_SIDES[node.how][probe].onlyMatches) return descendInto(node, below)
+      if (!JOIN_SIDES[node.how][probe].onlyMatches) return descendInto(node, below)
       const firstSlot = slots
       for (const key of node.keys) {
         const keys = call('joinKeys', [probe === LEFT ? key.left : key.right], types.boolean, { slot: slots++ })
