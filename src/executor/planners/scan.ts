@@ -1,7 +1,7 @@
 import { type Batch, batchByteSize } from '../../core/column.js'
 import { cancellation } from '../../core/errors.js'
 import type { Scan } from '../../core/plan.js'
-import type { ScanRequest } from '../../core/source.js'
+import { requestOf } from '../../core/plan-tree.js'
 import { flowOfBatches, flowOfStream } from '../pipeline/flow.js'
 import type { Planner, Run } from '../pipeline/run.js'
 import type { ScanStats } from '../stats.js'
@@ -54,9 +54,8 @@ async function* watch(
 }
 
 export const planScan: Planner<Scan> = (node, run) => {
-  const { table, fields, limit, keepOrder } = node
-  const filters = node.filters.flatMap((filter) => run.joinKeys.resolve(filter.expr) ?? [])
-  const request: ScanRequest = { fields, filters, limit, keepOrder }
+  const { table, fields } = node
+  const request = requestOf(node, run.joinKeys)
   const stats = run.options.stats?.openScan(node, table.query?.(request))
   const stop = new AbortController()
   const batches = table.scan(request, { ...run.options, signal: stop.signal })
