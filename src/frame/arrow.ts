@@ -22,7 +22,7 @@ export function recordBatchesOf(value: unknown): readonly Arrow.RecordBatch[] | 
 export function tableFromArrow(input: ArrowInput): TableResolver {
   const batches = recordBatchesOf(input)
   const isBytes = isUint8Array(input) || isAnyArrayBuffer(input)
-  if (!batches && !isBytes && typeof (input as Partial<Arrow.RecordBatchReader> | null)?.readAll !== 'function') {
+  if (!batches && !isBytes && typeof (input as Partial<Arrow.RecordBatchReader> | null)?.open !== 'function') {
     fail('INVALID_ARGUMENT', `fromArrow takes a Table, a RecordBatchReader or IPC bytes, not ${describeValue(input)}.`)
   }
 
@@ -47,5 +47,7 @@ async function readAll(reader: Arrow.RecordBatchReader): Promise<Table> {
   const { schema } = reader
   if (!schema)
     fail('INVALID_VALUE', 'fromArrow found no Arrow schema. The data is empty, not IPC, or was read already.')
-  return arrowTable(schema, await reader.readAll())
+  const batches: Arrow.RecordBatch[] = []
+  for await (const batch of reader.isSync() ? (reader as Iterable<Arrow.RecordBatch>) : reader) batches.push(batch)
+  return arrowTable(schema, batches)
 }

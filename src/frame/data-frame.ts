@@ -10,13 +10,10 @@ import type { Converted } from './types/values.js'
 import type { ValueOptions } from './values/options.js'
 import { batchesToColumn, batchesToRows } from './values/to-js.js'
 
-export interface Contents {
+interface Contents {
   readonly columns: readonly NamedType[]
   readonly batches: readonly Batch[]
 }
-
-/** The engine's view of a result. */
-export let contentsOf: <Row>(frame: DataFrame<Row>) => Contents
 
 type NoOptions = Record<never, never>
 
@@ -29,10 +26,6 @@ export class DataFrame<Row = Record<string, unknown>> {
   /** The column types, by name. */
   readonly schema: Schema
   readonly #contents: Contents
-
-  static {
-    contentsOf = (frame) => frame.#contents
-  }
 
   /** Frames come from `collect()`. */
   constructor(columns: readonly NamedType[], batches: readonly Batch[]) {

@@ -3,6 +3,7 @@ import { typeFromArrow } from '../connectors/arrow/arrow-types.js'
 import { columnFromArrow } from '../connectors/arrow/read.js'
 import type { Batch, Column } from '../core/column.js'
 import { DowndraftError, fail, messageOf, throwIfCancelled } from '../core/errors.js'
+import { allOf } from '../core/expr.js'
 import type { ScanContext, ScanRequest, Table } from '../core/source.js'
 import { type DataType, formatType, isNumeric, type NamedType, type Schema, sameType } from '../core/types.js'
 import { recordBatchesOf } from './arrow.js'
@@ -61,8 +62,7 @@ async function* scan(
 ): AsyncGenerator<Batch> {
   // An object without columns could not say how many rows it has.
   const asked = fields.length > 0 ? fields : [firstColumn]
-  const conditions: Expr[] = filters.map((filter) => publicExpr(filter))
-  const predicate = conditions.length > 0 ? conditions.reduce((all, next) => all.and(next)) : undefined
+  const predicate = filters.length > 0 ? publicExpr(allOf(filters)) : undefined
   try {
     throwIfCancelled(signal)
     for await (const given of definition.read({ columns: asked.map(({ name }) => name), predicate, limit, signal })) {

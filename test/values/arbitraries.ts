@@ -25,7 +25,7 @@ export function scalarOf(type) {
   const range = integerRange(type)
   if (range) {
     const [min, max] = range
-    const near = (size) => fc.bigInt({ min: min > -size ? min : -size, max: max < size ? max : size })
+    const near = (size) => fc.bigInt({ min: -size, max: size }).map((value) => (value < min ? min : value % (max + 1n)))
     return fc.oneof(fc.bigInt({ min, max }), near(2n ** 53n), near(1000n), fc.constantFrom(min, max))
   }
   switch (type.kind) {

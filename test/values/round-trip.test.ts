@@ -27,8 +27,9 @@ describe.each(named(ALL_TYPES))('%s', (_, type) => {
   })
 
   test('survives JS values', () => {
+    const exact = { int64: 'bigint', temporal: 'string', json: type.kind === 'duration' }
     check(slices, ({ whole, start, expected }) => {
-      const values = columnToJs(sliceColumn(whole, start, whole.length), 'x', { int64: 'bigint', temporal: 'string' })
+      const values = columnToJs(sliceColumn(whole, start, whole.length), 'x', exact)
       expect(scalarsIn(columnFromJs(values, 'x', type))).toEqual(expected)
     })
   })

@@ -11,7 +11,11 @@ export type Place = (index: number) => string
 
 export function describeValue(value: unknown): string {
   if (value instanceof TemporalValue) return String(value)
-  return inspect(value, { depth: 0, maxArrayLength: 3, maxStringLength: 60, breakLength: Infinity }).slice(0, 120)
+  // The contents of an object may hold a secret.
+  if (typeof value === 'object' && value !== null && !isDate(value)) {
+    return `a value of type ${Object.prototype.toString.call(value).slice('[object '.length, -1)}`
+  }
+  return inspect(value, { maxStringLength: 60 }).slice(0, 120)
 }
 
 export function failToFit(value: unknown, type: DataType, place: string): never {

@@ -4,6 +4,7 @@ import { fail } from '../../core/errors.js'
 import type { Table } from '../../core/source.js'
 import { type DataType, type NamedType, type Schema, types } from '../../core/types.js'
 import { memoryFor, memoryTable } from '../../sources/memory.js'
+import { checkObject, checkType } from '../arguments.js'
 import { buildColumn } from './build-column.js'
 import { describeValue } from './fit.js'
 import { inferType } from './infer.js'
@@ -41,16 +42,10 @@ export function columnFromJs(values: ArrayLike<unknown>, name: string, type?: Da
 
 /** Checks a user's `schema`. */
 export function columnsOfSchema(schema: Schema): NamedType[] {
-  if (!isRecord(schema)) {
-    fail('INVALID_ARGUMENT', `A schema looks like { id: types.int64 }, not ${describeValue(schema)}.`)
-  }
-  return Object.entries(schema).map(([name, type]) => {
-    if (isRecord(type) && Object.hasOwn(types, type.kind)) return { name, type }
-    return fail(
-      'INVALID_ARGUMENT',
-      `The schema gives "${name}" ${describeValue(type)}. Use a type such as types.int64.`,
-    )
-  })
+  return Object.entries(checkObject('"schema"', schema)).map(([name, type]) => ({
+    name,
+    type: checkType(`The type of "${name}" in the schema`, type),
+  }))
 }
 
 /** The common length of some columns. */

@@ -6,6 +6,8 @@ import { fieldPlace, flatten, isList, isMissing, isRecord, isTemporalValue, keys
 import { TemporalValue } from './temporal-value.js'
 
 const MAX_DEPTH = 32
+/** Deeper than most data goes, yet before a cycle has multiplied the values by much. */
+const CHECKED_DEPTH = 2
 
 type Family = 'number' | 'string' | 'boolean' | 'temporal' | 'binary' | 'list' | 'map' | 'struct'
 
@@ -27,9 +29,6 @@ export function inferType(values: ArrayLike<unknown>, place: Place, depth = 0): 
   let first = 0
   while (first < values.length && isMissing(values[first])) first++
   if (first === values.length) return types.null
-  if (depth > MAX_DEPTH) {
-    fail('LIMIT_EXCEEDED', `${place(first)}: the value is nested over ${MAX_DEPTH} deep. Does it contain itself?`)
-  }
 
   const family = familyOf(values[first])
   if (family === undefined) {
@@ -39,6 +38,8 @@ export function inferType(values: ArrayLike<unknown>, place: Place, depth = 0): 
         'Use a number, bigint, string, boolean, Date, Uint8Array, array, Map or plain object.',
     )
   }
+  const nests = family === 'list' || family === 'map' || family === 'struct'
+  if (nests && depth === CHECKED_DEPTH) checkDepth(values, place)
   let whole = true
   for (let row = first; row < values.length; row++) {
     const value = values[row]
@@ -65,6 +66,17 @@ export function inferType(values: ArrayLike<unknown>, place: Place, depth = 0): 
     default:
       return types[family]
   }
+}
+
+function checkDepth(values: ArrayLike<unknown>, place: Place): void {
+  const isTooDeep = (value: unknown, depth: number): boolean => {
+    if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return false
+    const parts = isMap(value) ? [...value.keys(), ...value.values()] : Object.values(value)
+    return depth > MAX_DEPTH || parts.some((part) => isTooDeep(part, depth + 1))
+  }
+  const row = Array.from(values).findIndex((value) => isTooDeep(value, CHECKED_DEPTH))
+  if (row < 0) return
+  fail('LIMIT_EXCEEDED', `${place(row)}: the value is nested over ${MAX_DEPTH} deep. Does it contain itself?`)
 }
 
 function failMixed(values: ArrayLike<unknown>, first: number, row: number, place: Place): never {

@@ -3,6 +3,7 @@ import { fail } from '../../core/errors.js'
 import type { Literal } from '../../core/expr.js'
 import { parseScalar, tryParseScalar } from '../../core/scalar-text.js'
 import { type DatetimeType, MAX_PRECISION, type PlainType, type TimeUnit, types } from '../../core/types.js'
+import { checkOptions, checkString } from '../arguments.js'
 import { buildColumn } from './build-column.js'
 import { describeValue, toScalar } from './fit.js'
 import { inferType } from './infer.js'
@@ -10,13 +11,9 @@ import { TemporalValue } from './temporal-value.js'
 
 export { TemporalValue }
 
-function checkText(text: unknown, example: string): void {
-  if (typeof text !== 'string') fail('INVALID_ARGUMENT', `Expected text, as in ${example}, not ${describeValue(text)}.`)
-}
-
 /** A calendar day, from text such as `'2025-01-05'`. */
 export function date(text: string): TemporalValue<PlainType<'date'>> {
-  checkText(text, "date('2025-01-05')")
+  checkString('The argument of date', text)
   return new TemporalValue(types.date, parseScalar(text, types.date) as bigint)
 }
 
@@ -33,8 +30,9 @@ const ENDS_IN_OFFSET = /[T ][\d:.]+[Z+-]/
  * A datetime, from ISO 8601 text such as `'2025-01-05T09:30:00.000250'`. With `Z` or an offset it is an instant in
  * UTC, and without one a wall-clock reading.
  */
-export function datetime(text: string, { unit, timeZone }: DatetimeOptions = {}): TemporalValue<DatetimeType> {
-  checkText(text, "datetime('2025-01-05T09:30:00')")
+export function datetime(text: string, options: DatetimeOptions = {}): TemporalValue<DatetimeType> {
+  checkString('The argument of datetime', text)
+  const { unit, timeZone } = checkOptions('datetime', options, ['unit', 'timeZone'])
   const zone = timeZone ?? (ENDS_IN_OFFSET.test(text) ? 'UTC' : undefined)
   const units: readonly TimeUnit[] = unit ? [unit] : ['us', 'ns', 'ms']
   const fitting = units.find((each) => tryParseScalar(text, types.datetime(each, zone)) !== undefined)

@@ -1,4 +1,4 @@
-import { fail } from '../../core/errors.js'
+import { checkChoice, checkObject } from '../arguments.js'
 
 /** How values that JavaScript has no exact type for are handed out. */
 export interface ValueOptions {
@@ -7,8 +7,8 @@ export interface ValueOptions {
   /** Decimals: an exact `'string'` by default, or the nearest `'number'`. */
   readonly decimal?: 'string' | 'number' | undefined
   /**
-   * By default (`'date'`), dates and datetimes are a `Date`, whose UTC fields hold the value down to milliseconds, and
-   * durations are a number of milliseconds. With `'string'` they are ISO 8601 text with every digit, as times always are.
+   * Dates and datetimes: a `'date'` by default, whose UTC fields hold the value down to milliseconds, or an ISO 8601
+   * `'string'` with every digit. A time is always such text, and a duration always a number of milliseconds.
    */
   readonly temporal?: 'date' | 'string' | undefined
 }
@@ -20,9 +20,8 @@ const CHOICES: Readonly<Record<keyof ValueOptions, readonly string[]>> = {
 }
 
 export function checkValueOptions(options: ValueOptions): void {
+  checkObject('The value options', options)
   for (const [option, choices] of Object.entries(CHOICES)) {
-    const choice = options[option as keyof ValueOptions]
-    if (choice === undefined || choices.includes(choice)) continue
-    fail('INVALID_ARGUMENT', `The option ${option} cannot be "${String(choice)}". Use '${choices.join("' or '")}'.`)
+    checkChoice(`"${option}"`, options[option as keyof ValueOptions] ?? choices[0], choices)
   }
 }

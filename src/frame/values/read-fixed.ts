@@ -3,11 +3,11 @@ import { type FixedColumn, slotsPerRow, viewAs } from '../../core/column.js'
 import { scalarAt } from '../../core/column-scalars.js'
 import { fail } from '../../core/errors.js'
 import { formatDecimal, formatScalar } from '../../core/scalar-text.js'
-import { isFloat, isTemporal } from '../../core/types.js'
+import { isFloat } from '../../core/types.js'
 import type { ValueOptions } from './options.js'
 
 export interface Conversion extends ValueOptions {
-  /** Gives text for what JSON cannot hold: large integers, infinities, NaN and bytes. A map becomes a list of entries. */
+  /** Gives text for what JSON cannot hold: large integers, durations, infinities, NaN and bytes. A map becomes a list of entries. */
   readonly json?: boolean
 }
 
@@ -23,9 +23,10 @@ const textAt = (column: FixedColumn, row: number): string => formatScalar(scalar
 /** Fills `out` with a column's JS values. What it writes at null rows is arbitrary. */
 export function readFixed(column: FixedColumn, name: string, options: Conversion, out: unknown[]): void {
   const { type, values, length } = column
-  if (type.kind === 'time' || (isTemporal(type) && options.temporal === 'string')) {
+  const isDay = type.kind === 'date' || type.kind === 'datetime'
+  if (type.kind === 'time' || (isDay && options.temporal === 'string') || (type.kind === 'duration' && options.json)) {
     for (let row = 0; row < length; row++) if (isValid(column.validity, row)) out[row] = textAt(column, row)
-  } else if (type.kind === 'date' || type.kind === 'datetime') readDates(column, name, out)
+  } else if (isDay) readDates(column, name, out)
   else if (type.kind === 'duration') {
     const divisor = TICKS_PER_MILLISECOND[type.unit]
     for (let row = 0; row < length; row++) out[row] = Number(values[row]) / divisor
