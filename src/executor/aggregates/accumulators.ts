@@ -1,0 +1,157 @@
+import { type Batch, type BitsColumn, type Column, fixedColumn, isFixedWidth } from '../../core/column.js'
+import { concatColumns } from '../../core/concat.js'
+import {
+  type AggregateCall,
+  allOf,
+  call,
+  type Expr,
+  type Field,
+  isCall,
+  literal,
+  newField,
+  TRUE,
+} from '../../core/expr.js'
+import { substitute } from '../../core/expr-tree.js'
+import { sliceColumn } from '../../core/slice.js'
+import { type DataType, isFloat, isInteger, isWideDecimal, types } from '../../core/types.js'
+import { evaluator } from '../compile/evaluate.js'
+import { Graph, type Node } from '../compile/graph.js'
+import { compileProjection } from '../compile/index.js'
+import { STEP_ROWS } from '../compile/simd/step.js'
+import { Arena } from '../scratch.js'
+import { type BasicCall, expand } from './definitions.js'
+import { Picker } from './picker.js'
+import { StateTable } from './state-table.js'
+import { exactSum, extreme, FLOAT_SUM, type State, TALLY } from './states.js'
+
+/** Results are computed this many groups at a time, to stay in the cache. */
+const FINISH_ROWS = 8192
+const GROUP = newField('group', types.int32)
+
+type Evaluate = ReturnType<typeof evaluator>
+
+/** Where `rows` is true the value, and elsewhere null without a failure. */
+const onlyOn = (rows: Expr, value: Expr): Expr =>
+  rows === TRUE ? value : call('when', [rows, value, literal(null, value.type)], value.type)
+
+/** An integer needs no conversion to be summed as a decimal, and its state is smaller without. */
+function summand(arg: Expr): Expr {
+  const whole = arg.type.kind === 'decimal' && arg.type.scale === 0 && arg.type.precision > 19
+  return whole && isCall(arg, 'cast') && isInteger(arg.args[0]!.type) ? arg.args[0]! : arg
+}
+
+const fitsLane = (type: DataType): boolean => isFixedWidth(type) && !isWideDecimal(type) && type.kind !== 'uint64'
+
+/** The running state of some aggregates, for any number of groups. */
+export class Accumulators {
+  readonly #graph: Graph
+  readonly #table = new StateTable()
+  readonly #pickers: Picker[] = []
+  /** For each picker, its values and its rows. */
+  readonly #picked: Node[] = []
+  /** The states, as the columns that the results are computed from. */
+  readonly #states = new Map<unknown, { field: Field; read: (groupCount: number) => Column }>()
+  readonly #results: readonly Expr[]
+  #single: Evaluate | undefined
+  #grouped: Evaluate | undefined
+
+  /** Only rows on which `filter` is true count, and only they can make the calls fail. */
+  constructor(calls: readonly AggregateCall[], input: readonly Field[], filter?: Expr) {
+    this.#graph = new Graph([GROUP, ...input])
+    const { basics, results } = expand(calls)
+    const values = new Map(basics.map((basic) => [basic.field.id, this.#plan(basic, filter)]))
+    this.#results = results.map((result) => substitute(result, values))
+  }
+
+  get bytes(): number {
+    return this.#pickers.reduce((total, picker) => total + picker.bytes, this.#table.bytes)
+  }
+
+  #stateField(key: unknown, name: string, type: DataType, read: (groupCount: number) => Column): Field {
+    if (!this.#states.has(key)) this.#states.set(key, { field: newField(name, type), read })
+    return this.#states.get(key)!.field
+  }
+
+  /** Sets up the states of a basic aggregate, and gives its value in terms of them. */
+  #plan({ fn, args, field: { name, type }, filter: own }: BasicCall, filter: Expr | undefined): Expr {
+    const rows = allOf([filter, own].filter((condition) => condition !== undefined))
+    const arg = args[0]!
+    const keep = (state: State, argument: Expr, stored: DataType): Field => {
+      const entry = this.#table.add(state, this.#graph.add(argument))
+      return this.#stateField(entry, name, stored, (groupCount) => this.#table.read(entry, groupCount))
+    }
+    const len = () => keep(TALLY, rows, types.int64)
+    // Counting the nulls instead of the values costs nothing on batches that have none.
+    const nulls = () =>
+      keep(TALLY, call('and', [rows, call('isNull', [arg], types.boolean)], types.boolean), types.int64)
+
+    if (fn === 'len') return len()
+    if (fn === 'count') return call('sub', [len(), nulls()], type)
+    if (fn === 'sum') {
+      if (isFloat(type)) return keep(FLOAT_SUM, onlyOn(rows, arg), type)
+      const value = summand(arg)
+      return keep(exactSum(value.type, type, name), onlyOn(rows, value), type)
+    }
+    if ((fn === 'min' || fn === 'max') && fitsLane(type)) {
+      const stored = isFloat(type) ? types.float64 : type.kind === 'decimal' ? type : types.int64
+      const best = keep(extreme(fn, stored), onlyOn(rows, arg), stored)
+      return call('cast', [onlyOn(call('gt', [len(), nulls()], types.boolean), best)], type, { strict: true })
+    }
+    const picker = new Picker(fn, type)
+    this.#pickers.push(picker)
+    this.#picked.push(this.#graph.add(arg.kind === 'call' ? onlyOn(rows, arg) : arg), this.#graph.add(rows))
+    return this.#stateField(picker, name, type, (groupCount) => picker.finish(groupCount))
+  }
+
+  #compile(groups: Node | undefined): Evaluate {
+    return evaluator([...this.#picked, ...this.#table.updates(groups)])
+  }
+
+  /** `groups` has a number below `groupCount` for each row. Without it, all rows are in group 0. */
+  update(batch: Batch, groups: Int32Array | undefined, groupCount: number, arena: Arena): void {
+    const { length } = batch
+    if (groups) this.#grouped ??= this.#compile(this.#graph.add(GROUP))
+    else this.#single ??= this.#compile(undefined)
+    this.#table.prepare(groupCount, length)
+    const padded = arena.allocate(Int32Array, length + STEP_ROWS).fill(-1, length)
+    if (groups) padded.set(groups.subarray(0, length))
+    const columns = [fixedColumn(types.int32, padded.subarray(0, length)), ...batch.columns]
+    const picked = (groups ? this.#grouped : this.#single)!({ length, columns }, arena)
+    for (const [i, picker] of this.#pickers.entries()) {
+      picker.update(picked[i * 2]!, picked[i * 2 + 1] as BitsColumn, groups, groupCount)
+    }
+  }
+
+  /** A column on the heap for each call, with a row for each group. */
+  finish(groupCount: number): Column[] {
+    this.#table.prepare(groupCount, 0)
+    const states = [...this.#states.values()]
+    const columns = states.map(({ read }) => read(groupCount))
+    const fields = states.map(({ field }) => field)
+    const stored = new Map(fields.map((field, i) => [field.id, columns[i]!]))
+    const computed = this.#results.filter((result) => result.kind !== 'column')
+    const project = compileProjection(computed, fields)
+    const parts = computed.map((): Column[] => [])
+    const arena = new Arena()
+    try {
+      for (let start = 0; start < groupCount && computed.length > 0; start += FINISH_ROWS) {
+        const end = Math.min(start + FINISH_ROWS, groupCount)
+        const batch = { length: end - start, columns: columns.map((column) => sliceColumn(column, start, end)) }
+        for (const [i, column] of project(batch, arena).entries()) parts[i]!.push(concatColumns(column.type, [column]))
+        arena.release()
+      }
+    } finally {
+      arena.release()
+    }
+    let next = 0
+    return this.#results.map((result) => {
+      if (result.kind === 'column') return stored.get(result.id)!
+      const pieces = parts[next++]!
+      return pieces.length === 1 ? pieces[0]! : concatColumns(result.type, pieces)
+    })
+  }
+
+  close(): void {
+    this.#table.close()
+  }
+}

@@ -1,0 +1,2 @@
+export { Accumulators } from './accumulators.js'
+export { type SplitAggregates, splitAggregates } from './definitions.js'

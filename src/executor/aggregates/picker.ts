@@ -1,0 +1,86 @@
+import { bothValid, isValid } from '../../core/bitmap.js'
+import { type BitsColumn, byteSizeOf, type Column } from '../../core/column.js'
+import { concatColumns } from '../../core/concat.js'
+import { take, takeOrNull } from '../../core/take.js'
+import type { DataType } from '../../core/types.js'
+import { rowOrder } from '../compile/row-order.js'
+
+export type PickName = 'first' | 'last' | 'min' | 'max'
+
+/** Candidates beyond two for each group that are kept before the beaten ones are dropped. */
+const SPARE_CANDIDATES = 256
+
+/** Keeps one value of any type for each group: the best of each batch, and from time to time the best of those. */
+export class Picker {
+  readonly #fn: PickName
+  readonly #type: DataType
+  #values: Column[] = []
+  #groups: Int32Array[] = []
+  #count = 0
+  /** For each group, one more than its best row in the batch at hand. Between batches it is 0, or -1 once settled. */
+  #best = new Int32Array(0)
+  bytes = 0
+
+  constructor(fn: PickName, type: DataType) {
+    this.#fn = fn
+    this.#type = type
+  }
+
+  update(values: Column, included: BitsColumn, groups: Int32Array | undefined, groupCount: number): void {
+    if (groupCount > this.#best.length) {
+      const best = new Int32Array(groupCount * 2)
+      best.set(this.#best)
+      this.bytes += best.byteLength - this.#best.byteLength
+      this.#best = best
+    }
+    this.#keepBest(values, bothValid(included.bits, included.validity, values.length), groups)
+    if (this.#count > groupCount * 2 + SPARE_CANDIDATES) this.#compact()
+  }
+
+  #keepBest(values: Column, included: Uint8Array | undefined, groups: Int32Array | undefined): void {
+    const [best, fn] = [this.#best, this.#fn]
+    const order = fn === 'min' || fn === 'max' ? rowOrder(values, values) : undefined
+    const rows = order ? bothValid(included, values.validity, values.length) : included
+    const sign = fn === 'max' ? 1 : -1
+    const touched = new Int32Array(Math.min(values.length, best.length))
+    let count = 0
+    for (let row = 0; row < values.length; row++) {
+      if (!isValid(rows, row)) continue
+      const group = groups === undefined ? 0 : groups[row]!
+      const held = best[group]!
+      if (held === 0) touched[count++] = group
+      if (held === 0 || (order ? order(row, held - 1) * sign > 0 : fn === 'last')) best[group] = row + 1
+    }
+    if (count === 0) return
+    const winners = new Int32Array(count)
+    for (let i = 0; i < count; i++) {
+      winners[i] = best[touched[i]!]! - 1
+      best[touched[i]!] = fn === 'first' ? -1 : 0
+    }
+    this.#values.push(take(values, winners))
+    this.#groups.push(touched.slice(0, count))
+    this.#count += count
+    this.bytes += byteSizeOf(this.#values.at(-1)!) + count * 4
+  }
+
+  #compact(): void {
+    const values = concatColumns(this.#type, this.#values)
+    const groups = new Int32Array(this.#count)
+    this.#count = 0
+    for (const part of this.#groups) {
+      groups.set(part, this.#count)
+      this.#count += part.length
+    }
+    ;[this.#values, this.#groups, this.#count, this.bytes] = [[], [], 0, this.#best.byteLength]
+    this.#best.fill(0)
+    this.#keepBest(values, undefined, groups)
+  }
+
+  finish(groupCount: number): Column {
+    this.#compact()
+    const rows = new Int32Array(groupCount).fill(-1)
+    const groups = this.#groups[0] ?? []
+    for (let row = 0; row < groups.length; row++) rows[groups[row]!] = row
+    return takeOrNull(this.#values[0] ?? concatColumns(this.#type, []), rows)
+  }
+}

@@ -1,0 +1,157 @@
+import { isUtf8 } from 'node:buffer'
+import { isValid } from '../../../core/bitmap.js'
+import { floorDivMod } from '../../../core/calendar.js'
+import { type ListColumn, listColumn } from '../../../core/column.js'
+import { type Call, call, literal, newField } from '../../../core/expr.js'
+import type { Scalar } from '../../../core/scalar.js'
+import { formatScalar, tryParseScalar } from '../../../core/scalar-text.js'
+import { sliceColumn } from '../../../core/slice.js'
+import { timeZoneOf } from '../../../core/time-zone.js'
+import {
+  type DataType,
+  type DatetimeType,
+  formatType,
+  isFloat,
+  isTemporal,
+  type ListType,
+  sameType,
+  TICKS_PER_SECOND,
+  ticksPerDay,
+  types,
+} from '../../../core/types.js'
+import { Graph } from '../graph.js'
+import type { ColumnLowering, Lowering, Lowerings } from '../lowering.js'
+import { Program } from '../program.js'
+import * as floats from '../simd/floats.js'
+import * as integers from '../simd/integers.js'
+import { NONE, not } from '../simd/masks.js'
+import type { Step } from '../simd/step.js'
+import { fitIntegers, type Value } from '../simd/values.js'
+import { scaleOf, timesConstant } from './arithmetic.js'
+import { mapScalars } from './rows.js'
+
+function ticksInDay(type: DataType): bigint {
+  return type.kind === 'date' ? 1n : ticksPerDay('unit' in type ? type.unit : 'ns')
+}
+
+/** A moment falls in the earlier tick, and a length of time is cut towards zero. */
+function convertTicks(step: Step, value: Value, to: DataType): integers.Integers {
+  const [source, target] = [ticksInDay(value.type), ticksInDay(to)]
+  const ticks =
+    to.kind === 'time' ? integers.floorDivide(step, value, integers.constant(step, source)).remainder : value
+  if (target >= source) return timesConstant(step, ticks, target / source)
+  const divide = to.kind === 'duration' ? integers.divide : integers.floorDivide
+  return divide(step, ticks, integers.constant(step, source / target)).quotient
+}
+
+function toStoredIntegers(step: Step, value: Value, to: DataType): integers.Integers {
+  if (isTemporal(value.type) && isTemporal(to)) return convertTicks(step, value, to)
+  if (isFloat(value.type)) {
+    const wide = floats.toFloat64(step, value)
+    if (to.kind !== 'decimal') return floats.toIntegers(step, wide)
+    return floats.toDecimals(step, wide, to.scale)
+  }
+  const added = scaleOf(to) - scaleOf(value.type)
+  const factor = 10n ** BigInt(Math.abs(added))
+  if (added >= 0) return timesConstant(step, value, factor)
+  if (to.kind === 'decimal') return integers.roundDivide(step, value, factor)
+  return integers.divide(step, value, integers.constant(step, factor)).quotient
+}
+
+function convert(step: Step, arg: Value, to: DataType): Partial<Value> {
+  const value = arg.type.kind === 'boolean' ? { ...arg, ...integers.fromMask(step, arg.truth) } : arg
+  const from = value.type
+  if (to.kind === 'boolean') {
+    const zero = isFloat(from)
+      ? floats.test(step, 'eq', floats.toFloat64(step, value), floats.constant(step, 0))
+      : integers.isZero(step, value)
+    return { truth: not(step, zero) }
+  }
+  if (!isFloat(to)) return fitIntegers(step, toStoredIntegers(step, value, to), to)
+  const wide = isFloat(from) ? floats.toFloat64(step, value) : floats.fromIntegers(step, value, scaleOf(from))
+  return to.kind === 'float32' ? floats.toFloat32(step, wide) : wide
+}
+
+const zoneOf = (type: DataType): string => (type.kind === 'datetime' && type.timeZone) || 'UTC'
+
+/** Moves ticks between UTC and the wall clock of a zone. */
+function shiftZone(type: DatetimeType, zone: string, direction: 'toWall' | 'toUtc'): ColumnLowering['columns'] {
+  const [rules, perSecond] = [timeZoneOf(zone), TICKS_PER_SECOND[type.unit]]
+  return mapScalars(type, (ticks) => {
+    const seconds = Number(floorDivMod(ticks as bigint, perSecond)[0])
+    const shifted = (ticks as bigint) + BigInt(rules[direction](seconds) - seconds) * perSecond
+    return shifted === BigInt.asIntN(64, shifted) ? shifted : undefined
+  })
+}
+
+/** Dates and times of day are those of the datetime's zone. Casts between datetimes keep the ticks. */
+function castInZone(expr: Call<'cast'>): Lowering | undefined {
+  const [arg, to] = [expr.args[0]!, expr.type]
+  const from = arg.type
+  if (from.kind === 'date' && to.kind === 'datetime' && zoneOf(to) !== 'UTC') {
+    return { args: [{ ...expr, type: types.datetime(to.unit) }], columns: shiftZone(to, zoneOf(to), 'toUtc') }
+  }
+  if (from.kind !== 'datetime' || zoneOf(from) === 'UTC' || (to.kind !== 'date' && to.kind !== 'time')) return undefined
+  const wall = newField('', types.datetime(from.unit))
+  const graph = new Graph([wall])
+  const program = new Program([graph.add({ ...expr, args: [wall] })])
+  const toWall = shiftZone(types.datetime(from.unit), zoneOf(from), 'toWall')
+  return {
+    columns(args, context) {
+      const [result] = program.run({ length: context.length, columns: [toWall(args, context)] }, context.arena)
+      for (let row = 0; result!.failed && row < context.length; row++)
+        if (isValid(result!.failed, row)) context.reject(row)
+      return result!.column
+    },
+  }
+}
+
+function castItems(from: ListType, to: ListType, strict: boolean): ColumnLowering['columns'] {
+  const item = newField('item', from.item)
+  const program = new Program([new Graph([item]).add(call('cast', [item], to.item, { strict }))])
+  return ([column], { length, arena, reject }) => {
+    const list = column as ListColumn
+    const offsets = list.offsets.map((offset) => offset - list.offsets[0]!)
+    const items = sliceColumn(list.items, list.offsets[0]!, list.offsets[length]!)
+    const { column: converted, failed } = program.run({ length: items.length, columns: [items] }, arena)[0]!
+    for (let row = 0; failed && row < length; row++) {
+      for (let i = offsets[row]!; i < offsets[row + 1]!; i++) if (isValid(failed, i)) reject(row)
+    }
+    return listColumn(to, offsets, converted)
+  }
+}
+
+function convertText(value: Scalar, from: DataType, to: DataType): Scalar | undefined {
+  if (to.kind === 'binary') return value
+  if (value instanceof Uint8Array) return isUtf8(value) ? value : undefined
+  return to.kind === 'string' ? formatScalar(value, from) : tryParseScalar(value as string, to)
+}
+
+function lowerCast(expr: Call<'cast'>): Lowering {
+  const [arg, to, { strict }] = [expr.args[0]!, expr.type, expr.options]
+  const from = arg.type
+  if (sameType(from, to)) return { rewrite: arg }
+  if (from.kind === 'null') return { rewrite: literal(null, to) }
+  if (from.kind === 'list' && to.kind === 'list') return { columns: castItems(from, to, strict) }
+  if (from.kind === 'string' || to.kind === 'string') {
+    return { columns: mapScalars(to, (value) => convertText(value, from, to) ?? (strict ? undefined : null)) }
+  }
+  return (
+    castInZone(expr) ?? {
+      kernel(step, value) {
+        const { failed = NONE, ...result } = convert(step, value, to)
+        return strict ? { ...result, failed } : { ...result, valid: not(step, failed) }
+      },
+    }
+  )
+}
+
+export const casts: Lowerings<'cast'> = {
+  cast: (expr) => ({
+    ...lowerCast(expr),
+    explain: () => [
+      'INVALID_VALUE',
+      `the value is no ${formatType(expr.type)}. Filter such rows out, or cast with { strict: false } to get null`,
+    ],
+  }),
+}

@@ -1,0 +1,21 @@
+import { fail } from '../../../core/errors.js'
+import type { Call, FunctionName } from '../../../core/expr.js'
+import type { Lowering, Lowerings } from '../lowering.js'
+import { arithmetic } from './arithmetic.js'
+import { casts } from './cast.js'
+import { comparisons } from './comparison.js'
+import { logic } from './logic.js'
+import { membership } from './membership.js'
+
+const LOWERINGS: Lowerings<FunctionName> = {
+  ...arithmetic,
+  ...casts,
+  ...comparisons,
+  ...logic,
+  ...membership,
+  joinKeys: () => fail('INTERNAL', 'A filter on the keys of a join was evaluated before the keys were known.'),
+}
+
+export function loweringOf<Name extends FunctionName>(call: Call<Name> & { readonly fn: Name }): Lowering {
+  return LOWERINGS[call.fn](call)
+}

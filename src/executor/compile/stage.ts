@@ -1,0 +1,24 @@
+import type { Column } from '../../core/column.js'
+import type { Arena } from '../scratch.js'
+import type { Node } from './graph.js'
+
+/** A node's value on a batch. */
+export interface Result {
+  readonly column: Column
+  /** The rows that failed, where any may have. */
+  readonly failed: Uint8Array | undefined
+  /** Where kernels find the values and the validity, once one has needed them. */
+  addresses?: readonly [values: number, validity: number]
+}
+
+/** One batch on its way through a program. */
+export interface Run {
+  readonly length: number
+  readonly arena: Arena
+  resultOf(node: Node): Result
+  set(node: Node, result: Result): void
+}
+
+export interface Stage {
+  run(run: Run): void
+}
