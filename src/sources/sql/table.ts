@@ -1,9 +1,12 @@
 import type { Batch } from '../../core/column.js'
+import { concatColumns } from '../../core/concat.js'
 import { fail } from '../../core/errors.js'
 import { call, type Expr, newField } from '../../core/expr.js'
 import { fieldsIn } from '../../core/expr-tree.js'
 import type { Grade, ScanContext, ScanRequest, Table } from '../../core/source.js'
 import { type DataType, type NamedType, sameType } from '../../core/types.js'
+import { compileProjection } from '../../executor/compile/index.js'
+import { forEachMorsel } from '../../executor/morsel.js'
 import { type Dialect, Refusal, type SqlColumn } from '../../pushdown/sql/dialect.js'
 import { type CompiledSql, compileSql, type Relation, selectFrom } from '../../pushdown/sql/select.js'
 import { translateFilter } from '../../pushdown/sql/translate.js'
@@ -60,13 +63,22 @@ export class SqlTable<Traits, Column extends DeliveredColumn<Traits>> implements
     const batches = this.#source.read(read, context)
     if (read.columns.every(({ type, delivered }) => sameType(type, delivered))) return yield* batches
 
-    const { compileProjection } = await import('../../executor/compile/index.js')
     const inputs = read.columns.map(({ delivered }, i) => newField(request.fields[i]!.name, delivered))
     const casts = read.columns.map(({ type, delivered }, i) =>
       sameType(type, delivered) ? inputs[i]! : call('cast', [inputs[i]!], type, { strict: true }),
     )
-    const project = compileProjection(inputs, casts)
-    for await (const batch of batches) yield project(batch)
+    const project = compileProjection(casts, inputs)
+    for await (const batch of batches) {
+      const morsels: Batch[] = []
+      forEachMorsel(batch, (morsel, _, arena) => {
+        // What was cast lives in the arena, which lasts only for this call.
+        const columns = project(morsel, arena).map((column, i) =>
+          casts[i] === inputs[i] ? column : concatColumns(column.type, [column]),
+        )
+        morsels.push({ length: morsel.length, columns })
+      })
+      yield* morsels
+    }
   }
 
   #plan({ fields, filters, limit }: ScanRequest): SqlRead<Column> {
