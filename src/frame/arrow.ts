@@ -1,6 +1,6 @@
 import { isAnyArrayBuffer, isUint8Array } from 'node:util/types'
 import type * as Arrow from 'apache-arrow'
-import { loadArrow } from '../connectors/arrow/load.js'
+import { openIpc } from '../connectors/arrow/ipc.js'
 import { DowndraftError, fail, messageOf } from '../core/errors.js'
 import type { Table, TableResolver } from '../core/source.js'
 import { arrowTable } from '../sources/arrow.js'
@@ -21,15 +21,15 @@ export function recordBatchesOf(value: unknown): readonly Arrow.RecordBatch[] | 
 /** Reads its input on the first run and keeps it, since a reader can be read only once. */
 export function tableFromArrow(input: ArrowInput): TableResolver {
   const batches = recordBatchesOf(input)
-  const isBytes = isUint8Array(input) || isAnyArrayBuffer(input)
-  if (!batches && !isBytes && typeof (input as Partial<Arrow.RecordBatchReader> | null)?.open !== 'function') {
+  const bytes = isAnyArrayBuffer(input) ? new Uint8Array(input) : isUint8Array(input) && input
+  if (!batches && !bytes && typeof (input as Partial<Arrow.RecordBatchReader> | null)?.open !== 'function') {
     fail('INVALID_ARGUMENT', `fromArrow takes a Table, a RecordBatchReader or IPC bytes, not ${describeValue(input)}.`)
   }
 
   const read = async (): Promise<Table> => {
     if (batches) return arrowTable((input as Arrow.Table).schema, batches)
     try {
-      return await readAll(isBytes ? loadArrow().RecordBatchReader.from(input) : (input as Arrow.RecordBatchReader))
+      return await readAll(bytes ? openIpc(bytes) : (input as Arrow.RecordBatchReader))
     } catch (cause) {
       if (cause instanceof DowndraftError) throw cause
       return fail('SOURCE_FAILED', `fromArrow could not read the Arrow data: ${messageOf(cause)}`, cause)

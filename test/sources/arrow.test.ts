@@ -98,3 +98,12 @@ test('damaged data is refused', async () => {
   ]
   for (const input of inputs) await expect(read(input)).rejects.toMatchObject({ name: 'DowndraftError' })
 })
+
+test.each(['stream', 'file'])('an IPC %s that is cut anywhere is refused', async (format) => {
+  const table = vectorTable([-1, 0], new arrow.Int32())
+  const bytes = arrow.tableToIPC(table.concat(table), format)
+  expect(await read(bytes)).toEqual([-1, 0, -1, 0])
+  for (let length = 0; length < bytes.length; length++) {
+    await expect(read(bytes.slice(0, length))).rejects.toMatchObject({ name: 'DowndraftError' })
+  }
+})

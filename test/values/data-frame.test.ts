@@ -30,7 +30,7 @@ test("toArrow gives the user's own Table, which their copy of Arrow can write", 
 })
 
 test('the printed table lines up wide characters and escapes control characters', async () => {
-  const frame = await collect({ city: ['東京', '\u001b[2J\n', null, 'null'], mean: [1 / 3, 1200.5, null, -2] })
+  const frame = await collect({ city: ['東京', '\u001b\n[2J', null, 'null'], mean: [1 / 3, 1200.5, null, -2] })
   expect(inspect(frame).split('\n')).toEqual([
     '4 rows × 2 columns',
     '┌─────────────┬──────────┐',
@@ -38,7 +38,7 @@ test('the printed table lines up wide characters and escapes control characters'
     '│ string      │  float64 │',
     '├─────────────┼──────────┤',
     '│ 東京        │ 0.333333 │',
-    '│ \\u001b[2J\\n │   1200.5 │',
+    '│ \\u001b\\n[2J │   1200.5 │',
     '│ null        │     null │',
     '│ "null"      │       -2 │',
     '└─────────────┴──────────┘',
