@@ -10,12 +10,14 @@ export interface Condition {
   readonly canFail: boolean
   /** The node that it came from. */
   readonly origin: Plan
+  /** How often computed columns were written out in it. */
+  readonly expansions: number
   /** Why it goes no further. */
   readonly reason?: string | undefined
 }
 
-export function conditionOf(expr: Expr, origin: Plan): Condition {
-  return { expr, reads: fieldsIn([expr]), canFail: canFail(expr), origin }
+export function conditionOf(expr: Expr, origin: Plan, expansions = 0): Condition {
+  return { expr, reads: fieldsIn([expr]), canFail: canFail(expr), origin, expansions }
 }
 
 /**

@@ -22,6 +22,9 @@ export type Crossing = (condition: Condition) => Crossed | string
 /** Handing on more than this many conditions at each level of a deep plan would take quadratic time. */
 export const MAX_MOVING_CONDITIONS = 128
 
+/** A condition that ends up local repeats the work of each computed column that it passed. */
+const MAX_EXPANSIONS = 4
+
 interface JoinSide {
   /** Each of its rows is in the result, so the join guards nothing. */
   readonly kept: boolean
@@ -87,9 +90,11 @@ export function crossingOf(node: Plan): Crossing {
 }
 
 function inlined(condition: Condition, definitions: ReadonlyMap<number, Expr>): Crossed | string {
-  const expr = inline(condition.expr, definitions, condition.reads)
+  const { reads, origin } = condition
+  const expansions = condition.expansions + Number(reads.some(({ id }) => definitions.get(id)?.kind === 'call'))
+  const expr = expansions <= MAX_EXPANSIONS && inline(condition.expr, definitions, reads)
   if (!expr) return 'it reads a column that is costly to compute twice'
-  return { side: LEFT, condition: expr === condition.expr ? condition : conditionOf(expr, condition.origin) }
+  return { side: LEFT, condition: expr === condition.expr ? condition : conditionOf(expr, origin, expansions) }
 }
 
 function joinCrossing(join: Join): Crossing {

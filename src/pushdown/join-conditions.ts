@@ -1,9 +1,9 @@
-import { type Expr, isCall } from '../core/expr.js'
+import { conjunctsOf, type Expr, isCall } from '../core/expr.js'
 import { foldExpr } from '../core/expr-tree.js'
 import { propagatesNull } from '../core/functions/traits.js'
 import type { Join, Plan } from '../core/plan.js'
 import { fieldsOf } from '../core/plan-tree.js'
-import { outcomesOf } from './analysis/weaken.js'
+import { outcomesOf, restrictTo } from './analysis/weaken.js'
 import { type Condition, conditionOf } from './condition.js'
 import { dependsOnKeys, idsOf, JOIN_SIDES, LEFT, RIGHT, type Side } from './crossing.js'
 import { inline } from './inline.js'
@@ -39,6 +39,15 @@ function rejectsNulls(predicate: Expr, ids: ReadonlySet<number>): boolean {
     any: (terms) => terms.includes(true),
   })
   return !possible.ifTrue
+}
+
+/** Of `(a = 1 and x = 2) or (a = 3 and x = 4)` over two sides, one side can apply `a = 1 or a = 3` before the join. */
+export function impliedOn(side: Side, join: Join, staying: readonly Condition[]): Condition[] {
+  if (JOIN_SIDES[join.how][side].padded) return []
+  return staying.flatMap(({ expr }) => {
+    const implied = isCall(expr, 'or') && restrictTo(expr, fieldsOf(side === LEFT ? join.left : join.right))
+    return implied ? conjunctsOf(implied).map((term) => conditionOf(term, join)) : []
+  })
 }
 
 /** A condition on one side's keys also holds for every row of the other side that can match. */

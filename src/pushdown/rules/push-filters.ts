@@ -1,10 +1,10 @@
 import { conjunctsOf, type Expr, isCall } from '../../core/expr.js'
-import type { Plan } from '../../core/plan.js'
+import type { Join, Plan } from '../../core/plan.js'
 import { type Descent, descendInto, descendPlan, fieldsOf, replaceNode } from '../../core/plan-tree.js'
 import { contradict } from '../analysis/ranges.js'
 import { type Condition, conditionOf, filterBy } from '../condition.js'
-import { crossingOf, LEFT, MAX_MOVING_CONDITIONS, RIGHT } from '../crossing.js'
-import { inferAcrossKeys, narrowOuterJoin } from '../join-conditions.js'
+import { crossingOf, LEFT, MAX_MOVING_CONDITIONS, RIGHT, type Side } from '../crossing.js'
+import { impliedOn, inferAcrossKeys, narrowOuterJoin } from '../join-conditions.js'
 import type { Rule, RuleContext } from '../rule.js'
 import { offerToScan } from '../scan-conditions.js'
 import { isLiteral } from '../simplify.js'
@@ -36,7 +36,9 @@ function step(top: Plan, above: Conditions, context: RuleContext): Descent<Condi
   }
   const target = node.kind === 'join' ? narrowOuterJoin(node, conditions) : node
   const { moved, staying } = split(target, conditions)
-  const below = target.kind === 'join' ? inferAcrossKeys(target, moved) : moved
+  const withImplied = (join: Join, side: Side) => [...moved[side], ...impliedOn(side, join, staying)]
+  const below =
+    target.kind === 'join' ? inferAcrossKeys(target, [withImplied(target, LEFT), withImplied(target, RIGHT)]) : moved
   return descendInto<Conditions>(target, below, (rebuilt) => filterBy(rebuilt, staying))
 }
 
@@ -71,8 +73,9 @@ function split(node: Plan, conditions: Conditions): { moved: [Condition[], Condi
     } else {
       movedCounts[crossed.side]++
       // A boolean column may have opened into several conjuncts, or into a constant.
-      const { expr, origin } = crossed.condition
-      if (isCall(expr, 'and')) for (const term of expr.args) moved[crossed.side].push(conditionOf(term, origin))
+      const { expr, origin, expansions } = crossed.condition
+      if (isCall(expr, 'and'))
+        for (const term of expr.args) moved[crossed.side].push(conditionOf(term, origin, expansions))
       else if (!isLiteral(expr, true)) moved[crossed.side].push(crossed.condition)
     }
   })
