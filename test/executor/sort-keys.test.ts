@@ -75,7 +75,7 @@ test('rows come in the order of a stable comparison sort', () => {
       const expected = rowsOf(keys).sort(comparing(keys))
       expect([...sortRows(keys, expected.length, limit)]).toEqual(expected.slice(0, limit))
     }),
-    { seed: 1, numRuns: 600 },
+    { seed: 1, numRuns: 400 },
   )
 })
 

@@ -1,4 +1,4 @@
-import { col, lazyFrame } from 'downdraft'
+import { col, lazyFrame, types } from 'downdraft'
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 
@@ -50,6 +50,27 @@ test('a sort, and its first rows, match a stable comparison sort', async () => {
     }),
     { seed: 3, numRuns: 120 },
   )
+})
+
+test.each([
+  [types.float64, [1, Number.NaN, -0, Infinity, null, 0, Number.NaN, -1]],
+  [types.float32, [0.1, Number.NaN, 0.1, 0.05, null, 0.2]],
+  [types.string, ['é', '', 'z', '😀', null, '\uffff', 'Z', '']],
+  [types.decimal(38, 1), ['1.5', '-99999999999999999999999.9', null, '99999999999999999999999.9', '1.5']],
+  [types.uint64, [2n ** 64n - 1n, 0n, null, 2n ** 63n]],
+  [types.binary, [Uint8Array.of(255), Uint8Array.of(), null, Uint8Array.of(0)]],
+  [types.list(types.int64), [[1, 2], [], null, [1], [null]]],
+  [types.null, [null, null, null]],
+])('the first rows by %j are those of the whole sort', async (type, values) => {
+  const x = [...values, ...values.toReversed()]
+  const frame = lazyFrame({ id: [...x.keys()], x }, { schema: { x: type } })
+  for (const descending of [false, true]) {
+    const sorted = frame.sort('x', { descending })
+    const all = await idsOf(sorted)
+    for (const limit of [1, 3, 4]) {
+      expect(await idsOf(sorted.head(limit), { batchSize: 1 })).toEqual(all.slice(0, limit))
+    }
+  }
 })
 
 test('a key may be an expression', async () => {

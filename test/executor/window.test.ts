@@ -56,7 +56,7 @@ test('a large keyed window comes back in input order', async () => {
   const result = await frame
     .withColumns(
       col('id').cumSum().over('key', { orderBy: 'back' }).alias('rest'),
-      col('id').min().over('key').alias('least'),
+      col('id').last().over('key', { orderBy: 'back' }).alias('least'),
     )
     .collect()
   const rest = [...id]
@@ -65,6 +65,23 @@ test('a large keyed window comes back in input order', async () => {
   expect(id.find((row) => out.id[row] !== row || out.rest[row] !== rest[row] || out.least[row] !== row % keys)).toBe(
     undefined,
   )
+})
+
+test('running sums and aggregates span a large input', async () => {
+  const id = Array.from({ length: 300_000 }, (_, row) => row)
+  const frame = lazyFrame({
+    id,
+    one: id.map(() => 1),
+    few: id.map((row) => row % 3),
+    pair: id.map((row) => row % 150_000),
+  })
+  const wrongRow = async (expr, expected) => {
+    const values = await evaluate(frame, expr)
+    return id.find((row) => values[row] !== expected(row))
+  }
+  expect(await wrongRow(col('one').cumSum().over('few'), (row) => Math.floor(row / 3) + 1)).toBeUndefined()
+  expect(await wrongRow(col('id').min().over('few'), (row) => row % 3)).toBeUndefined()
+  expect(await wrongRow(col('id').min().over('pair'), (row) => row % 150_000)).toBeUndefined()
 })
 
 describe('cumSum', () => {

@@ -5,7 +5,8 @@ import type { Window } from '../../core/plan.js'
 import { fieldsOf } from '../../core/plan-tree.js'
 import { sliceBatch } from '../../core/slice.js'
 import { types } from '../../core/types.js'
-import { pickColumns } from '../morsel.js'
+import { groupRows } from '../hash/grouper.js'
+import { MORSEL_ROWS, pickColumns } from '../morsel.js'
 import type { Chunk, PartitionRange } from '../operators/partition.js'
 import { positionsOf } from '../operators/project.js'
 import { type Flow, flowOfBatches, flowOfStream, rowsIn, withStep } from '../pipeline/flow.js'
@@ -89,6 +90,21 @@ async function* beside(left: readonly Batch[], right: AsyncIterable<Batch>): Asy
   }
 }
 
+/** Whether the window only has aggregates over partitions that look few, which moving the rows would only slow. */
+function isOnePass(
+  { partitionBy, orderBy }: Window,
+  spec: WindowSpec,
+  fields: readonly Field[],
+  first: Batch,
+): boolean {
+  if (spec.ordered.length > 0 || orderBy.length > 0) return false
+  const sample = pickColumns(
+    sliceBatch(first, 0, Math.min(first.length, MORSEL_ROWS)),
+    positionsOf(fieldsIn(partitionBy), fields),
+  )
+  return groupRows(sample.columns, sample.length).count <= sample.length / 2
+}
+
 export const planWindow: Planner<Window> = async (node, run, wanted = fieldsOf(node)) => {
   const wantedIds = new Set(wanted.map((field) => field.id))
   const calls = node.calls.filter((call) => wantedIds.has(call.field.id))
@@ -114,7 +130,8 @@ export const planWindow: Planner<Window> = async (node, run, wanted = fieldsOf(n
     return batches.map((batch) => pickColumns(batch, positions))
   }
   const rows = rowsIn(batches)
-  const direct = rows <= run.splitRows || spec.partitionBy.length === 0
+  const direct =
+    rows <= run.splitRows || spec.partitionBy.length === 0 || isOnePass(node, spec, input.fields, batches[0]!)
   const inputs = projected(flowOfBatches(read, only(read), direct ? Infinity : run.splitRows), list.columns)
   const results = direct ? withStep(inputs, step('window', spec, node)) : await byPartition(inputs, spec, node, run)
   return flowOfStream([...kept, ...resultsOf(spec)], beside(only(kept), run.stream(results)), run.splitRows, rows)

@@ -1,4 +1,4 @@
-import { type Allocator, heap } from '../../core/allocator.js'
+import type { Allocator } from '../../core/allocator.js'
 import type { Batch } from '../../core/column.js'
 import { concatColumns } from '../../core/concat.js'
 import { takeBatch } from '../../core/take.js'
@@ -7,9 +7,6 @@ import type { Operator, OperatorContext, Output } from '../pipeline/operator.js'
 import { perSplit } from '../pipeline/per-split.js'
 import { isIdentity, type KeyPosition, keyColumns, sortRows } from './order.js'
 import { splitIntoRanges } from './ranges.js'
-
-/** Scratch memory never shrinks, so larger sorts work outside it. */
-const MAX_SCRATCH_ROWS = 1 << 19
 
 const arranged = (batch: Batch, rows: Int32Array, memory: Allocator): Batch =>
   rows.length === batch.length && isIdentity(rows) ? batch : takeBatch(batch, rows, memory)
@@ -24,12 +21,7 @@ export interface SortOptions {
 /** Sorts each split by itself. */
 export function sort({ keys, limit, output }: SortOptions, context: OperatorContext): Operator {
   return perSplit((batch, working) => {
-    const rows = sortRows(
-      keyColumns(batch, keys),
-      batch.length,
-      limit,
-      batch.length > MAX_SCRATCH_ROWS ? heap : working,
-    )
+    const rows = sortRows(keyColumns(batch, keys), batch.length, limit, working)
     return arranged(pickColumns(batch, output), rows, context.output)
   })
 }

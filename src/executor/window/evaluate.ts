@@ -1,4 +1,4 @@
-import { heap } from '../../core/allocator.js'
+import type { Allocator } from '../../core/allocator.js'
 import { type Batch, type Column, fixedColumn } from '../../core/column.js'
 import type { AggregateCall, Field, OrderedCall } from '../../core/expr.js'
 import { take, takeBatch, takeInt32 } from '../../core/take.js'
@@ -20,8 +20,8 @@ export interface WindowSpec {
 }
 
 /** Where each row went. Rows are numbered from `first`. */
-export function invert(rows: Int32Array, first = 0): Int32Array {
-  const places = new Int32Array(rows.length)
+export function invert(rows: Int32Array, first: number, memory: Allocator): Int32Array {
+  const places = memory.allocate(Int32Array, rows.length)
   for (let i = 0; i < rows.length; i++) places[(rows[i]! - first) | 0] = i
   return places
 }
@@ -29,30 +29,32 @@ export function invert(rows: Int32Array, first = 0): Int32Array {
 /** An order of the rows, and the way back. Rows that are in order already are not copied. */
 class Arrangement {
   readonly #rows: Int32Array | undefined
+  readonly #memory: Allocator
   #places: Int32Array | undefined
 
-  constructor(keys: readonly KeyColumn[], length: number) {
-    const rows = keys.length === 0 ? undefined : sortRows(keys, length)
+  constructor(keys: readonly KeyColumn[], length: number, memory: Allocator) {
+    this.#memory = memory
+    const rows = keys.length === 0 ? undefined : sortRows(keys, length, length, memory)
     this.#rows = rows && !isIdentity(rows) ? rows : undefined
   }
 
   apply(batch: Batch): Batch {
-    return this.#rows ? takeBatch(batch, this.#rows) : batch
+    return this.#rows ? takeBatch(batch, this.#rows, this.#memory) : batch
   }
 
   applyToPartitions({ groups, count }: Partitions): Partitions {
-    return { groups: this.#rows ? takeInt32(groups, this.#rows) : groups, count }
+    return { groups: this.#rows ? takeInt32(groups, this.#rows, this.#memory) : groups, count }
   }
 
   undo(column: Column): Column {
     if (this.#rows === undefined) return column
-    this.#places ??= invert(this.#rows)
-    return take(column, this.#places)
+    this.#places ??= invert(this.#rows, 0, this.#memory)
+    return take(column, this.#places, this.#memory)
   }
 }
 
-const partitionStarts = ({ groups, count }: Partitions): Int32Array =>
-  count === 1 ? Int32Array.of(0, groups.length) : bucketRows(groups, count, heap).starts
+const partitionStarts = ({ groups, count }: Partitions, memory: Allocator): Int32Array =>
+  count === 1 ? Int32Array.of(0, groups.length) : bucketRows(groups, count, memory).starts
 
 function aggregatePartitions(spec: WindowSpec, batch: Batch, { groups, count }: Partitions): readonly Column[] {
   const accumulators = new Accumulators(spec.aggregates, spec.fields)
@@ -67,7 +69,7 @@ function aggregatePartitions(spec: WindowSpec, batch: Batch, { groups, count }: 
 }
 
 /** The columns of the ordered calls and then of the aggregates, for a batch that holds whole partitions. */
-export function evaluateWindow(spec: WindowSpec, batch: Batch): Column[] {
+export function evaluateWindow(spec: WindowSpec, batch: Batch, memory: Allocator): Column[] {
   const { length } = batch
   const partitions = groupRows(pickColumns(batch, spec.partitionBy).columns, length)
   const byPartition = partitions.count > 1 ? [ascending(fixedColumn(types.int32, partitions.groups))] : []
@@ -78,11 +80,11 @@ export function evaluateWindow(spec: WindowSpec, batch: Batch): Column[] {
   const contiguous = (position?: number): Arrangement => {
     if (!arrangements.has(position)) {
       const within = position === undefined ? orderBy : [ascending(batch.columns[position]!)]
-      arrangements.set(position, new Arrangement([...byPartition, ...within], length))
+      arrangements.set(position, new Arrangement([...byPartition, ...within], length, memory))
     }
     return arrangements.get(position)!
   }
-  const inOrder = () => (orderBy.length === 0 ? new Arrangement([], length) : contiguous())
+  const inOrder = () => (orderBy.length === 0 ? new Arrangement([], length, memory) : contiguous())
 
   const results = spec.ordered.map(({ call, inputs }) => {
     const fn = windowFunctionOf(call)
@@ -91,11 +93,11 @@ export function evaluateWindow(spec: WindowSpec, batch: Batch): Column[] {
     const { columns } = arrangement.apply(pickColumns(batch, inputs))
     return arrangement.undo(
       fn.kind === 'running'
-        ? fn.start(call)(columns, arrangement.applyToPartitions(partitions), heap)
-        : fn.evaluate(columns, partitionStarts(partitions), call),
+        ? fn.start(call)(columns, arrangement.applyToPartitions(partitions), memory)
+        : fn.evaluate(columns, partitionStarts(partitions, memory), call, memory),
     )
   })
   if (spec.aggregates.length === 0) return results
   const totals = aggregatePartitions(spec, inOrder().apply(batch), inOrder().applyToPartitions(partitions))
-  return [...results, ...totals.map((column) => take(column, partitions.groups))]
+  return [...results, ...totals.map((column) => take(column, partitions.groups, memory))]
 }

@@ -31,7 +31,7 @@ interface FramedFunction<Name extends WindowName> extends BaseFunction<Name> {
   readonly kind: 'framed'
   /** The input that orders the rows, in place of the window's own order. */
   readonly orderedBy?: number
-  evaluate(inputs: readonly Column[], starts: Int32Array, call: OrderedCall<Name>): Column
+  evaluate(inputs: readonly Column[], starts: Int32Array, call: OrderedCall<Name>, memory: Allocator): Column
 }
 
 /** Gets each partition's rows in order, and gives one value for each row as it got them. */
@@ -50,8 +50,10 @@ const WINDOW_FUNCTIONS: { readonly [Name in WindowName]: WindowFunction<Name> } 
     kind: 'framed',
     inputs: ({ args }) => [castTo(types.float64, args[0]!), args[1]!],
     orderedBy: 1,
-    evaluate: ([values, times], starts, { options }) =>
-      frameMeans(values as FixedColumn, timeFrames(times as FixedColumn, starts, options.window), options.minSamples),
+    evaluate([values, times], starts, { options }, memory) {
+      const frames = timeFrames(times as FixedColumn, starts, options.window, memory)
+      return frameMeans(values as FixedColumn, frames, options.minSamples, memory)
+    },
   },
 }
 

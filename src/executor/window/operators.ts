@@ -14,9 +14,9 @@ import { type RunningFunction, windowFunctionOf } from './functions.js'
  * fields. The tag keeps each split's output one batch.
  */
 export function window(spec: WindowSpec): Operator {
-  return perSplit((batch) => ({
+  return perSplit((batch, working) => ({
     length: batch.length,
-    columns: [...evaluateWindow(spec, batch), ...batch.columns.slice(spec.fields.length)],
+    columns: [...evaluateWindow(spec, batch, working), ...batch.columns.slice(spec.fields.length)],
     tag: 'whole',
   }))
 }
@@ -59,9 +59,9 @@ export function numberRows(_: undefined): Operator {
 
 /** Orders each split by its last column, which holds consecutive numbers, and drops that column. */
 export function restoreOrder(_: undefined, { output }: OperatorContext): Operator {
-  return perSplit(({ length, columns }) => {
+  return perSplit(({ length, columns }, working) => {
     const numbers = (columns.at(-1) as FixedColumn).values as Int32Array
-    const places = invert(numbers, rangeOfWords(numbers, 0, length).least)
+    const places = invert(numbers, rangeOfWords(numbers, 0, length).least, working)
     return takeBatch({ length, columns: columns.slice(0, -1) }, places, output)
   })
 }

@@ -1,9 +1,10 @@
+import type { Allocator } from '../../core/allocator.js'
 import { isValid } from '../../core/bitmap.js'
 import { addMonths, floorDivMod, SECONDS_PER_DAY } from '../../core/calendar.js'
 import { type FixedColumn, viewAs } from '../../core/column.js'
 import type { Duration } from '../../core/duration.js'
 import { type TimeZone, timeZoneOf } from '../../core/time-zone.js'
-import { TICKS_PER_SECOND } from '../../core/types.js'
+import { type DataType, TICKS_PER_SECOND } from '../../core/types.js'
 import type { Frames } from './sliding.js'
 
 const NANOSECONDS_PER_SECOND = 1e9
@@ -15,13 +16,15 @@ interface Instants {
   readonly nanoseconds: Int32Array
 }
 
-function instantsOf({ type, values, length }: FixedColumn): Instants {
+const isAfter = (seconds: number, nanoseconds: number): boolean => seconds * NANOSECONDS_PER_SECOND + nanoseconds > 0
+
+function instantsOf({ type, values, length }: FixedColumn, memory: Allocator): Instants {
   const words = viewAs(Int32Array, values)
-  const seconds = new Float64Array(length)
-  const nanoseconds = new Int32Array(length)
+  const seconds = memory.allocate(Float64Array, length)
+  const nanoseconds = memory.allocate(Int32Array, length)
   if (type.kind !== 'datetime') {
     for (let row = 0; row < length; row++) seconds[row] = words[row]! * SECONDS_PER_DAY
-    return { seconds, nanoseconds }
+    return { seconds, nanoseconds: nanoseconds.fill(0) }
   }
   const perSecond = Number(TICKS_PER_SECOND[type.unit]) | 0
   const tick = (NANOSECONDS_PER_SECOND / perSecond) | 0
@@ -70,47 +73,68 @@ class CalendarReach {
   }
 }
 
+/** How far back a window reaches. */
+interface Reach {
+  readonly calendar: CalendarReach | undefined
+  readonly seconds: number
+  readonly nanoseconds: number
+}
+
+function reachOf(window: Duration, type: DataType): Reach {
+  const zone = timeZoneOf(type.kind === 'datetime' ? type.timeZone : undefined)
+  const [seconds, nanoseconds] = floorDivMod(window.nanoseconds, TICKS_PER_SECOND.ns)
+  const isExact = window.months === 0 && (window.days === 0 || zone.name === 'UTC')
+  const calendar = isExact ? undefined : new CalendarReach(window, zone)
+  return {
+    calendar,
+    seconds: Number(seconds) + (isExact ? window.days * SECONDS_PER_DAY : 0),
+    nanoseconds: Number(nanoseconds) | 0,
+  }
+}
+
+function frameRows(
+  { seconds, nanoseconds }: Instants,
+  first: number,
+  last: number,
+  reach: Reach,
+  frames: Frames,
+): void {
+  const { calendar } = reach
+  const { starts, ends } = frames
+  let start = first
+  for (let row = first; row < last; ) {
+    const second = seconds[row]!
+    const nanosecond = nanoseconds[row]!
+    let end = row + 1
+    while (end < last && nanoseconds[end] === nanosecond && seconds[end] === second) end++
+
+    const edge = second - reach.seconds - (calendar === undefined ? 0 : calendar.at(second))
+    const fraction = nanosecond - reach.nanoseconds
+    while (start < end && !isAfter(seconds[start]! - edge, nanoseconds[start]! - fraction)) start++
+    // A month's end or a change of clocks can move the edge back.
+    if (calendar !== undefined) {
+      while (start > first && isAfter(seconds[start - 1]! - edge, nanoseconds[start - 1]! - fraction)) start--
+    }
+    for (; row < end; row++) {
+      starts[row] = start
+      ends[row] = end
+    }
+  }
+}
+
 /**
  * For each row at time `t`, the rows of its partition in `(t - window, t]`. Each partition is in time order, with
  * nulls first. A row without a time has an empty frame and is in no other.
  */
-export function timeFrames(times: FixedColumn, partitionStarts: Int32Array, window: Duration): Frames {
-  const { type, length, validity } = times
-  const { seconds, nanoseconds } = instantsOf(times)
-  const zone = timeZoneOf(type.kind === 'datetime' ? type.timeZone : undefined)
-  const calendar = window.months === 0 && window.days === 0 ? undefined : new CalendarReach(window, zone)
-  const [wholeSeconds, fraction] = floorDivMod(window.nanoseconds, TICKS_PER_SECOND.ns)
-  const exactSeconds = Number(wholeSeconds)
-  const exactNanoseconds = Number(fraction) | 0
-  const starts = new Int32Array(length)
-  const ends = new Int32Array(length)
-
-  const frameRows = (first: number, last: number) => {
-    let start = first
-    for (let row = first; row < last; ) {
-      const second = seconds[row]!
-      const nanosecond = nanoseconds[row]!
-      let end = row + 1
-      while (end < last && seconds[end] === second && nanoseconds[end] === nanosecond) end++
-
-      const edge = second - exactSeconds - (calendar === undefined ? 0 : calendar.at(second))
-      const edgeNanoseconds = nanosecond - exactNanoseconds
-      const isInside = (other: number) =>
-        (seconds[other]! - edge) * NANOSECONDS_PER_SECOND + (nanoseconds[other]! - edgeNanoseconds) > 0
-      while (start < end && !isInside(start)) start++
-      // A month's end or a change of clocks can move the edge back.
-      while (calendar !== undefined && start > first && isInside(start - 1)) start--
-      for (; row < end; row++) {
-        starts[row] = start
-        ends[row] = end
-      }
-    }
+export function timeFrames(times: FixedColumn, partitions: Int32Array, window: Duration, memory: Allocator): Frames {
+  const instants = instantsOf(times, memory)
+  const reach = reachOf(window, times.type)
+  const frames = { starts: memory.allocate(Int32Array, times.length), ends: memory.allocate(Int32Array, times.length) }
+  for (let partition = 1; partition < partitions.length; partition++) {
+    const last = partitions[partition]!
+    let first = partitions[partition - 1]!
+    for (; first < last && !isValid(times.validity, first); first++) frames.starts[first] = frames.ends[first] = first
+    frameRows(instants, first, last, reach, frames)
   }
-  for (let partition = 1; partition < partitionStarts.length; partition++) {
-    const last = partitionStarts[partition]!
-    let first = partitionStarts[partition - 1]!
-    while (first < last && !isValid(validity, first)) first++
-    frameRows(first, last)
-  }
-  return { starts, ends }
+  return frames
 }
