@@ -1,7 +1,8 @@
 import { isUtf8 } from 'node:buffer'
 import { isValid } from '../../../core/bitmap.js'
 import { floorDivMod } from '../../../core/calendar.js'
-import { type ListColumn, listColumn } from '../../../core/column.js'
+import { isFixedWidth, type ListColumn, listColumn } from '../../../core/column.js'
+import type { ErrorCode } from '../../../core/errors.js'
 import { type Call, call, literal, newField } from '../../../core/expr.js'
 import type { Scalar } from '../../../core/scalar.js'
 import { formatScalar, tryParseScalar } from '../../../core/scalar-text.js'
@@ -146,12 +147,14 @@ function lowerCast(expr: Call<'cast'>): Lowering {
   )
 }
 
+function explainCast({ args, type }: Call, [value]: readonly Scalar[]): readonly [ErrorCode, string] {
+  const tooLarge = isFixedWidth(args[0]!.type) && !Number.isNaN(value)
+  const target = formatType(type)
+  return tooLarge
+    ? ['OVERFLOW', `the value does not fit ${target}. Use a wider type, such as float64`]
+    : ['INVALID_VALUE', `the value is no ${target}. Filter such rows out, or cast with { strict: false } to get null`]
+}
+
 export const casts: Lowerings<'cast'> = {
-  cast: (expr) => ({
-    ...lowerCast(expr),
-    explain: () => [
-      'INVALID_VALUE',
-      `the value is no ${formatType(expr.type)}. Filter such rows out, or cast with { strict: false } to get null`,
-    ],
-  }),
+  cast: (expr) => ({ ...lowerCast(expr), explain: (values) => explainCast(expr, values) }),
 }
