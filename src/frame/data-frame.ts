@@ -50,9 +50,10 @@ export class DataFrame<Row = Record<string, unknown>> {
   }
 
   /** The value of a frame with one row and one column. */
-  item<const Options extends ValueOptions = NoOptions>(
+  item<Own, const Options extends ValueOptions = NoOptions>(
+    this: DataFrame<Own>,
     options?: Options,
-  ): Converted<Row, Options>[keyof Converted<Row, Options>] {
+  ): Converted<Own, Options>[keyof Converted<Own, Options>] {
     if (this.height !== 1 || this.columns.length !== 1) {
       const shape = `${this.height} × ${this.columns.length}`
       fail('INVALID_ARGUMENT', `item() needs one row and one column, but the frame is ${shape}. Use toRows() instead.`)

@@ -223,7 +223,7 @@ export class Expr<out Inputs extends string = string, out Name extends string = 
   }
 
   /** Computes aggregates and windows within each group of rows with equal keys, and gives every row its value. */
-  over<Keys extends OneOrMany<Key>, Order extends OneOrMany<Key> = never>(
+  over<const Keys extends OneOrMany<Key>, const Order extends OneOrMany<Key> = never>(
     keys: Keys,
     options: OverOptions<Order> = {},
   ): Expr<Inputs | InputsOf<AsColumn<ItemsOf<Keys | Order>>>, Name, Kind> {

@@ -1,7 +1,7 @@
 import { NANOSECONDS_PER_DAY, parseDuration } from '../duration.js'
 import { fail } from '../errors.js'
 import { call, type Expr, literal } from '../expr.js'
-import { isInteger, TICKS_PER_SECOND, types } from '../types.js'
+import { isInteger, isNumeric, TICKS_PER_SECOND, types } from '../types.js'
 import type { Operator } from './arithmetic.js'
 import { coerce, unify } from './coerce.js'
 import { describe } from './rule.js'
@@ -52,10 +52,16 @@ function scale(fn: 'mul' | 'floorDiv', length: Expr, factor: Expr): Expr | undef
   return coerce(call(fn, [ticksOf(length), ticksOf(factor)], types.int64), length.type)
 }
 
-function ratio(left: Expr, right: Expr): Expr | undefined {
-  if (left.type.kind !== 'duration' || right.type.kind !== 'duration') return undefined
-  const floats = unify('div', [left, right]).map((arg) => coerce(ticksOf(arg), types.float64))
-  return call('div', floats, types.float64)
+function divide(length: Expr, divisor: Expr): Expr | undefined {
+  if (length.type.kind !== 'duration') return undefined
+  const quotient = (...args: Expr[]) =>
+    call(
+      'div',
+      args.map((arg) => coerce(arg, types.float64)),
+      types.float64,
+    )
+  if (isNumeric(divisor.type)) return coerce(ticksOf(quotient(ticksOf(length), divisor)), length.type)
+  return divisor.type.kind === 'duration' ? quotient(...unify('div', [length, divisor]).map(ticksOf)) : undefined
 }
 
 /** Arithmetic with a temporal value on some side. `undefined` where it has no meaning. */
@@ -68,8 +74,9 @@ export function temporalArithmetic(fn: Operator, first: Expr, second: Expr): Exp
     case 'mul':
       return scale(fn, left, right) ?? scale(fn, right, left)
     case 'div':
+      return divide(left, right)
     case 'floorDiv':
-      return scale('floorDiv', left, right) ?? (fn === 'div' ? ratio(left, right) : undefined)
+      return scale(fn, left, right)
     case 'mod':
       return undefined
   }

@@ -2,8 +2,25 @@ import type { AsColumn, ItemsOf, KindOf, NameOf } from './exprs.js'
 import type { Resolve } from './kinds.js'
 import type { UntypedRow } from './values.js'
 
-/** Shows an intersection as one object. */
-export type Flat<Row> = { [Name in keyof Row]: Row[Name] } & {}
+interface Entry<Name extends PropertyKey, Value> {
+  readonly name: Name
+  readonly value: Value
+}
+
+type EntryOf<Row, Name> = Name extends keyof Row ? Entry<Name, Row[Name]> : never
+type KnownNames<Row> = keyof { [Name in keyof Row as string extends Name ? never : Name]: 0 }
+type EntriesOf<Row> = string extends keyof Row
+  ? EntryOf<Row, KnownNames<Row>> | Entry<string, unknown>
+  : EntryOf<Row, keyof Row>
+
+/**
+ * A row as one object that is built anew from its columns. A mapped type would still refer to the row before it, and
+ * the compiler gives up on a chain of about thirty of those.
+ */
+export type Flat<Row> =
+  EntriesOf<Row> extends infer Entries extends Entry<PropertyKey, unknown>
+    ? { [Each in Entries as Each['name']]: Each['value'] }
+    : never
 
 type IsUnion<Type, Whole = Type> = Type extends unknown ? ([Whole] extends [Type] ? never : true) : never
 /** A pattern such as `string` or `` `a${number}` `` makes an index signature, which an empty object satisfies. */
