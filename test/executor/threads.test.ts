@@ -1,0 +1,41 @@
+import { col, lazyFrame, len } from 'downdraft'
+import { expect, test } from 'vitest'
+
+const ROWS = 600_000
+const ids = Int32Array.from({ length: ROWS }, (_, i) => i)
+const frame = lazyFrame({ id: ids, key: ids.map((i) => (i * 7919) % 150_000) })
+
+test('a large filter keeps its order on several threads', async () => {
+  const result = await frame.filter(col('id').mod(3).eq(0)).select('id').collect({ threads: 3 })
+  expect(Array.from(result.toColumns().id)).toEqual(Array.from({ length: ROWS / 3 }, (_, i) => i * 3))
+})
+
+test('many groups are merged across threads', async () => {
+  const groups = frame.groupBy('key').agg(len(), col('id').sum())
+  const totals = groups.select(len().alias('groups'), col('len').max().alias('most'), col('id').sum())
+  expect((await totals.collect({ threads: 2 })).toRows()).toEqual([
+    { groups: 150_000, most: 4, id: (ROWS * (ROWS - 1)) / 2 },
+  ])
+})
+
+test("a worker's failure rejects the query, and the next one works", async () => {
+  const overflow = frame.select(col('id').mul(2n ** 44n))
+  await expect(overflow.collect({ threads: 2 })).rejects.toMatchObject({ name: 'DowndraftError', code: 'OVERFLOW' })
+  expect((await frame.select(col('id').max()).collect({ threads: 2 })).item()).toBe(ROWS - 1)
+})
+
+const endless = frame.join(frame, { how: 'cross' })
+
+test('a query that would run for hours can be cancelled', async () => {
+  const running = endless.select(col('id').add(col('key_right')).max()).collect({ signal: AbortSignal.timeout(200) })
+  await expect(running).rejects.toMatchObject({ code: 'CANCELLED' })
+})
+
+test('workers wait for the reader, and stop when it leaves', async () => {
+  for await (const batch of endless.iterBatches()) {
+    expect(batch.numRows).toBeGreaterThan(0)
+    // Another query shares the waiting workers.
+    expect((await frame.select(col('id').min()).collect()).item()).toBe(0)
+    break
+  }
+})
