@@ -21,12 +21,9 @@ frame.withColumns(when(col('id').gt(1)).then(col('di')))
 frame.withColumns(coalesce(col('id'), col('di')))
 // @ts-expect-error
 frame.withColumns(col('id').sum().over('di'))
+const running = col('id').cumSum()
 // @ts-expect-error
-frame.withColumns(
-  col('id')
-    .cumSum()
-    .over('id', { orderBy: ['ta'] }),
-)
+frame.withColumns(running.over('id', { orderBy: ['ta'] }))
 // @ts-expect-error
 frame.withColumns(col('id').rollingMeanBy('ta', '1d'))
 // @ts-expect-error

@@ -20,9 +20,9 @@ type MergedKeys<Options, Side> = [KeyKinds<Options, 'leftOn'> | KeyKinds<Options
 type Nullable<Row> = { [Name in keyof Row]: Row[Name] | null }
 
 /** Beside an untyped side, no name on the right is known to keep its place. */
-type SideBySide<Left, Right, Suffix extends string> = string extends keyof Left
+type SideBySide<Left, Right, Suffix extends string, Taken = keyof Left> = string extends Taken
   ? Left
-  : Flat<Left & { [Name in keyof Right as Name extends keyof Left ? `${Name & string}${Suffix}` : Name]: Right[Name] }>
+  : Flat<Left & { [Name in keyof Right as Name extends Taken ? `${Name & string}${Suffix}` : Name]: Right[Name] }>
 
 type ByKind<Left, Right, Options, How, Suffix extends string> = How extends 'semi' | 'anti'
   ? Left

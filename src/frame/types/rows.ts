@@ -7,10 +7,10 @@ interface Entry<Name extends PropertyKey, Value> {
   readonly value: Value
 }
 
-type EntryOf<Row, Name> = Name extends keyof Row ? Entry<Name, Row[Name]> : never
+type EntryOf<Row, Name extends keyof Row> = Name extends unknown ? Entry<Name, Row[Name]> : never
 type KnownNames<Row> = keyof { [Name in keyof Row as string extends Name ? never : Name]: 0 }
 type EntriesOf<Row> = string extends keyof Row
-  ? EntryOf<Row, KnownNames<Row>> | Entry<string, unknown>
+  ? EntryOf<Row, KnownNames<Row> & keyof Row> | Entry<string, unknown>
   : EntryOf<Row, keyof Row>
 
 /**
