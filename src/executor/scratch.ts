@@ -15,6 +15,7 @@ export const SCRATCH_PADDING = 128
 export const scratchMemory = new WebAssembly.Memory({ initial: 1, maximum: MAX_PAGES, shared: true })
 
 let buffer: ArrayBufferLike = scratchMemory.buffer
+let wholeMemory = Buffer.from(buffer)
 const scratchBuffers = new WeakSet<ArrayBufferLike>([buffer])
 const freeBlocks = new Map<number, number[]>()
 
@@ -32,6 +33,7 @@ function takeBlock(bytes: number): number {
   }
   const address = scratchMemory.grow(bytes / PAGE_BYTES) * PAGE_BYTES
   buffer = scratchMemory.buffer
+  wholeMemory = Buffer.from(buffer)
   scratchBuffers.add(buffer)
   return address
 }
@@ -69,8 +71,11 @@ export class Arena implements Allocator {
   addressOf(array: Values): number {
     if (isScratch(array)) return array.byteOffset
     const address = this.reserve(array.byteLength)
-    scratchView(Uint8Array, address, array.byteLength).set(
+    // Unlike `set`, which copies to shared memory a word or even a byte at a time, this is a plain memcpy.
+    wholeMemory.fill(
       new Uint8Array(array.buffer, array.byteOffset, array.byteLength),
+      address,
+      address + array.byteLength,
     )
     return address
   }

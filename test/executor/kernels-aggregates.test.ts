@@ -136,3 +136,18 @@ test('a filter guards the arguments, and no row counts twice when a wider kernel
     expect(() => accumulate(square(decimal(9)), input, groups, 1)).toThrow(/2147483649/)
   }
 })
+
+test('ten thousand columns, and groups that keep coming', () => {
+  const wide = table(...Array.from({ length: 10_000 }, (_, i) => [int64, [BigInt(i), 1n]]))
+  const sums = wide.fields.map((field) => aggregate('sum', field, int64))
+  expect(accumulate(sums, wide, [0, 0], 1).flatMap(scalarsOf)).toEqual(sums.map((_, i) => BigInt(i + 1)))
+
+  const { fields, batch } = table([int64, Array(5000).fill(3n)])
+  const accumulators = new Accumulators([aggregate('min', fields[0], int64)], fields)
+  for (let start = 0; start < 50_000; start += batch.length) {
+    const groups = Int32Array.from({ length: batch.length }, (_, i) => start + i)
+    inArena((arena) => accumulators.update(batch, groups, start + batch.length, arena))
+  }
+  expect(scalarsOf(accumulators.finish(50_001)[0])).toEqual([...Array(50_000).fill(3n), null])
+  accumulators.close()
+})

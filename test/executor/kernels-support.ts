@@ -9,7 +9,7 @@ export const scalarsOf = (column) => Array.from({ length: column.length }, (_, r
 /** Takes `[type, values]` for each column. */
 export function table(...columns) {
   return {
-    fields: columns.map(([type], i) => newField('abcdefgh'[i], type)),
+    fields: columns.map(([type], i) => newField(String.fromCharCode(97 + i), type)),
     batch: { length: columns[0][1].length, columns: columns.map(([type, values]) => columnFromScalars(values, type)) },
   }
 }

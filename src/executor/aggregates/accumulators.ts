@@ -42,9 +42,17 @@ function summand(arg: Expr): Expr {
 
 const fitsLane = (type: DataType): boolean => isFixedWidth(type) && !isWideDecimal(type) && type.kind !== 'uint64'
 
+/** Kernels work in whole steps, so the rows past the end get a group too: one that is never read. */
+function groupColumn(groups: Int32Array, length: number, arena: Arena): Column {
+  const padded = arena.allocate(Int32Array, length + STEP_ROWS).fill(-1, length)
+  padded.set(groups.subarray(0, length))
+  return fixedColumn(types.int32, padded.subarray(0, length))
+}
+
 /** The running state of some aggregates, for any number of groups. */
 export class Accumulators {
   readonly #graph: Graph
+  readonly #width: number
   readonly #table = new StateTable()
   readonly #pickers: Picker[] = []
   /** For each picker, its values and its rows. */
@@ -57,7 +65,8 @@ export class Accumulators {
 
   /** Only rows on which `filter` is true count, and only they can make the calls fail. */
   constructor(calls: readonly AggregateCall[], input: readonly Field[], filter?: Expr) {
-    this.#graph = new Graph([GROUP, ...input])
+    this.#graph = new Graph([...input, GROUP])
+    this.#width = input.length
     const { basics, results } = expand(calls)
     const values = new Map(basics.map((basic) => [basic.field.id, this.#plan(basic, filter)]))
     this.#results = results.map((result) => substitute(result, values))
@@ -113,9 +122,9 @@ export class Accumulators {
     if (groups) this.#grouped ??= this.#compile(this.#graph.add(GROUP))
     else this.#single ??= this.#compile(undefined)
     this.#table.prepare(groupCount, length)
-    const padded = arena.allocate(Int32Array, length + STEP_ROWS).fill(-1, length)
-    if (groups) padded.set(groups.subarray(0, length))
-    const columns = [fixedColumn(types.int32, padded.subarray(0, length)), ...batch.columns]
+    const columns = groups
+      ? [...batch.columns.slice(0, this.#width), groupColumn(groups, length, arena)]
+      : batch.columns
     const picked = (groups ? this.#grouped : this.#single)!({ length, columns }, arena)
     for (const [i, picker] of this.#pickers.entries()) {
       picker.update(picked[i * 2]!, picked[i * 2 + 1] as BitsColumn, groups, groupCount)

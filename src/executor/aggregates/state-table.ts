@@ -55,10 +55,7 @@ export class StateTable {
     return entry
   }
 
-  /**
-   * Nodes that update the states. Kernels work in whole steps, so the rows past the end must have a group too: one
-   * that is never read.
-   */
+  /** Nodes that update the states. */
   updates(groups: Node | undefined): KernelNode[] {
     return this.#entries.map(({ state, argument, offset: words }) => {
       const bank = Math.floor(words / BANK_WORDS)
@@ -93,6 +90,7 @@ export class StateTable {
     }
     this.#rowsSinceCarry += rows
     if (this.#rowsSinceCarry > ROWS_BETWEEN_CARRIES) {
+      // Only exact sums have more than one digit.
       for (const entry of this.#entries) carryDigits(this.#wordsOf(entry, this.#groups), entry.state.initial.length)
       this.#rowsSinceCarry = rows
     }

@@ -1,5 +1,7 @@
-import { bitmapBytes, newBitmap } from '../../core/bitmap.js'
+import { bitmapBytes } from '../../core/bitmap.js'
 import { arrayTypeOf, bitsColumn, fixedColumn, isFixedWidth, slotsPerRow } from '../../core/column.js'
+import { nullColumn } from '../../core/column-scalars.js'
+import { types } from '../../core/types.js'
 import { Arena, scratchView } from '../scratch.js'
 import type { KernelNode, LiteralNode, ParameterNode } from './graph.js'
 import { HAS_FAILURES, HAS_NULLS, type Kernel, type KernelPlan, kernelFor, SLOT_BYTES, shapeOf } from './kernel.js'
@@ -85,6 +87,9 @@ export class KernelStage implements Stage {
   }
 }
 
+/** Every update has the null type, so they share one column. */
+let nulls = nullColumn(types.null, 0)
+
 function newOutput({ type }: KernelNode, flags: number, at: number, { length, arena }: Run): Result {
   const bitmap = (word: number) => {
     block[at + word] = arena.reserve(bitmapBytes(length))
@@ -92,8 +97,8 @@ function newOutput({ type }: KernelNode, flags: number, at: number, { length, ar
   }
   const failed = flags & HAS_FAILURES ? bitmap(2) : undefined
   if (type.kind === 'null') {
-    const zeros = newBitmap(length, false, arena)
-    return { column: bitsColumn(type, length, zeros, zeros), failed }
+    if (nulls.length !== length) nulls = nullColumn(type, length)
+    return { column: nulls, failed }
   }
   const validity = flags & HAS_NULLS ? bitmap(1) : undefined
   if (!isFixedWidth(type)) return { column: bitsColumn(type, length, bitmap(0), validity), failed }

@@ -35,11 +35,16 @@ function wideOrder(a: Uint32Array, b: Uint32Array): RowOrder {
     a[i * 4]! - b[j * 4]!
 }
 
+function unsignedOrder(a: Uint32Array, b: Uint32Array): RowOrder {
+  return (i, j) => a[i * 2 + 1]! - b[j * 2 + 1]! || a[i * 2]! - b[j * 2]!
+}
+
 /** Compares rows of two columns of one type. The answer for a null row means nothing. */
 export function rowOrder(a: Column, b: Column): RowOrder {
   if (isBytes(a.type)) return bytesOrder(a, b)
-  if (a.layout === 'fixed' && b.layout === 'fixed' && isWideDecimal(a.type)) {
-    return wideOrder(viewAs(Uint32Array, a.values), viewAs(Uint32Array, b.values))
+  if (a.layout === 'fixed' && b.layout === 'fixed' && (isWideDecimal(a.type) || a.type.kind === 'uint64')) {
+    const order = isWideDecimal(a.type) ? wideOrder : unsignedOrder
+    return order(viewAs(Uint32Array, a.values), viewAs(Uint32Array, b.values))
   }
   return (i, j) => compareScalars(scalarAt(a, i), scalarAt(b, j))
 }
