@@ -81,17 +81,16 @@ export function splitIntoRanges(
       if (end - start > 1) pending.push(narrowRun(digits, run, bound, start, end))
     }
   }
-  return removeSplitters(rows, splitters)
+  const starts = new Int32Array(splitters + 2).fill(length - splitters, -1)
+  removeSplitters(rows, splitters, starts)
+  return { rows: rows.subarray(0, length - splitters), starts }
 }
 
-function removeSplitters(rows: Int32Array, splitters: number): Buckets {
-  const starts = new Int32Array(splitters + 2)
+function removeSplitters(rows: Int32Array, splitters: number, starts: Int32Array): void {
   let kept = 0
   for (let i = 0; i < rows.length; i++) {
     const row = rows[i]!
     if (row < splitters) starts[row + 1] = kept
     else rows[kept++] = row - splitters
   }
-  starts[splitters + 1] = kept
-  return { rows: rows.subarray(0, kept), starts }
 }

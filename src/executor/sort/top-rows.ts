@@ -1,13 +1,15 @@
 import type { Allocator } from '../../core/allocator.js'
 import type { Batch } from '../../core/column.js'
 import { scalarAt } from '../../core/column-scalars.js'
-import { allOf, anyOf, call, type Expr, FALSE, type Field, literal, TRUE } from '../../core/expr.js'
-import { takeBatch } from '../../core/take.js'
+import { allOf, anyOf, call, type Expr, FALSE, type Field, literal, newField, TRUE } from '../../core/expr.js'
+import { sliceBatch } from '../../core/slice.js'
+import { rowNumbers, takeBatch, takeInt32 } from '../../core/take.js'
 import { isNested, types } from '../../core/types.js'
 import { compileFilter } from '../compile/index.js'
 import { pickColumns } from '../morsel.js'
-import { NOTHING, type Operator } from '../pipeline/operator.js'
+import type { Operator, OperatorContext } from '../pipeline/operator.js'
 import { RowBuffer } from '../pipeline/row-buffer.js'
+import { Arena } from '../scratch.js'
 import { inOwnPositions, type KeyPosition, keyColumns, sortRows } from './order.js'
 
 /** Keys past these are left to the sort, which keeps the filter small. */
@@ -17,8 +19,8 @@ const MAX_FILTERED_KEYS = 4
 function beats(best: Batch, keys: readonly KeyPosition[], fields: readonly Field[]): Expr {
   const from = (index: number): Expr => {
     if (index === keys.length) return FALSE
-    const { position, descending, nullsLast } = keys[index]!
-    const field = fields[position]!
+    const { descending, nullsLast } = keys[index]!
+    const field = fields[index]!
     if (index === MAX_FILTERED_KEYS || isNested(field.type)) return TRUE
     const value = scalarAt(best.columns[index]!, best.length - 1)
     const isNull = call('isNull', [field], types.boolean)
@@ -45,31 +47,53 @@ export interface ContenderOptions {
  * Drops rows that cannot be among the first `limit`, since this thread has seen that many that sort before them.
  * A thread sees its splits in order, so a tie goes to the rows that it has seen. Equal rows keep their order.
  */
-export function keepContenders({ input, keys, limit }: ContenderOptions): Operator {
+export function keepContenders({ input, keys, limit }: ContenderOptions, { morselRows }: OperatorContext): Operator {
   const positions = keys.map((key) => key.position)
+  const ownKeys = inOwnPositions(keys)
+  const fields = positions.map((position) => newField('key', input[position]!.type))
   const seen = new RowBuffer()
+  const working = new Arena()
   let select: ReturnType<typeof compileFilter> | undefined
 
-  const firstRows = (batch: Batch, by: readonly KeyPosition[], memory?: Allocator): Batch =>
-    takeBatch(batch, sortRows(keyColumns(batch, by), batch.length, limit, memory), memory)
+  const firstRows = (batch: Batch, memory?: Allocator) =>
+    sortRows(keyColumns(batch, ownKeys), batch.length, limit, memory)
 
   function tighten(): void {
-    const best = firstRows(seen.joined(), inOwnPositions(keys))
+    const candidates = seen.joined()
+    const best = takeBatch(candidates, firstRows(candidates))
     seen.clear()
     seen.add(best)
-    select = compileFilter(beats(best, keys, input), input)
+    select = compileFilter(beats(best, keys, fields), fields)
+  }
+
+  /** Takes a morsel of the key columns. */
+  function contendersIn(morsel: Batch): Int32Array {
+    let rows = select?.(morsel, working) ?? rowNumbers(morsel.length, 0, working)
+    if (rows.length === 0) return rows
+    if (rows.length > limit) {
+      const passed = rows.length === morsel.length ? morsel : takeBatch(morsel, rows, working)
+      rows = takeInt32(rows, firstRows(passed, working), working)
+    }
+    seen.add(takeBatch(morsel, rows))
+    if (seen.rows >= (select === undefined ? limit : limit * 2)) tighten()
+    return rows
   }
 
   return {
-    push(batch, arena) {
-      const rows = select?.(batch, arena)
-      if (rows?.length === 0) return NOTHING
-      const passed = rows === undefined || rows.length === batch.length ? batch : takeBatch(batch, rows, arena)
-      const contenders = passed.length > limit ? firstRows(passed, keys, arena) : passed
-      seen.add(pickColumns(contenders, positions))
-      if (seen.rows >= (select === undefined ? limit : limit * 2)) tighten()
-      return [contenders]
+    // Most morsels have no contender, so only the keys are cut into morsels.
+    whole: true,
+    *push(batch, arena) {
+      const keyBatch = pickColumns(batch, positions)
+      for (let start = 0; start < batch.length; start += morselRows) {
+        working.release()
+        const end = Math.min(start + morselRows, batch.length)
+        const rows = contendersIn(sliceBatch(keyBatch, start, end))
+        if (rows.length > 0) yield takeBatch(sliceBatch(batch, start, end), rows, arena)
+      }
     },
-    close: () => seen.clear(),
+    close() {
+      seen.clear()
+      working.release()
+    },
   }
 }

@@ -22,9 +22,11 @@ function instantsOf({ type, values, length }: FixedColumn, memory: Allocator): I
   const words = viewAs(Int32Array, values)
   const seconds = memory.allocate(Float64Array, length)
   const nanoseconds = memory.allocate(Int32Array, length)
+  const instants = { seconds, nanoseconds }
   if (type.kind !== 'datetime') {
     for (let row = 0; row < length; row++) seconds[row] = words[row]! * SECONDS_PER_DAY
-    return { seconds, nanoseconds: nanoseconds.fill(0) }
+    nanoseconds.fill(0)
+    return instants
   }
   const perSecond = Number(TICKS_PER_SECOND[type.unit]) | 0
   const tick = (NANOSECONDS_PER_SECOND / perSecond) | 0
@@ -38,7 +40,7 @@ function instantsOf({ type, values, length }: FixedColumn, memory: Allocator): I
     seconds[row] = whole
     nanoseconds[row] = rest * tick
   }
-  return { seconds, nanoseconds }
+  return instants
 }
 
 /** How many seconds a duration's months and days reach back. That rarely changes, so it is kept for an hour of data. */
