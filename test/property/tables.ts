@@ -101,6 +101,7 @@ const SHAPES = [
   { name: 'dense', height: 33, nulls: 0, extreme: false },
   { name: 'plain', height: 70, nulls: 0.15, extreme: false },
   { name: 'edgy', height: 7, nulls: 0.15, extreme: true },
+  { name: 'harsh', height: 20, nulls: 0, extreme: true },
   { name: 'wild', height: 41, nulls: 0.15, extreme: true },
 ]
 

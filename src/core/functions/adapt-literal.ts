@@ -20,6 +20,9 @@ import { describe } from './rule.js'
 export type Position =
   { readonly is: 'at' | 'justAbove' | 'justBelow'; readonly value: Scalar } | { readonly is: 'aboveAll' | 'belowAll' }
 
+/** JavaScript's -0: an integer like any whole number, but one that keeps its sign when it becomes a float. */
+export const NEGATIVE_ZERO = literal(0n, types.int64)
+
 const DECIMAL_TEXT = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d{1,3}))?$/i
 
 /** A number as `digits / 10^scale`. */
@@ -54,6 +57,7 @@ function locateRatio(numerator: bigint, denominator: bigint, type: DataType): Po
 }
 
 function locateAmongFloats(number: Literal, type: DataType): Position {
+  if (number === NEGATIVE_ZERO) return { is: 'at', value: -0 }
   const { value } = number
   const nearest = Number(number.type.kind === 'decimal' ? formatScalar(value, number.type) : value)
   if (type.kind === 'float32') return { is: 'at', value: Math.fround(nearest) }
@@ -120,6 +124,7 @@ export function locate(constant: Literal, type: DataType): Position | undefined 
 
 /** The same value in another type, if that type holds it. */
 export function adaptLiteral(constant: Literal, type: DataType): Literal | undefined {
+  if (sameType(constant.type, type)) return constant
   const position = locate(constant, type)
   return position?.is === 'at' ? literal(position.value, type) : undefined
 }

@@ -1,6 +1,7 @@
 import { scalarAt } from '../../core/column-scalars.js'
 import { fail } from '../../core/errors.js'
 import type { Literal } from '../../core/expr.js'
+import { NEGATIVE_ZERO } from '../../core/functions/adapt-literal.js'
 import { parseScalar, tryParseScalar } from '../../core/scalar-text.js'
 import { type DatetimeType, MAX_PRECISION, type PlainType, type TimeUnit, types } from '../../core/types.js'
 import { checkOptions, checkString } from '../arguments.js'
@@ -45,6 +46,7 @@ const BIGINT_TYPES = [types.int64, types.uint64, types.decimal(MAX_PRECISION)]
 /** A JS value with the type that a column of it would have. */
 export function toLiteral(value: unknown): Literal {
   if (value === undefined) fail('INVALID_ARGUMENT', 'A value is undefined. For a missing value, pass null.')
+  if (Object.is(value, -0)) return NEGATIVE_ZERO
   if (typeof value === 'bigint') {
     const type = BIGINT_TYPES.find((each) => toScalar(value, each) !== undefined)
     if (!type) fail('INVALID_VALUE', `${describeValue(value)} has more than 38 digits. Pass it as a number instead.`)

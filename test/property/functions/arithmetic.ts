@@ -1,9 +1,14 @@
-import { asDouble, call, checkedInteger, type FunctionEntry, need } from '../term.js'
+import { asDouble, call, checkedInteger, type FunctionEntry, need, type Term } from '../term.js'
 
 const OPERATORS = Object.entries({ add: '+', sub: '-', mul: '*' })
 
 // DuckDB's % and // round toward zero.
 const floorMod = (a: string, b: string) => `((${a}::hugeint % nullif(${b}, 0) + ${b}) % nullif(${b}, 0))`
+
+/** A decimal as a count of its last digit's units, and back. */
+const units = ({ sql }: Term, scale: number) => `replace(${sql}::decimal(38, ${scale})::varchar, '.', '')::hugeint`
+const fromUnits = (sql: string, whole: number, scale: number) =>
+  `(${sql}::decimal(38, 0) * ${(10 ** -scale).toFixed(scale)})::decimal(${whole + scale}, ${scale})`
 
 export default {
   integerArithmetic: {
@@ -61,6 +66,28 @@ export default {
       need(whole <= 26 && scale <= 8)
       const sql = `(${a.sql}::decimal(38, ${aScale}) ${operator} ${b.sql})::decimal(${whole + scale}, ${scale})`
       return call([a, b], { kind: 'decimal', digits: [whole, scale], code: `${a.code}.${method}(${b.code})`, sql })
+    },
+  },
+  decimalMod: {
+    gives: ['decimal'],
+    make(scope) {
+      const [a, b] = [scope.term('decimal'), scope.operand('decimal')]
+      const [whole, scale] = [Math.max(a.digits![0], b.digits![0]), Math.max(a.digits![1], b.digits![1])]
+      const sql = fromUnits(floorMod(units(a, scale), units(b, scale)), whole, scale)
+      return call([a, b], { kind: 'decimal', digits: [whole, scale], code: `${a.code}.mod(${b.code})`, sql })
+    },
+  },
+  decimalRound: {
+    gives: ['decimal'],
+    make(scope) {
+      const [a, decimals] = [scope.term('decimal'), scope.random.between(0, 1)]
+      const [whole, scale] = a.digits!
+      need(whole <= 26 && scale > decimals)
+      const [value, step] = [units(a, scale), 10 ** (scale - decimals)]
+      // Half a step above an even multiple rounds down, and anything else to the nearest.
+      const nudged = `(${value} + ${step / 2} - (${floorMod(value, `${2 * step}`)} = ${step / 2})::int)`
+      const sql = fromUnits(`(${nudged} - ${floorMod(nudged, `${step}`)})`, whole + 1, scale)
+      return call([a], { kind: 'decimal', digits: [whole + 1, scale], code: `${a.code}.round(${decimals})`, sql })
     },
   },
   abs: {

@@ -16,7 +16,7 @@ export default {
       const a = scope.term('int', 'float', 'decimal', 'string', 'boolean')
       const [type, sqlType] = scope.random.pick(INTEGER_TYPES)
       const sql = `try_cast(try_cast(${wholePart(a)} as hugeint) as ${sqlType})::bigint`
-      if (scope.random.chance(0.6)) {
+      if (scope.random.chance(0.4)) {
         return call([a], { kind: 'int', code: `${a.code}.cast(types.${type}, { strict: false })`, sql })
       }
       const failsIf = `(${a.sql} is not null and ${sql} is null)`
@@ -26,8 +26,16 @@ export default {
   toFloat: {
     gives: ['float'],
     make(scope) {
-      const a = scope.term('int', 'float32')
+      const a = scope.term('int', 'float32', 'decimal')
       return call([a], { kind: 'float', code: `${a.code}.cast(types.float64)`, sql: asDouble(a) })
+    },
+  },
+  intToDecimal: {
+    gives: ['decimal'],
+    make(scope) {
+      const a = scope.term('int')
+      const code = `${a.code}.cast(types.decimal(6, 2), { strict: false })`
+      return call([a], { kind: 'decimal', digits: [4, 2], code, sql: `try_cast(${a.sql} as decimal(6, 2))` })
     },
   },
   toText: {

@@ -28,6 +28,12 @@ export default {
     const [a, b] = [scope.term('int'), scope.operand('float')]
     return comparison(scope, a, b, exactOrder(a.sql, b.sql), '0')
   }),
+  compareLiteralWith: test(2, (scope) => {
+    const b = scope.term('int', 'float', 'string', 'boolean', 'date', 'datetime', 'instant')
+    const a = scope.literal(b.kind)
+    // A whole JS number is an integer, which has no -0 but compares the same.
+    return comparison(scope, { ...a, code: `lit(${a.code})` }, b)
+  }),
   compareIntWithDecimal: mixed('int', 'decimal'),
   compareFloatWidths: mixed('float32', 'float'),
   compareDateWithDatetime: mixed('date', 'datetime'),

@@ -1,4 +1,4 @@
-import { sqlName } from '../kinds.js'
+import { KINDS, sqlName } from '../kinds.js'
 import { namesCode, type Query, ROW, usable } from '../query.js'
 import type { Random } from '../random.js'
 import { anyOf, type Column, need, type Scope, type Term } from '../term.js'
@@ -33,6 +33,13 @@ export const windows: Record<string, WindowEntry> = {
   aggregate(scope, _, keys) {
     const term = scope.random.pick(Object.values(aggregates))(scope, `over (${partition(keys)})`)
     return { ...term, code: term.code + overCode(keys) }
+  },
+  firstOrLast(scope, { ordered }, keys) {
+    need(ordered)
+    const [a, name] = [scope.term(...KINDS), scope.random.pick(['first', 'last'])]
+    const frame = `order by ${ROW} rows between unbounded preceding and unbounded following`
+    const sql = `(${name}_value(${a.sql}) over (${partition(keys)} ${frame}))`
+    return { ...a, code: `${a.code}.${name}()${overCode(keys)}`, sql }
   },
   cumSum(scope, { ordered, unique }, keys) {
     need(ordered || (unique?.length && keys.length > 0))
