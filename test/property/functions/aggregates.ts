@@ -1,5 +1,5 @@
 import { KINDS } from '../kinds.js'
-import { anyOf, call, checkedInteger, type Scope, type Term } from '../term.js'
+import { anyOf, call, checkedInteger, need, type Scope, type Term } from '../term.js'
 
 /** Makes an aggregate. `over` is empty in a group-by, and otherwise the SQL window to put after each aggregate call. */
 export type AggregateEntry = (scope: Scope, over: string) => Term
@@ -18,6 +18,7 @@ export function modest(a: Term): Term {
 export function summed(scope: Scope, method: string, total: (sql: string) => string): [argument: Term, sum: Term] {
   const term = scope.term('int', 'float', 'decimal', 'boolean')
   const a = term.kind === 'float' ? modest(term) : term
+  need(!a.digits || a.digits[0] <= 26)
   const code = `${a.code}.${method}()`
   if (a.kind === 'int' || a.kind === 'boolean') return [a, checkedInteger([], code, total(`${a.sql}::bigint`))]
   const digits = a.digits && ([a.digits[0] + 4, a.digits[1]] as const)
