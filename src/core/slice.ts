@@ -1,5 +1,6 @@
 import { sliceBits } from './bitmap.js'
 import {
+  type ArrayType,
   type Batch,
   bitsColumn,
   bytesColumn,
@@ -9,6 +10,7 @@ import {
   listColumn,
   slotsPerRow,
   structColumn,
+  type Values,
 } from './column.js'
 
 /** Rows `start` up to `end`, as views. Only bitmaps that do not start on a byte are copied. */
@@ -45,4 +47,52 @@ export function* splitBatch(batch: Batch, rows: number): Generator<Batch> {
   for (let start = 0; start < batch.length; start += rows) {
     yield sliceBatch(batch, start, Math.min(start + rows, batch.length))
   }
+}
+
+/** One view over arrays that follow each other in memory, each but the last without its final `overlap` items. */
+function spanOf<Array extends Values>(arrays: readonly (Array | undefined)[], overlap = 0): Array | undefined {
+  const [first] = arrays
+  if (first === undefined) return undefined
+  let length = 0
+  for (const array of arrays) {
+    if (array?.buffer !== first.buffer) return undefined
+    if (array.byteOffset !== first.byteOffset + length * first.BYTES_PER_ELEMENT) return undefined
+    length += array.length - overlap
+  }
+  return new (first.constructor as ArrayType<Array>)(first.buffer, first.byteOffset, length + overlap)
+}
+
+function rejoined(parts: readonly Column[]): Column | undefined {
+  const first = parts[0]!
+  const whole = (part: Column, i: number) => i === parts.length - 1 || part.validity?.length === part.length / 8
+  const hasNulls = parts.some((part) => part.validity !== undefined)
+  const validity = hasNulls && parts.every(whole) ? spanOf(parts.map((part) => part.validity)) : undefined
+  if (hasNulls && validity === undefined) return undefined
+  switch (first.layout) {
+    case 'fixed': {
+      const values = spanOf(parts.map((part) => (part as typeof first).values))
+      return values && fixedColumn(first.type, values, validity)
+    }
+    case 'dictionary': {
+      const same = (part: Column) => part.layout === 'dictionary' && part.dictionary.id === first.dictionary.id
+      const indices = spanOf(parts.map((part) => (same(part) ? (part as typeof first).indices : undefined)))
+      return indices && dictionaryColumn(indices, first.dictionary, validity)
+    }
+    case 'bytes': {
+      const same = (part: Column) => part.layout === 'bytes' && part.data === first.data
+      const offsets = spanOf(
+        parts.map((part) => (same(part) ? (part as typeof first).offsets : undefined)),
+        1,
+      )
+      return offsets && bytesColumn(first.type, offsets, first.data, validity)
+    }
+    default:
+      return undefined
+  }
+}
+
+/** Consecutive slices of a flat column as one view. Any other parts are given back. */
+export function rejoinSlices(parts: readonly Column[]): readonly Column[] {
+  const whole = parts.length > 1 ? rejoined(parts) : undefined
+  return whole === undefined ? parts : [whole]
 }

@@ -49,7 +49,10 @@ export interface Table {
   grade(filter: Expr): Grade
   /** The text that `scan` would send. For `explain`, filters may still hold `joinKeys`. */
   query?(request: ScanRequest): string
-  /** Batches of any size, which the table never changes afterwards. Reading may stop early. */
+  /**
+   * Batches of any size, which the table never changes afterwards. Reading may stop early. An array
+   * says that the rows are at hand, so that a large query starts on all threads.
+   */
   scan(request: ScanRequest, context: ScanContext): AsyncIterable<Batch> | Iterable<Batch>
 }
 

@@ -6,13 +6,26 @@ export interface Buckets {
   readonly rows: Int32Array
 }
 
+// One loop in each function, since V8 compiles a long loop before it has seen the code that follows.
+function tally(buckets: Int32Array, starts: Int32Array): void {
+  for (let row = 0; row < buckets.length; row++) starts[buckets[row]! + 2]!++
+}
+
+function accumulate(starts: Int32Array): void {
+  for (let bucket = 2; bucket < starts.length; bucket++) starts[bucket]! += starts[bucket - 1]!
+}
+
+function place(buckets: Int32Array, starts: Int32Array, rows: Int32Array): void {
+  for (let row = 0; row < buckets.length; row++) rows[starts[buckets[row]! + 1]!++] = row
+}
+
 /** A counting sort of rows by their bucket, a number below `count`. */
 export function bucketRows(buckets: Int32Array, count: number, memory: Allocator): Buckets {
-  // Counted two places on, so that filling moves each start into its own place.
+  // Counted two places on, so that placing the rows moves each start into its own place.
   const starts = memory.allocate(Int32Array, count + 2).fill(0)
-  for (let row = 0; row < buckets.length; row++) starts[buckets[row]! + 2]!++
-  for (let bucket = 2; bucket < starts.length; bucket++) starts[bucket]! += starts[bucket - 1]!
   const rows = memory.allocate(Int32Array, buckets.length)
-  for (let row = 0; row < buckets.length; row++) rows[starts[buckets[row]! + 1]!++] = row
+  tally(buckets, starts)
+  accumulate(starts)
+  place(buckets, starts, rows)
   return { starts: starts.subarray(0, count + 1), rows }
 }

@@ -52,10 +52,10 @@ export function arrowTable(schema: Arrow.Schema, batches: readonly Arrow.RecordB
     ...memoryTable(columns, []),
     name: 'arrow',
     estimatedRows: runs.reduce((rows, run) => rows + run.length, 0),
-    *scan({ fields }) {
-      for (const run of runs) {
-        yield { length: run.length, columns: fields.map(({ name }) => columnOf(run, positions.get(name)!)) }
-      }
-    },
+    scan: ({ fields }) =>
+      runs.map((run) => ({
+        length: run.length,
+        columns: fields.map(({ name }) => columnOf(run, positions.get(name)!)),
+      })),
   }
 }

@@ -1,12 +1,14 @@
 import type { Batch } from '../../core/column.js'
 import { concatBatches } from '../../core/concat.js'
 import type { AggregateCall, Expr, Field } from '../../core/expr.js'
-import { rowNumbers } from '../../core/take.js'
+import { fieldsIn } from '../../core/expr-tree.js'
+import { rowNumbers, takeBatch } from '../../core/take.js'
 import { Accumulators } from '../aggregates/index.js'
 import { compileProjection } from '../compile/index.js'
 import { Grouper } from '../hash/grouper.js'
 import { NOTHING, type Operator } from '../pipeline/operator.js'
 import type { Arena } from '../scratch.js'
+import { type Selector, selector } from './selector.js'
 
 export interface AggregateOptions {
   readonly input: readonly Field[]
@@ -32,7 +34,27 @@ export function aggregate(options: AggregateOptions): Operator {
   return options.keys.length === 0 ? aggregateAll(options) : aggregateGroups(options)
 }
 
+/** A filter that keeps less than this share of the rows is worth running ahead of the fused loop. */
+const SPARSE_SHARE = 1 / 200
+const MORSELS_BETWEEN_TRIALS = 64
+
+/** Drops the rows that fail a filter while it keeps few, which spares copying in the columns that it does not read. */
+function thinner(filter: Expr, input: readonly Field[]): (batch: Batch, arena: Arena) => Batch {
+  if (fieldsIn([filter]).length === input.length) return (batch) => batch
+  let select: Selector | undefined
+  let untilTrial = 1
+  return (batch, arena) => {
+    if (untilTrial-- > 0) return batch
+    select ??= selector(filter, input)
+    const rows = select(batch, arena)
+    if (rows.length < batch.length * SPARSE_SHARE) return takeBatch(batch, rows, arena)
+    untilTrial = MORSELS_BETWEEN_TRIALS
+    return batch
+  }
+}
+
 function aggregateAll({ calls, input, filter, scope, partial }: AggregateOptions): Operator {
+  const thin = filter === undefined ? (batch: Batch) => batch : thinner(filter, input)
   let accumulators: Accumulators | undefined
   const current = () => {
     accumulators ??= new Accumulators(calls, input, filter)
@@ -50,7 +72,8 @@ function aggregateAll({ calls, input, filter, scope, partial }: AggregateOptions
   }
   return {
     push(batch, arena) {
-      current().update(batch, undefined, 1, arena)
+      const rows = thin(batch, arena)
+      if (rows.length > 0) current().update(rows, undefined, 1, arena)
       return NOTHING
     },
     [scope === 'split' ? 'endSplit' : 'finish']: flush,

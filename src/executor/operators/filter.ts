@@ -1,9 +1,9 @@
 import type { Expr, Field } from '../../core/expr.js'
 import { takeBatch } from '../../core/take.js'
-import { compileFilter } from '../compile/index.js'
 import { pickColumns } from '../morsel.js'
 import { NOTHING, type Operator } from '../pipeline/operator.js'
 import { positionsOf } from './project.js'
+import { selector } from './selector.js'
 
 export interface FilterOptions {
   readonly input: readonly Field[]
@@ -13,7 +13,7 @@ export interface FilterOptions {
 }
 
 export function filter({ input, predicate, output }: FilterOptions): Operator {
-  const select = compileFilter(predicate, input)
+  const select = selector(predicate, input)
   const positions = positionsOf(output, input)
   return {
     push(batch, arena) {

@@ -5,15 +5,13 @@ import { takeBatch } from '../../core/take.js'
 import { types } from '../../core/types.js'
 import { bucketRows } from '../buckets.js'
 import { RowHasher } from '../hash/hash-rows.js'
-import { pickColumns } from '../morsel.js'
+import { pickColumns, SPLIT_MORSELS } from '../morsel.js'
 import { NOTHING, type Operator, type OperatorContext, type Output } from '../pipeline/operator.js'
 import { joinBatches, RowBuffer } from '../pipeline/row-buffer.js'
 import { Arena } from '../scratch.js'
 
 /** Rows laid out by partition. The tag holds where each partition starts, and then where the last one ends. */
 export type Chunk = Output<Int32Array>
-
-const CHUNK_MORSELS = 16
 
 /** The operator that turns rows into chunks, given how to find each row's partition. Keeps order within a partition. */
 export function partitioner(
@@ -42,7 +40,7 @@ export function partitioner(
     push(batch, arena) {
       const partitions = fixedColumn(types.int32, partitionsOf(batch, arena))
       buffer.add({ length: batch.length, columns: [...batch.columns, partitions] })
-      return buffer.rows >= morselRows * CHUNK_MORSELS ? flush() : NOTHING
+      return buffer.rows >= morselRows * SPLIT_MORSELS ? flush() : NOTHING
     },
     endSplit: flush,
     finish: flush,

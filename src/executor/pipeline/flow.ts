@@ -1,6 +1,6 @@
 import type { Batch } from '../../core/column.js'
 import type { Field } from '../../core/expr.js'
-import { cutBatch } from './row-buffer.js'
+import { splitBatch } from '../../core/slice.js'
 import { type Reader, reader, type Step } from './steps.js'
 
 /** Rows that have yet to be made: where they start, and the steps that they will go through. */
@@ -29,7 +29,7 @@ function* splitsOf(batches: readonly Batch[], splitRows: number): Generator<Batc
   let split: Batch[] = []
   let rows = 0
   for (const batch of batches) {
-    for (const piece of cutBatch(batch, splitRows)) {
+    for (const piece of splitBatch(batch, splitRows)) {
       split.push(piece)
       rows += piece.length
       if (rows < splitRows) continue

@@ -1,10 +1,12 @@
 import type { Allocator } from '../../core/allocator.js'
 import type { Batch } from '../../core/column.js'
+import { splitBatch } from '../../core/slice.js'
+import { SPLIT_MORSELS } from '../morsel.js'
 import { Arena } from '../scratch.js'
 import type { NodeStats } from '../stats.js'
 import { NOTHING, type Operator, type Output } from './operator.js'
 import { retain } from './retain.js'
-import { cutBatch, joinBatches } from './row-buffer.js'
+import { joinBatches } from './row-buffer.js'
 import { createOperator, type Reader, readSplit, type Step } from './steps.js'
 
 /** A pipeline as plain data. */
@@ -21,7 +23,6 @@ export type Progress = Generator<Output | undefined, void>
 
 /** Outputs wait in their arenas to be joined into larger batches, until an arena has grown to this. */
 const MAX_HELD_BYTES = 2 << 20
-const OUTPUT_MORSELS = 16
 
 /** A chain of operators on this thread. */
 export class Pipeline {
@@ -42,9 +43,11 @@ export class Pipeline {
     this.stats = spec.steps.map(() => ({ rows: 0, ms: 0 }))
   }
 
-  *run(split: unknown): Progress {
-    yield* this.#feed(readSplit(this.#spec.reader, split), 0)
-    yield* this.#drain('endSplit')
+  *run(splits: readonly unknown[]): Progress {
+    for (const split of splits) {
+      yield* this.#feed(readSplit(this.#spec.reader, split), 0)
+      yield* this.#drain('endSplit')
+    }
   }
 
   finish(): Progress {
@@ -88,9 +91,9 @@ export class Pipeline {
       } else if (operator === undefined) {
         this.#held.push(batch)
         this.#heldRows += batch.length
-        if (this.#heldRows >= morselRows * OUTPUT_MORSELS) yield this.#flush()
+        if (this.#heldRows >= morselRows * SPLIT_MORSELS) yield this.#flush()
       } else if (batch.length > morselRows && !operator.whole) {
-        pending.push({ level, batches: cutBatch(batch, morselRows) })
+        pending.push({ level, batches: splitBatch(batch, morselRows) })
       } else {
         const arena = this.#arenas[level]!
         yield this.#held.length > 0 && arena.bytes >= MAX_HELD_BYTES ? this.#flush() : undefined

@@ -1,48 +1,17 @@
 import { type Allocator, heap } from '../../core/allocator.js'
-import { type Batch, batchByteSize, type Column } from '../../core/column.js'
+import { type Batch, batchByteSize } from '../../core/column.js'
 import { concatColumns } from '../../core/concat.js'
-import { sliceColumn } from '../../core/slice.js'
+import { rejoinSlices } from '../../core/slice.js'
 import { Arena, isScratch } from '../scratch.js'
 import { everyArray, retainColumn } from './retain.js'
-
-/** Marks a slice of a lasting column, so that consecutive slices can be joined again without a copy. */
-const origins = new WeakMap<Column, { readonly whole: Column; readonly start: number }>()
-
-/** Cuts a batch into pieces that {@link joinBatches} can put together for free. */
-export function* cutBatch(batch: Batch, rows: number): Generator<Batch> {
-  if (batch.length <= rows) {
-    yield batch
-    return
-  }
-  for (let start = 0; start < batch.length; start += rows) {
-    const end = Math.min(start + rows, batch.length)
-    const columns = batch.columns.map((whole) => {
-      const slice = sliceColumn(whole, start, end)
-      const outer = origins.get(whole)
-      origins.set(slice, { whole: outer?.whole ?? whole, start: (outer?.start ?? 0) + start })
-      return slice
-    })
-    yield { length: end - start, columns }
-  }
-}
-
-function rejoin(parts: readonly Column[]): readonly Column[] {
-  const first = origins.get(parts[0]!)
-  if (first === undefined) return parts
-  let end = first.start
-  for (const part of parts) {
-    const origin = origins.get(part)
-    if (origin?.whole !== first.whole || origin.start !== end) return parts
-    end += part.length
-  }
-  return [sliceColumn(first.whole, first.start, end)]
-}
 
 /** Joins one or more batches into one that lasts as `memory` does, copying as little as it can. */
 export function joinBatches(batches: readonly Batch[], memory: Allocator): Batch {
   return {
     length: batches.reduce((total, batch) => total + batch.length, 0),
-    columns: batches[0]!.columns.map((_, i) => retainColumn(rejoin(batches.map((batch) => batch.columns[i]!)), memory)),
+    columns: batches[0]!.columns.map((_, i) =>
+      retainColumn(rejoinSlices(batches.map((batch) => batch.columns[i]!)), memory),
+    ),
   }
 }
 

@@ -7,7 +7,7 @@ import type { Field } from '../../core/expr.js'
 import { JoinKeys } from '../../core/join-keys.js'
 import type { Plan } from '../../core/plan.js'
 import type { RunOptions } from '../../core/source.js'
-import { MORSEL_ROWS } from '../morsel.js'
+import { MORSEL_ROWS, SPLIT_MORSELS } from '../morsel.js'
 import type { NodeStats, RunStats } from '../stats.js'
 import { runOnThreads } from '../threads/dispatch.js'
 import { BATCH_READER, type Flow } from './flow.js'
@@ -26,7 +26,6 @@ export type Planner<Node extends Plan = Plan> = (
   wanted?: readonly Field[],
 ) => Flow | Promise<Flow>
 
-const SPLIT_MORSELS = 16
 /** How long the calling thread works before it lets the event loop turn. */
 const TURN_MS = 8
 /** After this much work on the calling thread, a stream moves to the workers. */
@@ -106,7 +105,7 @@ export class Run {
     const clock = { ms: 0 }
     try {
       for (let next = await splits.next(); !next.done; next = await splits.next()) {
-        yield* this.#runHere(pipeline.run(next.value), clock)
+        yield* this.#runHere(pipeline.run([next.value]), clock)
         if (!mayHandOver || clock.ms < HAND_OVER_MS) continue
         yield* onThreads()
         break

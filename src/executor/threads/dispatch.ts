@@ -16,6 +16,7 @@ export interface DispatchOptions {
 
 interface Job {
   readonly lane: Lane
+  readonly splits: number
   readonly answers: Outputs[]
 }
 
@@ -30,12 +31,18 @@ const JOBS_PER_LANE = 2
 /** How far the workers may run ahead of the reader. */
 const UNREAD_JOBS_PER_LANE = 6
 
+/** Waking a thread takes tens of microseconds, so quick splits travel in bundles that take about this long. */
+const JOB_MS = 3
+const MAX_BUNDLE = 16
+
 let sessionCount = 0
 
 /** One pipeline on several threads. */
 class Dispatch {
   /** Jobs whose outputs have not been read, in order. */
   readonly unread: Job[] = []
+  /** How many splits to put in a job. */
+  bundle = 1
   readonly #session = sessionCount++
   readonly #stopped = shared.allocate(Int32Array, 1)
   readonly #lanes: Lane[]
@@ -62,13 +69,13 @@ class Dispatch {
     return anyFree && this.unread.length < this.#lanes.length * UNREAD_JOBS_PER_LANE
   }
 
-  run(split: unknown): void {
+  run(splits: readonly unknown[]): void {
     const lane = this.#lanes.reduce((a, b) => (b.unfinished.length < a.unfinished.length ? b : a))
-    this.#expect(lane).send({ kind: 'run', session: this.#session, split })
+    this.#expect(lane, splits.length).send({ kind: 'run', session: this.#session, splits })
   }
 
   finish(): void {
-    for (const lane of this.#lanes) this.#expect(lane).send({ kind: 'finish', session: this.#session })
+    for (const lane of this.#lanes) this.#expect(lane, 0).send({ kind: 'finish', session: this.#session })
   }
 
   /** The next outputs in order or, after waiting for any news, none. */
@@ -100,8 +107,8 @@ class Dispatch {
     for (const { thread } of this.#lanes) thread.close(this.#session)
   }
 
-  #expect(lane: Lane): Thread {
-    const job = { lane, answers: [] }
+  #expect(lane: Lane, splits: number): Thread {
+    const job = { lane, splits, answers: [] }
     lane.unfinished.push(job)
     this.unread.push(job)
     return lane.thread
@@ -113,7 +120,10 @@ class Dispatch {
     } else {
       for (const output of answer.outputs) reportSharedBytes(batchByteSize(output))
       this.#options.record(answer.stats)
-      lane.unfinished[0]!.answers.push(answer)
+      const job = lane.unfinished[0]!
+      job.answers.push(answer)
+      const fitting = answer.done ? Math.round((job.splits * JOB_MS) / (answer.ms + 0.01)) : 1
+      this.bundle = Math.max(Math.min(fitting, MAX_BUNDLE), 1)
       if (answer.done) lane.unfinished.shift()
     }
     this.#wake?.()
@@ -135,11 +145,17 @@ export async function* runOnThreads(
     let exhausted = false
     do {
       while (!exhausted && dispatch.hasRoom) {
-        const next = await splits.next()
+        const bundle: unknown[] = []
+        for (let atHand = true; atHand && !exhausted && bundle.length < dispatch.bundle; ) {
+          const pending = splits.next()
+          atHand = !(pending instanceof Promise)
+          const next = await pending
+          exhausted = next.done === true
+          if (!exhausted) bundle.push(share(next.value))
+        }
         dispatch.check()
-        exhausted = next.done === true
+        if (bundle.length > 0) dispatch.run(bundle)
         if (exhausted) dispatch.finish()
-        else dispatch.run(share(next.value))
       }
       for (const output of await dispatch.read()) yield output
     } while (!exhausted || dispatch.unread.length > 0)

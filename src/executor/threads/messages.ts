@@ -6,7 +6,7 @@ import type { NodeStats } from '../stats.js'
 /** A session is one pipeline on one worker. Its jobs are answered in order. */
 export type Command = { readonly session: number } & (
   | { readonly kind: 'open'; readonly spec: PipelineSpec; readonly stopped: Int32Array }
-  | { readonly kind: 'run'; readonly split: unknown }
+  | { readonly kind: 'run'; readonly splits: readonly unknown[] }
   | { readonly kind: 'finish' }
   | { readonly kind: 'resume' }
   | { readonly kind: 'close' }
@@ -17,6 +17,8 @@ export interface Outputs {
   readonly outputs: Output[]
   /** Otherwise the job waits for `resume`. */
   readonly done: boolean
+  /** How long the worker took over this answer. */
+  readonly ms: number
   /** Since the last answer. */
   readonly stats: readonly NodeStats[]
 }

@@ -18,6 +18,7 @@ interface Session {
 }
 
 function advance({ pipeline, stopped, jobs }: Session): Outputs {
+  const start = performance.now()
   const outputs: Output[] = []
   let bytes = 0
   let done = false
@@ -30,7 +31,7 @@ function advance({ pipeline, stopped, jobs }: Session): Outputs {
   }
   const stats = pipeline.stats.map((step) => ({ ...step }))
   for (const step of pipeline.stats) Object.assign(step, { rows: 0, ms: 0 })
-  return { kind: 'outputs', outputs, done, stats }
+  return { kind: 'outputs', outputs, done, stats, ms: performance.now() - start }
 }
 
 function failureOf(error: unknown): Failure {
@@ -59,7 +60,7 @@ export function serve(port: MessagePort): void {
     if (command.kind === 'close') close(id)
     const session = sessions.get(id)
     if (session === undefined) return
-    if (command.kind === 'run') session.jobs.push(session.pipeline.run(command.split))
+    if (command.kind === 'run') session.jobs.push(session.pipeline.run(command.splits))
     if (command.kind === 'finish') session.jobs.push(session.pipeline.finish())
     if (command.kind === 'resume') session.paused = false
     while (session.jobs.length > 0 && !session.paused) {
