@@ -1,0 +1,81 @@
+import type { RecordBatch } from 'apache-arrow'
+import { splitBatch } from '../../core/slice.js'
+import type { RunOptions } from '../../core/source.js'
+import type { DataType } from '../../core/types.js'
+import { RunStats } from '../../executor/stats.js'
+import { explainPlan } from '../../pushdown/explain/index.js'
+import { checkChoice } from '../arguments.js'
+import { toRecordBatch } from '../arrow.js'
+import { namesOf } from '../bind/columns.js'
+import { DataFrame } from '../data-frame.js'
+import { Profile } from '../profile.js'
+import type { Recipe } from '../recipe.js'
+import { describe, gather, prepare, run, stream } from '../run.js'
+import type { ColumnName } from '../types/exprs.js'
+import type { Converted } from '../types/values.js'
+import { checkValueOptions, type ValueOptions } from '../values/options.js'
+import { batchToRows } from '../values/to-js.js'
+
+/** The options of `explain`. */
+export interface ExplainOptions extends RunOptions {
+  readonly format?: 'text' | undefined
+}
+
+/** So that `iterRows` holds few objects at a time, however large the batches are. */
+const ROWS_PER_CONVERSION = 4096
+
+/** The methods of a frame that inspect or run it. Each family of methods is a class, in a chain from here to `LazyFrame`. */
+export abstract class RunningMethods<out Row> {
+  /** For the compiler only. */
+  declare readonly '~row': Row
+
+  /** @internal */
+  constructor(readonly recipe: Recipe) {}
+
+  /** The type of each column. It checks the whole query and reads no rows. */
+  async schema(options: RunOptions = {}): Promise<Record<ColumnName<Row>, DataType>> {
+    const columns = await describe(this.recipe, options)
+    return Object.fromEntries(columns.map(({ name, type }) => [name, type])) as Record<ColumnName<Row>, DataType>
+  }
+
+  /** The plan: what each source is sent, and what stays local and why. It reads no rows. */
+  async explain(options: ExplainOptions = {}): Promise<string> {
+    const { plan } = await prepare(this.recipe, options)
+    checkChoice('"format" of explain', options.format ?? 'text', ['text'])
+    return explainPlan(plan)
+  }
+
+  /** Runs the query, and measures the rows, bytes and time of each step. */
+  async profile(options: RunOptions = {}): Promise<Profile<Row>> {
+    const query = await prepare(this.recipe, options)
+    const stats = new RunStats()
+    const { columns, batches } = await gather(query, options, stats)
+    return new Profile(new DataFrame<Row>(columns, batches), query.plan, stats)
+  }
+
+  /** Runs the query and holds its whole result. */
+  async collect(options: RunOptions = {}): Promise<DataFrame<Row>> {
+    const { columns, batches } = await run(this.recipe, options)
+    return new DataFrame<Row>(columns, batches)
+  }
+
+  /** Streams the result as Arrow record batches. Leaving the loop early stops the query. */
+  async *iterBatches(options: RunOptions = {}): AsyncGenerator<RecordBatch, void> {
+    const query = await prepare(this.recipe, options)
+    for await (const batch of stream(query, options)) if (batch.length > 0) yield toRecordBatch(batch, query.columns)
+  }
+
+  /** Streams the result as the rows of `toRows()`. Leaving the loop early stops the query. */
+  async *iterRows<const Options extends RunOptions & ValueOptions = Record<never, never>>(
+    options: Options = {} as Options,
+  ): AsyncGenerator<Converted<Row, Options>, void> {
+    const query = await prepare(this.recipe, options)
+    checkValueOptions(options)
+    const names = namesOf(query.columns)
+    for await (const batch of stream(query, options)) {
+      for (const part of splitBatch(batch, ROWS_PER_CONVERSION)) {
+        for (const row of batchToRows<Converted<Row, Options>>(part, names, options)) yield row
+      }
+    }
+  }
+}
