@@ -6,9 +6,13 @@ export class JoinKeys {
   readonly #predicates = new Map<number, ((key: Expr) => Expr) | undefined>()
   readonly #listeners: (() => void)[] = []
 
-  /** Publishes a slot's values, which are sorted, distinct and not null. */
-  publishValues(slot: number, values: readonly Scalar[]): void {
-    this.publish(slot, (key) => call('isIn', [key], { kind: 'boolean' }, { values }))
+  /** Publishes a slot's values, which are sorted, distinct and not null. They are listed only if a scan asks. */
+  publishValues(slot: number, list: () => readonly Scalar[]): void {
+    let values: readonly Scalar[] | undefined
+    this.publish(slot, (key) => {
+      values ??= list()
+      return call('isIn', [key], { kind: 'boolean' }, { values })
+    })
   }
 
   /** Publishes a filter that keeps at least the matching rows or, with `undefined`, that there is none to be had. */

@@ -7,6 +7,7 @@ import { indexKeys, type KeyIndex } from '../hash/grouper.js'
 import { pickColumns } from '../morsel.js'
 import { NOTHING, type Operator, type OperatorContext } from '../pipeline/operator.js'
 import { RowBuffer } from '../pipeline/row-buffer.js'
+import { buildKeyFilter, type KeyFilter } from './key-filter.js'
 
 /** Finds the rows of a join's build side by key. */
 export interface JoinTable {
@@ -15,16 +16,23 @@ export interface JoinTable {
   readonly keyCount: number
   /** The rows of each key. Absent where keys are unique, so that a key's number is its row. */
   readonly buckets: Buckets | undefined
+  /** For each key that one was asked for. */
+  readonly filters: readonly (KeyFilter | undefined)[]
 }
 
 export interface BuildOptions {
   /** The positions of the key columns. */
   readonly keys: readonly number[]
+  /** For each key, whether to make a filter of its values. */
+  readonly filtered: readonly boolean[]
   readonly expectedProbes: number
 }
 
 /** Gives all of its input as one batch, tagged with its {@link JoinTable}. */
-export function buildJoinTable({ keys, expectedProbes }: BuildOptions, { output }: OperatorContext): Operator {
+export function buildJoinTable(
+  { keys, filtered, expectedProbes }: BuildOptions,
+  { output }: OperatorContext,
+): Operator {
   const buffer = new RowBuffer()
   return {
     whole: true,
@@ -39,7 +47,8 @@ export function buildJoinTable({ keys, expectedProbes }: BuildOptions, { output 
           ? { index: undefined, groups: new Int32Array(rows.length), count: 1 }
           : indexKeys(pickColumns(rows, keys), output, expectedProbes)
       const buckets = count < rows.length ? bucketRows(groups, count, output) : undefined
-      const tag: JoinTable = { index, keyCount: count, buckets }
+      const filters = keys.map((key, i) => (filtered[i] ? buildKeyFilter(rows.columns[key]!, output) : undefined))
+      const tag: JoinTable = { index, keyCount: count, buckets, filters }
       return [{ length: rows.length, columns: rows.columns.map((column) => byReference(column, output)), tag }]
     },
     close: () => buffer.clear(),

@@ -13,8 +13,7 @@ export function publishKeys(slot: number, column: Column, { keyCount, buckets }:
     joinKeys.publish(slot, undefined)
     return
   }
-  const values = Array.from({ length: keyCount }, (_, key) =>
-    scalarAt(column, buckets === undefined ? key : buckets.rows[buckets.starts[key]!]!),
-  )
-  joinKeys.publishValues(slot, sortedDistinct(values))
+  const keyAt = (_: unknown, key: number) =>
+    scalarAt(column, buckets === undefined ? key : buckets.rows[buckets.starts[key]!]!)
+  joinKeys.publishValues(slot, () => sortedDistinct(Array.from({ length: keyCount }, keyAt)))
 }

@@ -45,7 +45,7 @@ function thinner(filter: Expr, input: readonly Field[]): (batch: Batch, arena: A
   let untilTrial = 1
   return (batch, arena) => {
     if (untilTrial-- > 0) return batch
-    select ??= selector(filter, input)
+    select ??= selector(filter, [], input)
     const rows = select(batch, arena)
     if (rows.length < batch.length * SPARSE_SHARE) return takeBatch(batch, rows, arena)
     untilTrial = MORSELS_BETWEEN_TRIALS

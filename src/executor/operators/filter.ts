@@ -3,17 +3,18 @@ import { takeBatch } from '../../core/take.js'
 import { pickColumns } from '../morsel.js'
 import { NOTHING, type Operator } from '../pipeline/operator.js'
 import { positionsOf } from './project.js'
-import { selector } from './selector.js'
+import { type KeyCondition, selector } from './selector.js'
 
 export interface FilterOptions {
   readonly input: readonly Field[]
   readonly predicate: Expr
+  readonly keys: readonly KeyCondition[]
   /** Only these are gathered. */
   readonly output: readonly Field[]
 }
 
-export function filter({ input, predicate, output }: FilterOptions): Operator {
-  const select = selector(predicate, input)
+export function filter({ input, predicate, keys, output }: FilterOptions): Operator {
+  const select = selector(predicate, keys, input)
   const positions = positionsOf(output, input)
   return {
     push(batch, arena) {

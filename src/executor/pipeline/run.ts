@@ -7,6 +7,7 @@ import type { Field } from '../../core/expr.js'
 import { JoinKeys } from '../../core/join-keys.js'
 import type { Plan } from '../../core/plan.js'
 import type { RunOptions } from '../../core/source.js'
+import type { KeyFilter } from '../join/key-filter.js'
 import { MORSEL_ROWS, SPLIT_MORSELS } from '../morsel.js'
 import type { NodeStats, RunStats } from '../stats.js'
 import { runOnThreads } from '../threads/dispatch.js'
@@ -36,6 +37,8 @@ const CORES = availableParallelism()
 export class Run {
   readonly options: ExecutionOptions
   readonly joinKeys: JoinKeys
+  /** By slot, for scans that cannot filter by join keys themselves. */
+  readonly keyFilters = new Map<number, KeyFilter>()
   readonly threads: number
   readonly morselRows: number
   /** The rows in one unit of parallel work. Less than this is small, and stays on the calling thread. */

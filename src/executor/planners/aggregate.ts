@@ -9,7 +9,7 @@ import { type Flow, flowOfBatches, withStep } from '../pipeline/flow.js'
 import type { Planner, Run } from '../pipeline/run.js'
 import { asPartial, step } from '../pipeline/steps.js'
 import { exchangeByHash } from './exchange.js'
-import { projected } from './rowwise.js'
+import { isKeyFilter, projected } from './rowwise.js'
 
 const exprsOf = (calls: readonly AggregateCall[]): Expr[] =>
   calls.flatMap((call) => (call.filter === undefined ? call.args : [...call.args, call.filter]))
@@ -44,7 +44,8 @@ export const planAggregate: Planner<Aggregate> = async (node, run) => {
   const parts = splitAggregates(calls)
   // A profile shows the rows that a filter keeps, which a fused loop does not count.
   const fuse = keys.length === 0 && parts !== undefined && run.options.stats === undefined
-  const fused = fuse && node.input.kind === 'filter' ? node.input : undefined
+  const below = node.input
+  const fused = fuse && below.kind === 'filter' && !isKeyFilter(below) && !isKeyFilter(below.input) ? below : undefined
   const filter = fused?.predicate
   const read = fieldsIn([...keys, ...exprsOf(calls), ...(filter === undefined ? [] : [filter])])
   const input = await run.plan(fused?.input ?? node.input, read)

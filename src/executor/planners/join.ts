@@ -89,7 +89,10 @@ const expectedRowsOf = (plan: Plan): number =>
   )
 
 async function buildTable({ flow, keys }: Side, node: Join, run: Run): Promise<Built> {
-  const options = { keys: positionsOf(keys, flow.fields), expectedProbes: expectedRowsOf(node) }
+  const expectedProbes = expectedRowsOf(node)
+  const worthFiltering = expectedProbes > run.morselRows && flow.rows! < expectedProbes / 2
+  const filtered = node.keys.map(({ slot }) => slot !== undefined && worthFiltering)
+  const options = { keys: positionsOf(keys, flow.fields), filtered, expectedProbes }
   const [built] = await run.collect<JoinTable>(withStep(flow, asPartial(step('buildJoinTable', options, node))))
   return { rows: built!, table: built!.tag! }
 }
@@ -138,10 +141,16 @@ function sendKeys(build: Side, built: Built | undefined, { node, run }: Context)
   for (const [i, { slot }] of node.keys.entries()) {
     if (slot === undefined) continue
     const column = built?.rows.columns[positions[i]!]
-    if (column === undefined) run.joinKeys.publishValues(slot, [])
-    // `isIn` never keeps a null, which would be a match here.
-    else if (node.nullsEqual && column.validity !== undefined) run.joinKeys.publish(slot, undefined)
-    else publishKeys(slot, column, built!.table, run.joinKeys)
+    if (built === undefined || column === undefined) {
+      run.joinKeys.publishValues(slot, () => [])
+    } else if (node.nullsEqual && column.validity !== undefined) {
+      // A filter by keys need not keep a null, which would be a match here.
+      run.joinKeys.publish(slot, undefined)
+    } else {
+      publishKeys(slot, column, built.table, run.joinKeys)
+      const filter = built.table.filters[i]
+      if (filter !== undefined) run.keyFilters.set(slot, filter)
+    }
   }
 }
 

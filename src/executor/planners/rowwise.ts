@@ -1,7 +1,8 @@
-import type { Field } from '../../core/expr.js'
+import { type Call, type Field, isCall, TRUE } from '../../core/expr.js'
 import { fieldsIn } from '../../core/expr-tree.js'
 import type { Assignment, Filter, Plan, Project } from '../../core/plan.js'
 import { fieldsOf } from '../../core/plan-tree.js'
+import type { KeyCondition } from '../operators/selector.js'
 import { type Flow, withStep } from '../pipeline/flow.js'
 import type { Planner } from '../pipeline/run.js'
 import { step } from '../pipeline/steps.js'
@@ -21,8 +22,20 @@ export const planProject: Planner<Project> = async (node, run) => {
   return projected(await run.plan(node.input, read), node.columns, node)
 }
 
+export const isKeyFilter = (node: Plan): node is Filter & { predicate: Call<'joinKeys'> } =>
+  node.kind === 'filter' && isCall(node.predicate, 'joinKeys')
+
+/** The join keys just below a filter are tested in the same step, so that rows are gathered once. */
 export const planFilter: Planner<Filter> = async (node, run, wanted) => {
+  const predicate = isKeyFilter(node) ? TRUE : node.predicate
+  const keys: KeyCondition[] = []
+  let below = isKeyFilter(node) ? node : node.input
+  for (; isKeyFilter(below); below = below.input) {
+    const filter = run.keyFilters.get(below.predicate.options.slot)
+    if (filter !== undefined) keys.push({ key: below.predicate.args[0]!, filter })
+  }
+  if (predicate === TRUE && keys.length === 0) return run.plan(below, wanted)
   const output: readonly Field[] = wanted ?? fieldsOf(node)
-  const input = await run.plan(node.input, fieldsIn([...output, node.predicate]))
-  return withStep(input, step('filter', { input: input.fields, predicate: node.predicate, output }, node), output)
+  const input = await run.plan(below, fieldsIn([...output, predicate, ...keys.map(({ key }) => key)]))
+  return withStep(input, step('filter', { input: input.fields, predicate, keys, output }, node), output)
 }
