@@ -1,5 +1,6 @@
 import type { Duration } from './duration.js'
 import type { Scalar } from './scalar.js'
+import type { StringFunctions } from './string-functions.js'
 import { type DataType, types } from './types.js'
 
 /** A typed, row-by-row expression over the fields of a plan's input. Aggregates and windows are plan nodes. */
@@ -23,7 +24,7 @@ export interface Literal {
  * Each scalar function with its options. Type rules insert the casts that make the stated conditions hold, so the
  * executor, the analysis and the dialects can rely on them. A null argument gives null unless stated otherwise.
  */
-export interface ScalarFunctions {
+export interface ScalarFunctions extends StringFunctions {
   // Both sides have one type, and a literal stands on the right.
   eq: undefined
   neq: undefined
@@ -64,8 +65,8 @@ export interface ScalarFunctions {
   /** Half to even, keeping the type. */
   round: { readonly decimals: number }
   /**
-   * Stands for `isIn` of the keys that the join with this slot finds at run time. It is only ever a whole scan filter,
-   * and the join matches the keys anyway, so dropping it is always sound.
+   * Stands for `isIn` of the keys that the join with this slot finds at run time. It is only ever a whole filter, in or
+   * just above a scan, and the join matches the keys anyway, so dropping it is always sound.
    */
   joinKeys: { readonly slot: number }
 }

@@ -4,6 +4,7 @@ import type { ScalarName, ScalarOptions } from '../core/functions/scalars.js'
 import type { DataType } from '../core/types.js'
 import { checkBoolean, checkOptions, checkString, checkType } from './arguments.js'
 import { type OverOptions, over } from './expr-options.js'
+import { StringNamespace } from './methods/strings.js'
 import { WindowMethods } from './methods/windows.js'
 import { operand } from './operands.js'
 import { aliasSyntax, boundSyntax, type Syntax, scalarSyntax } from './syntax.js'
@@ -34,6 +35,11 @@ export class Expr<
   out Name extends string = string,
   out Kind = unknown,
 > extends WindowMethods<Inputs, Name, Kind> {
+  /** The functions of strings. */
+  get str(): StringNamespace<Typed<Inputs, Name, Kind>> {
+    return new StringNamespace(this)
+  }
+
   /** Replaces nulls. */
   fillNull<Other extends Operand>(value: Other): Applied<this, 'fill', Other> {
     return scalar('fillNull', [this, value])

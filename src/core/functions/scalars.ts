@@ -3,6 +3,7 @@ import { arithmeticRules } from './arithmetic.js'
 import { castRules } from './cast.js'
 import { comparisonRules } from './comparison.js'
 import { logicRules } from './logic.js'
+import { stringRules } from './strings.js'
 
 /**
  * The type rule of each row-by-row function, by the name that users call. A rule checks its arguments and gives calls
@@ -13,6 +14,7 @@ export const scalarRules = {
   ...logicRules,
   ...arithmeticRules,
   ...castRules,
+  ...stringRules,
 } satisfies Record<string, (args: never, options: never) => Expr>
 
 export type ScalarName = keyof typeof scalarRules

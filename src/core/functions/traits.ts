@@ -41,6 +41,8 @@ export function callCanFail(expr: Call): boolean {
       if (expr.type.kind === 'int64') return divisor.kind !== 'literal' || divisor.value === -1n
       return expr.type.kind === 'decimal'
     }
+    case 'str.matches':
+      return expr.args[1]!.kind !== 'literal'
     case 'abs':
       return expr.type.kind === 'int64' || expr.type.kind === 'duration'
     case 'round':

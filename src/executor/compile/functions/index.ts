@@ -1,6 +1,7 @@
 import { fail } from '../../../core/errors.js'
 import type { Call, FunctionName } from '../../../core/expr.js'
 import type { Lowering, Lowerings } from '../lowering.js'
+import { strings } from '../text/index.js'
 import { arithmetic } from './arithmetic.js'
 import { casts } from './cast.js'
 import { comparisons } from './comparison.js'
@@ -13,6 +14,7 @@ const LOWERINGS: Lowerings<FunctionName> = {
   ...comparisons,
   ...logic,
   ...membership,
+  ...strings,
   joinKeys: () => fail('INTERNAL', 'A filter on the keys of a join was evaluated before the keys were known.'),
 }
 
