@@ -10,6 +10,8 @@ function ownOrder(plan: Plan): boolean | undefined {
     case 'empty':
     case 'sort':
       return true
+    case 'concat':
+      return plan.inputs.every(isOrdered)
     case 'aggregate':
       return plan.keys.length === 0 || (plan.maintainOrder && undefined)
     case 'join':
@@ -30,11 +32,15 @@ export function isOrdered(plan: Plan): boolean {
 export function keepingOrder(plan: Plan): Plan | undefined {
   const above: Plan[] = []
   let node = plan
-  while (node.kind === 'join' || ownOrder(node) === undefined) {
+  while (node.kind !== 'concat' && (node.kind === 'join' || ownOrder(node) === undefined)) {
     above.push(node)
     node = inputsOf(node)[0]!
   }
-  if (!ownOrder(node)) return undefined
+  if (node.kind === 'concat') {
+    const inputs = node.inputs.map(keepingOrder)
+    if (inputs.includes(undefined)) return undefined
+    node = mapInputs(node, (_, i) => inputs[i]!)
+  } else if (!ownOrder(node)) return undefined
   return above.reduceRight((below, parent) => {
     const rebuilt = mapInputs(parent, (input, index) => (index === 0 ? below : input))
     return rebuilt.kind === 'join' && !rebuilt.maintainOrder ? { ...rebuilt, maintainOrder: true } : rebuilt

@@ -1,11 +1,12 @@
 import type { Expr, Field, WindowCall } from './expr.js'
 import type { JoinKeys } from './join-keys.js'
-import type { Assignment, Plan, Scan } from './plan.js'
+import type { Assignment, Concat, Plan, Project, Scan } from './plan.js'
 import type { ScanRequest } from './source.js'
 import { foldTree, mapSame } from './tree.js'
 
 export function inputsOf(plan: Plan): readonly Plan[] {
   if ('input' in plan) return [plan.input]
+  if ('inputs' in plan) return plan.inputs
   return 'left' in plan ? [plan.left, plan.right] : []
 }
 
@@ -14,6 +15,7 @@ export function mapInputs(plan: Plan, map: (input: Plan, index: number) => Plan)
   const before = inputsOf(plan)
   const after = mapSame(before, map)
   if (after === before) return plan
+  if ('inputs' in plan) return { ...plan, inputs: after }
   return ('input' in plan ? { ...plan, input: after[0] } : { ...plan, left: after[0], right: after[1] }) as Plan
 }
 
@@ -47,14 +49,17 @@ export function descendPlan<State>(plan: Plan, state: State, step: (node: Plan, 
   }
 }
 
-/** The usual step of {@link descendPlan}: visit the node's inputs with these states, rebuild it, then `finish` it. */
+/**
+ * The usual step of {@link descendPlan}: visit the node's inputs with these states, rebuild it, then `finish` it.
+ * The last state also serves any further inputs.
+ */
 export function descendInto<State>(
   node: Plan,
   states: readonly State[],
   finish?: (rebuilt: Plan) => Plan,
 ): Descent<State> {
   return {
-    below: inputsOf(node).map((input, i) => [input, states[i]!]),
+    below: inputsOf(node).map((input, i) => [input, states[Math.min(i, states.length - 1)]!]),
     build(inputs) {
       const rebuilt = mapInputs(node, (_, i) => inputs[i]!)
       return finish ? finish(rebuilt) : rebuilt
@@ -94,6 +99,9 @@ export function mapExprs(plan: Plan, map: (expr: Expr) => Expr): Plan {
       return withProperties(plan, { filters: mapEach(plan.filters) })
     case 'filter':
       return withProperties(plan, { predicate: map(plan.predicate) })
+    case 'concat':
+      return withProperties(plan, { rows: mapSame(plan.rows, (row) => mapSame(row, map)) })
+    case 'explode':
     case 'project':
       return withProperties(plan, { columns: mapEach(plan.columns) })
     case 'aggregate':
@@ -153,7 +161,10 @@ function deriveFields(plan: Plan, [first = [], second = []]: (readonly Field[])[
   switch (plan.kind) {
     case 'scan':
     case 'empty':
+    case 'concat':
       return plan.fields
+    case 'explode':
+      return [...first, ...plan.columns.map(fieldOf)]
     case 'project':
       return plan.columns.map(fieldOf)
     case 'aggregate':
@@ -170,6 +181,15 @@ function deriveFields(plan: Plan, [first = [], second = []]: (readonly Field[])[
     case 'historyStart':
       return first
   }
+}
+
+/** Each input of a concat as a projection to its fields. These share ids, so they are for reading and join no plan. */
+export function branchesOf({ inputs, fields, rows }: Concat): Project[] {
+  return inputs.map((input, i) => ({
+    kind: 'project',
+    input,
+    columns: fields.map((field, j) => ({ field, expr: rows[i]![j]! })),
+  }))
 }
 
 export const passThrough = (field: Field): Assignment => ({ field, expr: field })

@@ -4,7 +4,20 @@ import type { Table } from './source.js'
 
 /** A query, with every name resolved and every type known. A field that passes through a node keeps its id. */
 export type Plan =
-  Scan | Empty | Filter | Project | Aggregate | Window | Sort | Slice | Join | Debug | History | HistoryStart
+  | Scan
+  | Empty
+  | Filter
+  | Project
+  | Aggregate
+  | Window
+  | Sort
+  | Slice
+  | Join
+  | Concat
+  | Explode
+  | Debug
+  | History
+  | HistoryStart
 
 export interface Scan {
   readonly kind: 'scan'
@@ -118,6 +131,23 @@ export interface Join {
   readonly build: 'left' | 'right'
   /** Written as `filteredJoin`: the left side must run first and send its keys. */
   readonly filtered: boolean
+}
+
+/** The rows of each input in turn. */
+export interface Concat {
+  readonly kind: 'concat'
+  readonly inputs: readonly Plan[]
+  readonly fields: readonly Field[]
+  /** For each input, the value of each of `fields`. */
+  readonly rows: readonly (readonly Expr[])[]
+}
+
+/** Repeats each row for each item of its lists, and appends the items. A row without items stays once, with nulls. */
+export interface Explode {
+  readonly kind: 'explode'
+  readonly input: Plan
+  /** Each `expr` is a list, and its `field` an item. The lists of one row must be equally long. */
+  readonly columns: readonly Assignment[]
 }
 
 /** What reaches a point of the plan from above. */

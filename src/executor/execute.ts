@@ -6,6 +6,8 @@ import { splitBatch } from '../core/slice.js'
 import { flowOfBatches } from './pipeline/flow.js'
 import { type ExecutionOptions, type Planner, Run } from './pipeline/run.js'
 import { planAggregate } from './planners/aggregate.js'
+import { planConcat } from './planners/concat.js'
+import { planExplode } from './planners/explode.js'
 import { planJoin } from './planners/join.js'
 import { planFilter, planProject, projected } from './planners/rowwise.js'
 import { planScan } from './planners/scan.js'
@@ -17,8 +19,10 @@ const unoptimized: Planner = (node) => fail('INTERNAL', `A ${node.kind} node rea
 
 const PLANNERS: { [Kind in Plan['kind']]: Planner<Extract<Plan, { kind: Kind }>> } = {
   aggregate: planAggregate,
+  concat: planConcat,
   debug: unoptimized,
   empty: (node, run) => flowOfBatches(node.fields, [], run.splitRows),
+  explode: planExplode,
   filter: planFilter,
   history: unoptimized,
   historyStart: unoptimized,

@@ -18,6 +18,11 @@ export function checkString(subject: string, value: unknown): string {
   return typeof value === 'string' ? value : invalid(subject, 'a string', value)
 }
 
+/** Reads one column name or several. */
+export function checkNames(subject: string, names: unknown): string[] {
+  return [names].flat().map((name) => (typeof name === 'string' ? name : invalid(subject, 'column names', name)))
+}
+
 export function checkBoolean(subject: string, value: unknown): boolean {
   return typeof value === 'boolean' ? value : invalid(subject, 'true or false', value)
 }

@@ -1,6 +1,6 @@
 import type { TableResolver } from '../core/source.js'
 import { checkFunction, invalid } from './arguments.js'
-import { JoinMethods } from './frame-methods/joins.js'
+import { ReshapingMethods } from './frame-methods/reshaping.js'
 import { type CacheOptions, cache } from './operators/cache.js'
 import { drop, rename, select, withColumns } from './operators/columns.js'
 import { type DebugRequest, debug } from './operators/debug.js'
@@ -25,7 +25,7 @@ export function recipeOf(subject: string, frame: unknown): Recipe {
 }
 
 /** A query that has not run yet. Its methods give new frames and do no I/O, except those that return a promise. */
-export class LazyFrame<out Row = UntypedRow> extends JoinMethods<Row> {
+export class LazyFrame<out Row = UntypedRow> extends ReshapingMethods<Row> {
   /** Keeps the rows on which every condition is true. An `undefined` condition is skipped. */
   filter(...conditions: readonly OneOrMany<Reading<ColumnName<Row>> | boolean | undefined>[]): LazyFrame<Row> {
     return after(this, filter(conditions))

@@ -1,9 +1,12 @@
 import type { Schema } from '../core/types.js'
 import { type DbConnection, type DbQuery, databaseTable } from '../sources/database.js'
-import { checkOptions } from './arguments.js'
+import { checkOptions, invalid } from './arguments.js'
 import { type ArrowInput, tableFromArrow } from './arrow.js'
 import { customTable, type SourceDefinition } from './define-source.js'
-import { frameOf, type LazyFrame } from './lazy-frame.js'
+import { frameOf, LazyFrame, recipeOf } from './lazy-frame.js'
+import { type ConcatOptions, concatenate } from './operators/concat.js'
+import { stepRecipe } from './recipe.js'
+import type { Stacked } from './types/reshaping.js'
 import type { Overridden, RowOfData, RowOfSelect } from './types/sources.js'
 import type { RowOfSchema, UntypedRow } from './types/values.js'
 import { columnsOfSchema, tableFromJs } from './values/from-js.js'
@@ -28,6 +31,20 @@ export function lazyFrame<Given extends Data<Given>, Options extends SchemaOptio
 /** A frame of an apache-arrow `Table` or `RecordBatchReader`, or of Arrow IPC bytes from any library. */
 export function fromArrow<Row = UntypedRow>(input: ArrowInput): LazyFrame<Row> {
   return frameOf(tableFromArrow(input))
+}
+
+/** The rows of each frame in turn. Columns are matched by name, and take a type that holds the values of all. */
+export function concat<const Frames extends readonly { readonly '~row': unknown }[]>(
+  frames: Frames,
+  options: ConcatOptions = {},
+): LazyFrame<Stacked<Frames[number]['~row']>> {
+  if (!Array.isArray(frames) || frames.length === 0) invalid('The frames of concat', 'an array of at least one', frames)
+  return new LazyFrame(
+    stepRecipe(
+      frames.map((frame) => recipeOf('Each frame of concat', frame)),
+      concatenate(options),
+    ),
+  )
 }
 
 /** A frame over a source of your own. `read` may ignore every hint that it is given. */

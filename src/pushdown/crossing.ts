@@ -79,8 +79,15 @@ export function crossingOf(node: Plan): Crossing {
     }
     case 'join':
       return joinCrossing(node)
+    case 'explode': {
+      const items = idsOf(node.columns.map(({ field }) => field))
+      return (condition) =>
+        condition.reads.some(({ id }) => items.has(id)) ? 'it reads the items of a list' : unchanged(condition)
+    }
     case 'slice':
       return () => 'it follows a limit'
+    // A concat is crossed branch by branch.
+    case 'concat':
     case 'scan':
     case 'empty':
     case 'history':

@@ -3,6 +3,7 @@ import type { Plan } from '../../core/plan.js'
 import { buildJoinTable } from '../join/build.js'
 import { probeJoin } from '../join/probe.js'
 import { aggregate } from '../operators/aggregate.js'
+import { explode } from '../operators/explode.js'
 import { filter } from '../operators/filter.js'
 import { partitionByHash, readPartitions } from '../operators/partition.js'
 import { project } from '../operators/project.js'
@@ -15,6 +16,7 @@ import type { Operator, OperatorContext } from './operator.js'
 const OPERATORS = {
   aggregate,
   buildJoinTable,
+  explode,
   filter,
   keepContenders,
   numberRows,

@@ -82,6 +82,10 @@ function wordsFor(node: Plan, stats: RunStats | undefined): Words {
     }
     case 'join':
       return joinWords(node)
+    case 'concat':
+      return ['concat', `[${list(node.fields, ({ name }) => formatName(name))}]`]
+    case 'explode':
+      return ['explode', list(node.columns, formatAssignment)]
     case 'debug':
     case 'history':
     case 'historyStart':

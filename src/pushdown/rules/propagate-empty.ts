@@ -1,6 +1,6 @@
 import { literal } from '../../core/expr.js'
-import type { Join, Plan } from '../../core/plan.js'
-import { fieldsOf, passThrough, transformPlan } from '../../core/plan-tree.js'
+import type { Concat, Join, Plan } from '../../core/plan.js'
+import { branchesOf, fieldsOf, passThrough, transformPlan } from '../../core/plan-tree.js'
 import type { Rule } from '../rule.js'
 
 /**
@@ -14,6 +14,7 @@ export const propagateEmpty: Rule = {
   apply: (plan) =>
     transformPlan(plan, (node) => {
       if (node.kind === 'join') return reduceJoin(node)
+      if (node.kind === 'concat') return reduceConcat(node)
       if (node.kind === 'slice' && node.length === 0) return emptied(node)
       if (node.kind === 'aggregate' && node.keys.length === 0) return node
       return 'input' in node && node.input.kind === 'empty' ? emptied(node) : node
@@ -21,6 +22,12 @@ export const propagateEmpty: Rule = {
 }
 
 const emptied = (node: Plan): Plan => ({ kind: 'empty', fields: fieldsOf(node) })
+
+function reduceConcat(concat: Concat): Plan {
+  const filled = <Item>(items: readonly Item[]) => items.filter((_, i) => concat.inputs[i]!.kind !== 'empty')
+  const rest = { ...concat, inputs: filled(concat.inputs), rows: filled(concat.rows) }
+  return rest.inputs.length > 1 ? rest : (branchesOf(rest)[0] ?? emptied(concat))
+}
 
 function reduceJoin(join: Join): Plan {
   const { left, right, how } = join

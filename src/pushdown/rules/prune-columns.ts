@@ -46,6 +46,15 @@ function withOnly(node: Plan, ids: ReadonlySet<number>): Plan {
       return node.calls.every(isNeeded) ? node : { ...node, calls: node.calls.filter(isNeeded) }
     case 'window':
       return node.calls.every(isNeeded) ? node : { ...node, calls: node.calls.filter(isNeeded) }
+    case 'concat': {
+      const needed = <Item>(items: readonly Item[]) => items.filter((_, i) => ids.has(node.fields[i]!.id))
+      return { ...node, fields: needed(node.fields), rows: node.rows.map(needed) }
+    }
+    case 'explode': {
+      // One list must stay, since it decides the rows.
+      const columns = node.columns.filter(isNeeded)
+      return { ...node, columns: columns.length > 0 ? columns : node.columns.slice(0, 1) }
+    }
     default:
       return node
   }
@@ -54,7 +63,7 @@ function withOnly(node: Plan, ids: ReadonlySet<number>): Plan {
 function idsBelow(node: Plan, ids: ReadonlySet<number>): ReadonlySet<number> {
   if (node.kind === 'scan') return ids
   const reads = fieldsIn(exprsOf(node))
-  if (node.kind === 'project' || node.kind === 'aggregate') return idsOf(reads)
+  if (node.kind === 'project' || node.kind === 'concat' || node.kind === 'aggregate') return idsOf(reads)
   if (reads.every(({ id }) => ids.has(id))) return ids
   const all = new Set(ids)
   for (const { id } of reads) all.add(id)
@@ -63,7 +72,7 @@ function idsBelow(node: Plan, ids: ReadonlySet<number>): ReadonlySet<number> {
 
 function trimmed(node: Plan, { ids, reader }: Demand): Plan {
   // These readers pick their own columns, or run in one loop with the filter.
-  if (reader === 'project' || (node.kind !== 'join' && reader === 'aggregate')) return node
+  if (reader === 'project' || reader === 'concat' || (node.kind !== 'join' && reader === 'aggregate')) return node
   if (reader === 'filter' && (node.kind === 'filter' || node.kind === 'scan')) return node
   const fields = fieldsOf(node)
   const needed = fields.filter(({ id }) => ids.has(id))

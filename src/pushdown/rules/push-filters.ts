@@ -1,6 +1,6 @@
 import { conjunctsOf, type Expr, isCall } from '../../core/expr.js'
-import type { Join, Plan } from '../../core/plan.js'
-import { type Descent, descendInto, descendPlan, fieldsOf, replaceNode } from '../../core/plan-tree.js'
+import type { Concat, Join, Plan } from '../../core/plan.js'
+import { branchesOf, type Descent, descendInto, descendPlan, fieldsOf, replaceNode } from '../../core/plan-tree.js'
 import { contradict } from '../analysis/ranges.js'
 import { type Condition, conditionOf, filterBy } from '../condition.js'
 import { crossingOf, LEFT, MAX_MOVING_CONDITIONS, RIGHT, type Side } from '../crossing.js'
@@ -34,12 +34,27 @@ function step(top: Plan, above: Conditions, context: RuleContext): Descent<Condi
     context.observer?.conditions(node, exprs)
     return descendInto(node, [conditions])
   }
+  if (node.kind === 'concat') return intoBranches(node, conditions)
   const target = node.kind === 'join' ? narrowOuterJoin(node, conditions) : node
   const { moved, staying } = split(target, conditions)
   const withImplied = (join: Join, side: Side) => [...moved[side], ...impliedOn(side, join, staying)]
   const below =
     target.kind === 'join' ? inferAcrossKeys(target, [withImplied(target, LEFT), withImplied(target, RIGHT)]) : moved
   return descendInto<Conditions>(target, below, (rebuilt) => filterBy(rebuilt, staying))
+}
+
+/** A condition that some branch cannot take also stays above. */
+function intoBranches(node: Concat, conditions: Conditions): Descent<Conditions> {
+  const splits = branchesOf(node).map((branch) => split(branch, conditions))
+  const reasons = new Map(splits.flatMap(({ staying }) => staying.map(({ expr, reason }) => [expr, reason] as const)))
+  const staying = conditions
+    .filter(({ expr }) => reasons.has(expr))
+    .map((each) => ({ ...each, reason: reasons.get(each.expr) }))
+  return descendInto<Conditions>(
+    node,
+    splits.map(({ moved }) => moved[LEFT]),
+    (rebuilt) => filterBy(rebuilt, staying),
+  )
 }
 
 /** Takes a whole stack of filters at once. The lowest runs first. */

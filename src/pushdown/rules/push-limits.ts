@@ -24,6 +24,8 @@ export const pushLimits: Rule = {
           if (needed < ALL) observer?.limit(node, needed)
           return descendInto(node, [needed])
         case 'project':
+        case 'concat':
+        case 'explode':
           return descendInto(node, [needed])
         case 'sort':
           return descendInto(needed < (node.limit ?? ALL) ? { ...node, limit: needed } : node, [ALL])

@@ -2,7 +2,7 @@ import { call, type Expr, isCall } from '../../core/expr.js'
 import { exprKey } from '../../core/expr-key.js'
 import { canFail } from '../../core/functions/traits.js'
 import type { Join, Plan, Scan } from '../../core/plan.js'
-import { descendInto, descendPlan, inputsOf, replaceNode } from '../../core/plan-tree.js'
+import { branchesOf, descendInto, descendPlan, inputsOf, replaceNode } from '../../core/plan-tree.js'
 import { mapSame } from '../../core/tree.js'
 import { types } from '../../core/types.js'
 import { type Condition, conditionOf } from '../condition.js'
@@ -31,6 +31,11 @@ export const sendJoinKeys: Rule = {
           requests.map(({ expr }) => expr),
         )
       }
+      if (node.kind === 'concat')
+        return descendInto(
+          node,
+          branchesOf(node).map((branch) => moveDown(branch, requests)[LEFT]),
+        )
       const below = moveDown(node, requests)
       if (node.kind !== 'join') return descendInto(node, below)
       const probe = node.build === 'left' ? RIGHT : LEFT
