@@ -1,4 +1,5 @@
 import type { Duration } from './duration.js'
+import type { TemporalFunctions } from './functions/temporal-functions.js'
 import type { Scalar } from './scalar.js'
 import type { StringFunctions } from './string-functions.js'
 import { type DataType, types } from './types.js'
@@ -24,7 +25,7 @@ export interface Literal {
  * Each scalar function with its options. Type rules insert the casts that make the stated conditions hold, so the
  * executor, the analysis and the dialects can rely on them. A null argument gives null unless stated otherwise.
  */
-export interface ScalarFunctions extends StringFunctions {
+export interface ScalarFunctions extends TemporalFunctions, StringFunctions {
   // Both sides have one type, and a literal stands on the right.
   eq: undefined
   neq: undefined

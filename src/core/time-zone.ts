@@ -3,6 +3,7 @@ import { FIXED_OFFSET } from './types.js'
 
 /** A day's offsets. Without a transition they are equal. */
 interface DayOffsets {
+  readonly day: number
   readonly before: number
   readonly transition: number
   readonly after: number
@@ -11,14 +12,15 @@ interface DayOffsets {
 /** The reach of `Date`, and so of `Intl`. */
 const MAX_SECONDS = 8.64e12
 const MAX_CACHED_DAYS = 1 << 17
+const RECENT_DAYS = 1 << 15
 const OFFSET = /GMT(?:([+\u2212-])(\d+):(\d+)(?::(\d+))?)?/
 
 /** Converts between UTC and a zone's wall clock. Both are whole seconds since 1970. Get one from {@link timeZoneOf}. */
 export class TimeZone {
   private format: Intl.DateTimeFormat | undefined
   private readonly days = new Map<number, DayOffsets>()
-  private lastDay = Number.NaN
-  private last: DayOffsets = { before: 0, transition: 0, after: 0 }
+  /** A table in front of `days`, since hashing costs more than all else on a row. */
+  private readonly recent = Array<DayOffsets | undefined>(RECENT_DAYS).fill(undefined)
   private readonly fixedOffset: number | undefined
 
   constructor(readonly name: string) {
@@ -28,12 +30,8 @@ export class TimeZone {
   /** The seconds by which the wall clock is ahead of UTC at an instant. */
   offsetAt(utc: number): number {
     if (this.fixedOffset !== undefined) return this.fixedOffset
-    const day = Math.floor(utc / SECONDS_PER_DAY)
-    if (day !== this.lastDay) {
-      this.last = this.days.get(day) ?? this.learnDay(day)
-      this.lastDay = day
-    }
-    return utc < this.last.transition ? this.last.before : this.last.after
+    const { before, transition, after } = this.offsetsOn(Math.floor(utc / SECONDS_PER_DAY))
+    return utc < transition ? before : after
   }
 
   toWall(utc: number): number {
@@ -52,6 +50,19 @@ export class TimeZone {
     return (first === second ? [first] : [first, second]).filter((utc) => this.toWall(utc) === wall)
   }
 
+  /** The instant at which the offset changes, given that it does within a day of this time. */
+  changeNear(seconds: number): number {
+    const day = Math.floor(seconds / SECONDS_PER_DAY)
+    const days = [day - 1, day, day + 1].map((near) => this.offsetsOn(near))
+    return days.find(({ before, after }) => before !== after)!.transition
+  }
+
+  private offsetsOn(day: number): DayOffsets {
+    const slot = day & (RECENT_DAYS - 1)
+    if (this.recent[slot]?.day !== day) this.recent[slot] = this.days.get(day) ?? this.learnDay(day)
+    return this.recent[slot]!
+  }
+
   private learnDay(day: number): DayOffsets {
     let start = day * SECONDS_PER_DAY
     let transition = start + SECONDS_PER_DAY
@@ -63,7 +74,7 @@ export class TimeZone {
       else transition = middle
     }
     if (this.days.size === MAX_CACHED_DAYS) this.days.clear()
-    const offsets = { before, transition, after }
+    const offsets = { day, before, transition, after }
     this.days.set(day, offsets)
     return offsets
   }

@@ -4,6 +4,7 @@ import type { ScalarName, ScalarOptions } from '../core/functions/scalars.js'
 import type { DataType } from '../core/types.js'
 import { checkBoolean, checkOptions, checkString, checkType } from './arguments.js'
 import { type OverOptions, over } from './expr-options.js'
+import { DateTimeMethods } from './methods/date-time.js'
 import { StringNamespace } from './methods/strings.js'
 import { WindowMethods } from './methods/windows.js'
 import { operand } from './operands.js'
@@ -38,6 +39,11 @@ export class Expr<
   /** The functions of strings. */
   get str(): StringNamespace<Typed<Inputs, Name, Kind>> {
     return new StringNamespace(this)
+  }
+
+  /** The functions of dates, times and durations. */
+  get dt(): DateTimeMethods<this> {
+    return new DateTimeMethods(this)
   }
 
   /** Replaces nulls. */

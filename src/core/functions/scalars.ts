@@ -4,6 +4,7 @@ import { castRules } from './cast.js'
 import { comparisonRules } from './comparison.js'
 import { logicRules } from './logic.js'
 import { stringRules } from './strings.js'
+import { temporalRules } from './temporal.js'
 
 /**
  * The type rule of each row-by-row function, by the name that users call. A rule checks its arguments and gives calls
@@ -14,6 +15,7 @@ export const scalarRules = {
   ...logicRules,
   ...arithmeticRules,
   ...castRules,
+  ...temporalRules,
   ...stringRules,
 } satisfies Record<string, (args: never, options: never) => Expr>
 

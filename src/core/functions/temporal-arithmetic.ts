@@ -1,36 +1,38 @@
-import { NANOSECONDS_PER_DAY, parseDuration } from '../duration.js'
+import { type Duration, NANOSECONDS_PER_DAY, parseDuration } from '../duration.js'
 import { fail } from '../errors.js'
-import { call, type Expr, literal } from '../expr.js'
-import { isInteger, isNumeric, TICKS_PER_SECOND, types } from '../types.js'
+import { call, type Expr } from '../expr.js'
+import { isInteger, isNumeric, types } from '../types.js'
 import type { Operator } from './arithmetic.js'
 import { coerce, unify } from './coerce.js'
 import { describe } from './rule.js'
-import { finerUnit } from './supertype.js'
+import { exactLength, isUtc, offsetBy, scaleDuration, shift } from './wall-clock.js'
 
 /** Tells `'3d'` from `'2025-01-05'` and `'09:30'`. */
 const DURATION_START = /^-?\d+[a-z]/
 
-/** Reads a string such as `'90m'` as a duration, in the coarsest unit that holds it. */
+const durationIn = (expr: Expr): Duration | undefined =>
+  expr.kind === 'literal' && typeof expr.value === 'string' && DURATION_START.test(expr.value)
+    ? parseDuration(expr.value)
+    : undefined
+
+/** Reads a string such as `'90m'` as a duration. */
 function readDuration(expr: Expr, other: Expr): Expr {
-  if (expr.kind !== 'literal' || typeof expr.value !== 'string' || !DURATION_START.test(expr.value)) return expr
-  const { months, days, nanoseconds } = parseDuration(expr.value)
-  const daysVary = other.type.kind === 'datetime' && (other.type.timeZone ?? 'UTC') !== 'UTC'
-  if (months !== 0 || (days !== 0 && daysVary)) {
-    fail('UNSUPPORTED', `"${expr.value}" has no fixed length beside ${describe(other)}. Use hours or a smaller unit.`)
+  const duration = durationIn(expr)
+  if (duration === undefined) return expr
+  if (duration.months !== 0) {
+    fail(
+      'TYPE_MISMATCH',
+      `${describe(expr)} has no fixed length beside ${describe(other)}. Use days or a smaller unit.`,
+    )
   }
-  const total = BigInt(days) * NANOSECONDS_PER_DAY + nanoseconds
-  const unit = total % 1_000_000n === 0n ? 'ms' : total % 1_000n === 0n ? 'us' : 'ns'
-  return literal((total * TICKS_PER_SECOND[unit]) / TICKS_PER_SECOND.ns, types.duration(unit))
+  return exactLength(BigInt(duration.days) * NANOSECONDS_PER_DAY + duration.nanoseconds)
 }
 
-/** Moves a date or datetime by a duration. A date stays a date. */
-function shift(fn: 'add' | 'sub', moment: Expr, length: Expr): Expr | undefined {
-  const { type } = moment
-  if (length.type.kind !== 'duration' || (type.kind !== 'date' && type.kind !== 'datetime')) return undefined
-  const unit = type.kind === 'date' ? length.type.unit : finerUnit(type.unit, length.type.unit)
-  const result = types.datetime(unit, type.kind === 'date' ? undefined : type.timeZone)
-  const shifted = call(fn, [coerce(moment, result), coerce(length, types.duration(unit))], result)
-  return type.kind === 'date' ? coerce(shifted, type) : shifted
+/** Moves a date or datetime by a string with months, or with days where their length varies. */
+function calendarStep(moment: Expr, text: Expr, sign: number): Expr | undefined {
+  const duration = moment.type.kind === 'date' || moment.type.kind === 'datetime' ? durationIn(text) : undefined
+  if (duration === undefined || (duration.months === 0 && isUtc(moment.type))) return undefined
+  return offsetBy(moment, scaleDuration(duration, sign))
 }
 
 function addOrSubtract(fn: 'add' | 'sub', left: Expr, right: Expr): Expr | undefined {
@@ -66,6 +68,11 @@ function divide(length: Expr, divisor: Expr): Expr | undefined {
 
 /** Arithmetic with a temporal value on some side. `undefined` where it has no meaning. */
 export function temporalArithmetic(fn: Operator, first: Expr, second: Expr): Expr | undefined {
+  const stepped =
+    fn === 'add'
+      ? (calendarStep(first, second, 1) ?? calendarStep(second, first, 1))
+      : fn === 'sub' && calendarStep(first, second, -1)
+  if (stepped) return stepped
   const [left, right] = [readDuration(first, second), readDuration(second, first)]
   switch (fn) {
     case 'add':

@@ -20,6 +20,7 @@ export function castAlwaysFits(from: DataType, to: DataType): boolean {
     const factor = 10n ** BigInt(added)
     return least * factor >= floor && greatest * factor <= ceiling
   }
+  if (from.kind === 'datetime' && to.kind === 'date') return from.unit !== 'ms' && (from.timeZone ?? 'UTC') === 'UTC'
   return from.kind === 'datetime' && to.kind === 'datetime' && from.unit === to.unit
 }
 
@@ -43,6 +44,12 @@ export function callCanFail(expr: Call): boolean {
     }
     case 'str.matches':
       return expr.args[1]!.kind !== 'literal'
+    case 'truncate':
+    case 'addMonths':
+    case 'wholeUnits':
+    case 'toWallClock':
+    case 'fromWallClock':
+      return true
     case 'abs':
       return expr.type.kind === 'int64' || expr.type.kind === 'duration'
     case 'round':

@@ -3,13 +3,17 @@ import type { Call, FunctionName } from '../../../core/expr.js'
 import type { Lowering, Lowerings } from '../lowering.js'
 import { strings } from '../text/index.js'
 import { arithmetic } from './arithmetic.js'
+import { calendar } from './calendar.js'
 import { casts } from './cast.js'
 import { comparisons } from './comparison.js'
 import { logic } from './logic.js'
 import { membership } from './membership.js'
+import { timeZones } from './time-zones.js'
 
 const LOWERINGS: Lowerings<FunctionName> = {
   ...arithmetic,
+  ...calendar,
+  ...timeZones,
   ...casts,
   ...comparisons,
   ...logic,
