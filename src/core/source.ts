@@ -1,5 +1,6 @@
-import type { Batch } from './column.js'
+import type { Batch, Column } from './column.js'
 import type { Expr, Field } from './expr.js'
+import type { Scalar } from './scalar.js'
 import type { NamedType } from './types.js'
 
 /** How a table applies a filter: to exactly the matching rows, to some more than those, or not at all, and why. */
@@ -37,6 +38,15 @@ export interface ScanContext extends RunOptions {
   readonly signal: AbortSignal
 }
 
+/** What is known about a column's values. These are estimates, so no answer may depend on them. */
+export interface ColumnStatistics {
+  readonly distinct?: number | undefined
+  readonly min?: Scalar | undefined
+  readonly max?: Scalar | undefined
+  /** From 0 to 1. */
+  readonly nullShare?: number | undefined
+}
+
 /** Something with rows, whose columns are known: the contract between the engine and a source. */
 export interface Table {
   /** For plans and messages. Holds no secret. */
@@ -45,6 +55,9 @@ export interface Table {
   /** Whether the rows have an order of their own. */
   readonly ordered: boolean
   readonly estimatedRows: number | undefined
+  statistics?(column: string): ColumnStatistics
+  /** A column's values on a few thousand random rows, which are the same rows for every column. Does no I/O. */
+  sample?(column: string): Column
   /** Grades one conjunct. It is asked about `joinKeys` in place of the `isIn` that it will be given. */
   grade(filter: Expr): Grade
   /** The text that `scan` would send. For `explain`, filters may still hold `joinKeys`. */

@@ -24,6 +24,7 @@ interface Sighting {
   conditions: readonly Expr[]
   ids?: ReadonlySet<number>
   limit?: number
+  dissolved?: boolean
 }
 
 /** Runs the rules on the plan that still has its debug nodes, and notes what passes each. That plan is never executed. */
@@ -37,6 +38,7 @@ export function findProbes(plan: Plan, rules: readonly Rule[], context: RuleCont
       Object.assign(at(point), { conditions: [...at(point).conditions, ...conditions] }),
     columns: (point, ids) => Object.assign(at(point), { ids }),
     limit: (point, limit) => Object.assign(at(point), { limit }),
+    dissolved: (point) => Object.assign(at(point), { dissolved: true }),
   }
   const surviving = new Map<Debug['listener'], Debug>()
   const slots = new Set<number | undefined>()
@@ -44,13 +46,13 @@ export function findProbes(plan: Plan, rules: readonly Rule[], context: RuleCont
     if (node.kind === 'debug') surviving.set(node.listener, node)
     if (node.kind === 'join') for (const { slot } of node.keys) slots.add(slot)
   }
-  return [...sightings].map(([listener, { fields, ids, limit, conditions: offered }]) => {
+  return [...sightings].map(([listener, { fields, ids, limit, dissolved, conditions: offered }]) => {
     const point = surviving.get(listener)
-    if (!point) return { listener, columns: [], conditions: [FALSE], limit: undefined, scan: undefined }
+    if (!point && !dissolved) return { listener, columns: [], conditions: [FALSE], limit: undefined, scan: undefined }
     const conditions = offered.filter((expr) => !isCall(expr, 'joinKeys') || slots.has(expr.options.slot))
     const read = idsOf(fieldsIn(conditions))
     const columns = fields.filter(({ id }) => !ids || ids.has(id) || read.has(id)).map(({ name }) => name)
-    return { listener, columns, conditions, limit, scan: scanUnder(point) }
+    return { listener, columns, conditions, limit, scan: point && scanUnder(point) }
   })
 }
 

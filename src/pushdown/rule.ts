@@ -6,6 +6,8 @@ export interface Observer {
   conditions(point: Debug, conditions: readonly Expr[]): void
   columns(point: Debug, ids: ReadonlySet<number>): void
   limit(point: Debug, limit: number): void
+  /** The node is gone because the steps around it were rearranged, not because it has no rows. */
+  dissolved(point: Debug): void
 }
 
 export interface RuleContext {

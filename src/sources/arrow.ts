@@ -5,6 +5,7 @@ import type { Column } from '../core/column.js'
 import type { Table } from '../core/source.js'
 import { compactColumn } from './compact.js'
 import { memoryTable } from './memory.js'
+import { sampling } from './sample.js'
 
 /** Well within what 32-bit offsets reach. */
 const MAX_COLUMN_BYTES = 1 << 30
@@ -48,10 +49,12 @@ export function arrowTable(schema: Arrow.Schema, batches: readonly Arrow.RecordB
     return run.columns.get(position)!
   }
 
+  const rows = runs.reduce((total, run) => total + run.length, 0)
   return {
     ...memoryTable(columns, []),
     name: 'arrow',
-    estimatedRows: runs.reduce((rows, run) => rows + run.length, 0),
+    estimatedRows: rows,
+    ...sampling(runs, rows, (name) => runs.map((run) => columnOf(run, positions.get(name)!))),
     scan: ({ fields }) =>
       runs.map((run) => ({
         length: run.length,

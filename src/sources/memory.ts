@@ -3,6 +3,7 @@ import type { Batch } from '../core/column.js'
 import type { Field } from '../core/expr.js'
 import type { Table } from '../core/source.js'
 import type { NamedType } from '../core/types.js'
+import { sampling } from './sample.js'
 
 const MAX_PRIVATE_ROWS = 1 << 16
 
@@ -20,11 +21,17 @@ export function projectionOf(columns: readonly NamedType[], fields: readonly Fie
 
 /** Rows that are in memory already. The executor filters them, since it does so fastest. */
 export function memoryTable(columns: readonly NamedType[], batches: readonly Batch[]): Table {
+  const rows = countRows(batches)
+  const partsOf = (column: string) => {
+    const position = columns.findIndex(({ name }) => name === column)
+    return batches.map((batch) => batch.columns[position]!)
+  }
   return {
     name: 'memory',
     columns,
     ordered: true,
-    estimatedRows: countRows(batches),
+    estimatedRows: rows,
+    ...sampling(batches, rows, partsOf),
     grade: () => ({ match: 'unsupported', reason: 'the rows are in memory' }),
     scan: ({ fields }) => batches.filter((batch) => batch.length > 0).map(projectionOf(columns, fields)),
   }

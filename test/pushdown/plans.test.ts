@@ -231,7 +231,7 @@ const cases = [
       filter (id = 1 and rank = 2) or (id = 3 and rank = 1)
       | local: it reads both sides of the join
         cross join
-        | first: the right side
+        | first: the left side
           scan trades [id]
           | exact: id = 1 or id = 3
           scan venues [rank]

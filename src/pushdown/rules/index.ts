@@ -1,7 +1,10 @@
 import type { Plan } from '../../core/plan.js'
 import type { Rule, RuleContext } from '../rule.js'
+import { factorConditions } from './factor-conditions.js'
+import { findJoinKeys } from './find-join-keys.js'
 import { foldConstants } from './fold-constants.js'
 import { mergeProjects } from './merge-projects.js'
+import { orderJoins } from './order-joins.js'
 import { propagateEmpty } from './propagate-empty.js'
 import { pruneColumns } from './prune-columns.js'
 import { pushFilters } from './push-filters.js'
@@ -12,8 +15,11 @@ import { sendJoinKeys } from './send-join-keys.js'
 /** Each runs once. Filters go first, since those that a table takes free both limits and columns. */
 export const RULES: readonly Rule[] = [
   foldConstants,
+  factorConditions,
   pushFilters,
   propagateEmpty,
+  findJoinKeys,
+  orderJoins,
   sendJoinKeys,
   pushLimits,
   releaseOrder,

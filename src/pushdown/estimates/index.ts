@@ -1,0 +1,22 @@
+import type { Plan } from '../../core/plan.js'
+import { Estimator } from './estimator.js'
+
+export { Estimator }
+
+/** Up to this many rows in each table, estimating takes longer than a poor plan does. */
+const TINY_ROWS = 2048
+
+/** About how many rows a plan gives, or `undefined` where a table does not tell. */
+export function estimateRows(plan: Plan): number | undefined {
+  const rows = new Estimator().rows(plan)
+  return Number.isNaN(rows) ? undefined : rows
+}
+
+/** Whether these nodes read so little, and multiply it so little, that any plan will do. */
+export function areTiny(nodes: Iterable<Plan>): boolean {
+  for (const node of nodes) {
+    if (node.kind === 'scan' && !(node.table.estimatedRows! <= TINY_ROWS)) return false
+    if (node.kind === 'join' && node.how === 'cross') return false
+  }
+  return true
+}
