@@ -6,7 +6,7 @@ export { DataFrame } from './frame/data-frame.js'
 export type { ReadRequest, SourceBatch, SourceDefinition } from './frame/define-source.js'
 export { Expr } from './frame/expr.js'
 export { coalesce, col, len, lit, type Then, type When, when } from './frame/expr-builders.js'
-export type { OverOptions, RollingOptions } from './frame/expr-options.js'
+export type { OverOptions } from './frame/expr-options.js'
 export type { ExplainOptions } from './frame/frame-methods/running.js'
 export { LazyFrame } from './frame/lazy-frame.js'
 export { concat, defineSource, fromArrow, lazyFrame, type SchemaOptions, scanDb } from './frame/make-frames.js'
@@ -23,4 +23,14 @@ export type { OperatorProfile, Profile, ScanProfile } from './frame/profile.js'
 export type { LiteralValue, RowOfSchema, UntypedRow } from './frame/types/values.js'
 export { type DatetimeOptions, date, datetime, type TemporalValue } from './frame/values/literals.js'
 export type { ValueOptions } from './frame/values/options.js'
+export type {
+  CumulativeOptions,
+  EwmOptions,
+  FillOptions,
+  RankOptions,
+  RollingByOptions,
+  RollingOptions,
+  RollingSpreadOptions,
+  ShiftOptions,
+} from './frame/window-options.js'
 export { closeConnections, type DbConnection, type DbQuery } from './sources/database.js'

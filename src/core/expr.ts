@@ -3,6 +3,7 @@ import type { TemporalFunctions } from './functions/temporal-functions.js'
 import type { Scalar } from './scalar.js'
 import type { StringFunctions } from './string-functions.js'
 import { type DataType, types } from './types.js'
+import type { WindowFunctions } from './window-functions.js'
 
 /** A typed, row-by-row expression over the fields of a plan's input. Aggregates and windows are plan nodes. */
 export type Expr = Field | Literal | Call
@@ -112,13 +113,7 @@ export type AggregateCall<Name extends AggregateName = AggregateName> = {
   }
 }[Name]
 
-/** Each function that sees a row's whole partition, with its options. */
-export interface WindowFunctions {
-  /** Typed as `sum`. Null on a null row. */
-  cumSum: undefined
-  /** Takes a number and a date or datetime `t`; gives the float64 mean over the rows in `(t - window, t]`. */
-  rollingMeanBy: { readonly window: Duration; readonly minSamples: number }
-}
+export type { WindowFunctions }
 
 export type WindowName = keyof WindowFunctions
 

@@ -5,10 +5,12 @@ import { type CacheOptions, cache } from './operators/cache.js'
 import { drop, rename, select, withColumns } from './operators/columns.js'
 import { type DebugRequest, debug } from './operators/debug.js'
 import { GroupBy, type GroupByOptions } from './operators/group-by.js'
+import { withRowIndex } from './operators/row-index.js'
 import { filter, type SortOptions, slice, sort } from './operators/rows.js'
 import { type TimeSeriesOptions, withHistory } from './operators/time-series.js'
 import { type Recipe, type Step, stepRecipe, tableRecipe } from './recipe.js'
-import type { ColumnName, OneOrMany, Reading, Selection } from './types/exprs.js'
+import type { ColumnName, OneOrMany, Reading, Selection, Typed } from './types/exprs.js'
+import type { ValueKind } from './types/kinds.js'
 import type { Dropped, Renamed, Selected, WithColumns } from './types/rows.js'
 import type { UntypedRow } from './types/values.js'
 
@@ -39,6 +41,14 @@ export class LazyFrame<out Row = UntypedRow> extends ReshapingMethods<Row> {
   /** Adds columns, or replaces those of the same name. The expressions do not see each other's results. */
   withColumns<const Items extends Selections<Row>>(...columns: Items): LazyFrame<WithColumns<Row, Items>> {
     return after(this, withColumns('withColumns', columns))
+  }
+
+  /** Puts a column first that numbers the rows from `offset` on, in their order if they have one. */
+  withRowIndex<const Name extends string = 'index'>(
+    name: Name = 'index' as Name,
+    offset = 0,
+  ): LazyFrame<WithColumns<Row, [Typed<never, Name, ValueKind<number>>]>> {
+    return after(this, withRowIndex(name, offset))
   }
 
   /** Leaves columns out. */

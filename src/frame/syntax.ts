@@ -64,7 +64,7 @@ export function windowSyntax<Name extends WindowName>(
   args: readonly Syntax[],
   options?: WindowFunctions[Name],
 ): Syntax {
-  return { kind: 'window', name: args[0]!.name, perRow: true, args, fn, options }
+  return { kind: 'window', name: args[0]?.name ?? fn, perRow: true, args, fn, options }
 }
 
 export function overSyntax(arg: Syntax, partitionBy: readonly Syntax[], orderBy: readonly SortSyntax[]): Syntax {

@@ -30,7 +30,7 @@ function mean([arg]: One): Signature {
   return { args: [arg], type: types.float64 }
 }
 
-function extreme(operation: string, arg: Expr): Signature {
+export function extreme(operation: string, arg: Expr): Signature {
   return isNested(arg.type) ? wrongType(operation, 'values that are not nested', arg) : { args: [arg], type: arg.type }
 }
 

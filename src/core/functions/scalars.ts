@@ -5,6 +5,7 @@ import { comparisonRules } from './comparison.js'
 import { logicRules } from './logic.js'
 import { stringRules } from './strings.js'
 import { temporalRules } from './temporal.js'
+import { changeRules } from './windows.js'
 
 /**
  * The type rule of each row-by-row function, by the name that users call. A rule checks its arguments and gives calls
@@ -15,6 +16,7 @@ export const scalarRules = {
   ...logicRules,
   ...arithmeticRules,
   ...castRules,
+  ...changeRules,
   ...temporalRules,
   ...stringRules,
 } satisfies Record<string, (args: never, options: never) => Expr>

@@ -13,7 +13,7 @@ import { type Flow, flowOfBatches, flowOfStream, rowsIn, withStep } from '../pip
 import type { Planner, Run } from '../pipeline/run.js'
 import { asPartial, reader, step } from '../pipeline/steps.js'
 import type { WindowSpec } from '../window/evaluate.js'
-import { isOrderedCall, windowFunctionOf } from '../window/functions.js'
+import { inputsOf, isOrderedCall, windowFunctionOf } from '../window/functions.js'
 import { ColumnList } from './column-list.js'
 import { flowOfChunks, partitionCount } from './exchange.js'
 import { projected } from './rowwise.js'
@@ -24,9 +24,7 @@ function specOf(node: Window, calls: readonly WindowCall[], list: ColumnList): W
   const orderBy = node.orderBy.map((key) => list.addKey(key))
   const ordered = calls.filter(isOrderedCall).map((call) => ({
     call,
-    inputs: windowFunctionOf(call)
-      .inputs(call)
-      .map((expr) => list.add(expr)),
+    inputs: inputsOf(call).map((expr) => list.add(expr)),
   }))
   const aggregates = calls.filter((call): call is AggregateCall => !isOrderedCall(call))
   for (const field of fieldsIn(aggregates.flatMap(({ args, filter }) => [...args, filter ?? []].flat())))
@@ -115,10 +113,8 @@ export const planWindow: Planner<Window> = async (node, run, wanted = fieldsOf(n
   const read = fieldsIn(list.columns.map((column) => column.expr))
   const input = await run.plan(node.input, fieldsIn([...read, ...kept]))
 
-  if (
-    node.orderBy.length === 0 &&
-    calls.every((call) => isOrderedCall(call) && windowFunctionOf(call).kind === 'running')
-  ) {
+  const functions = calls.map((call) => (isOrderedCall(call) ? windowFunctionOf(call) : undefined))
+  if (node.orderBy.length === 0 && functions.every((fn) => fn?.kind === 'running' && !fn.backward)) {
     for (const field of kept) list.add(field)
     return streamed(projected(input, list.columns), spec, node, run)
   }

@@ -43,10 +43,9 @@ function ranksOfDictionary({ id, entries }: Dictionary): Int32Array {
 }
 
 /** Numbers the distinct values in ascending order. */
-function denseRanks(column: Column): Int32Array {
+export function denseRanks(column: Column): Int32Array {
   const { length } = column
-  const tied = new Uint8Array(length)
-  const rows = sortDigits(digitsOf(ascending(column)), newWorkspace(length, heap), length, tied)
+  const { rows, tied } = sortWithTies([ascending(column)], length, heap)
   const ranks = new Int32Array(length)
   for (let i = 0, rank = -1; i < length; i++) {
     rank += 1 - tied[i]!
@@ -122,6 +121,23 @@ export function sortRows(
 ): Int32Array {
   const kept = Math.min(limit, length)
   return sortDigits(keys.flatMap(digitsOf), newWorkspace(length, memory), kept).subarray(0, kept)
+}
+
+/** All the rows in order, and a 1 at each position whose row equals the one before. */
+export function sortWithTies(
+  keys: readonly KeyColumn[],
+  length: number,
+  memory: Allocator,
+): { rows: Int32Array; tied: Uint8Array } {
+  const tied = memory.allocate(Uint8Array, length).fill(0)
+  return { rows: sortDigits(keys.flatMap(digitsOf), newWorkspace(length, memory), length, tied), tied }
+}
+
+/** Where each row went. Rows are numbered from `first`. */
+export function invert(rows: Int32Array, first: number, memory: Allocator): Int32Array {
+  const places = memory.allocate(Int32Array, rows.length)
+  for (let i = 0; i < rows.length; i++) places[(rows[i]! - first) | 0] = i
+  return places
 }
 
 /** Whether taking these rows gives the first rows as they are. */

@@ -1,14 +1,15 @@
 import type { Allocator } from '../../core/allocator.js'
 import { type Batch, type Column, fixedColumn } from '../../core/column.js'
 import type { AggregateCall, Field, OrderedCall } from '../../core/expr.js'
-import { take, takeBatch, takeInt32 } from '../../core/take.js'
+import { rowNumbers, take, takeBatch, takeInt32 } from '../../core/take.js'
 import { types } from '../../core/types.js'
 import { Accumulators } from '../aggregates/index.js'
 import { bucketRows } from '../buckets.js'
 import { groupRows } from '../hash/grouper.js'
 import { forEachMorsel, pickColumns } from '../morsel.js'
-import { ascending, isIdentity, type KeyColumn, type KeyPosition, keyColumns, sortRows } from '../sort/order.js'
-import { type Partitions, windowFunctionOf } from './functions.js'
+import { ascending, invert, isIdentity, type KeyPosition, keyColumns, sortRows } from '../sort/order.js'
+import { windowFunctionOf } from './functions.js'
+import type { Partitions } from './state.js'
 
 /** A window as plain data, with its keys and inputs as positions among `fields`. */
 export interface WindowSpec {
@@ -19,23 +20,19 @@ export interface WindowSpec {
   readonly aggregates: readonly AggregateCall[]
 }
 
-/** Where each row went. Rows are numbered from `first`. */
-export function invert(rows: Int32Array, first: number, memory: Allocator): Int32Array {
-  const places = memory.allocate(Int32Array, rows.length)
-  for (let i = 0; i < rows.length; i++) places[(rows[i]! - first) | 0] = i
-  return places
-}
-
 /** An order of the rows, and the way back. Rows that are in order already are not copied. */
 class Arrangement {
   readonly #rows: Int32Array | undefined
   readonly #memory: Allocator
   #places: Int32Array | undefined
 
-  constructor(keys: readonly KeyColumn[], length: number, memory: Allocator) {
+  constructor(rows: Int32Array | undefined, memory: Allocator) {
     this.#memory = memory
-    const rows = keys.length === 0 ? undefined : sortRows(keys, length, length, memory)
     this.#rows = rows && !isIdentity(rows) ? rows : undefined
+  }
+
+  reversed(length: number): Arrangement {
+    return new Arrangement((this.#rows?.slice() ?? rowNumbers(length, 0, this.#memory)).reverse(), this.#memory)
   }
 
   apply(batch: Batch): Batch {
@@ -80,22 +77,22 @@ export function evaluateWindow(spec: WindowSpec, batch: Batch, memory: Allocator
   const contiguous = (position?: number): Arrangement => {
     if (!arrangements.has(position)) {
       const within = position === undefined ? orderBy : [ascending(batch.columns[position]!)]
-      arrangements.set(position, new Arrangement([...byPartition, ...within], length, memory))
+      const keys = [...byPartition, ...within]
+      const rows = keys.length === 0 ? undefined : sortRows(keys, length, length, memory)
+      arrangements.set(position, new Arrangement(rows, memory))
     }
     return arrangements.get(position)!
   }
-  const inOrder = () => (orderBy.length === 0 ? new Arrangement([], length, memory) : contiguous())
+  const inOrder = () => (orderBy.length === 0 ? new Arrangement(undefined, memory) : contiguous())
 
   const results = spec.ordered.map(({ call, inputs }) => {
     const fn = windowFunctionOf(call)
-    const arrangement =
-      fn.kind === 'running' ? inOrder() : contiguous(fn.orderedBy === undefined ? undefined : inputs[fn.orderedBy])
+    const forward = fn.kind === 'framed' ? contiguous(fn.orderedBy && inputs[fn.orderedBy]) : inOrder()
+    const arrangement = fn.backward ? forward.reversed(length) : forward
     const { columns } = arrangement.apply(pickColumns(batch, inputs))
-    return arrangement.undo(
-      fn.kind === 'running'
-        ? fn.start(call)(columns, arrangement.applyToPartitions(partitions), memory)
-        : fn.evaluate(columns, partitionStarts(partitions, memory), call, memory),
-    )
+    if (fn.kind === 'framed') return arrangement.undo(fn.evaluate(columns, partitionStarts(partitions, memory), memory))
+    const evaluate = fn.kind === 'running' ? fn.start() : fn.evaluate
+    return arrangement.undo(evaluate(columns, arrangement.applyToPartitions(partitions), memory))
   })
   if (spec.aggregates.length === 0) return results
   const totals = aggregatePartitions(spec, inOrder().apply(batch), inOrder().applyToPartitions(partitions))

@@ -1,63 +1,136 @@
 import type { Allocator } from '../../core/allocator.js'
-import type { Column, FixedColumn } from '../../core/column.js'
-import { call, type Expr, type OrderedCall, type WindowCall, type WindowName } from '../../core/expr.js'
-import { type DataType, sameType, types } from '../../core/types.js'
+import { bothValid } from '../../core/bitmap.js'
+import { type Column, type FixedColumn, withValidity } from '../../core/column.js'
+import type { Expr, Field, OrderedCall, WindowCall, WindowFunctions, WindowName } from '../../core/expr.js'
+import { coerce } from '../../core/functions/coerce.js'
+import type { RowFrame, Statistic, TimeFrame } from '../../core/window-functions.js'
+import { type Reach, rowFrames } from './frames.js'
+import { filled, runningExtremes, shifted } from './picks.js'
+import { ranks } from './rank.js'
+import { summarizeFrames } from './rolling.js'
+import { runningCount, runningProduct, runningWeightedMean } from './running.js'
 import { runningSum } from './running-sum.js'
-import { frameMeans } from './sliding.js'
+import type { Partitions, Runner } from './state.js'
 import { timeFrames } from './time-frames.js'
 
-/** Each row's partition, numbered from 0 up to `count`. */
-export interface Partitions {
-  readonly groups: Int32Array
-  readonly count: number
+interface BaseFunction {
+  /** Whether its first argument is taken as it is, and not cast to the type of the result. */
+  readonly keepsArgument?: boolean
+  /** Whether it takes the rows from the last to the first. */
+  readonly backward?: boolean
+  /** Given where a row's result depends only on a fixed number of its neighbours. */
+  readonly reach?: Reach
 }
 
-/** Gives a function's values for the next rows, and carries each partition's state on to later ones. */
-export type Runner = (inputs: readonly Column[], partitions: Partitions, memory: Allocator) => Column
-
-interface BaseFunction<Name extends WindowName> {
-  /** The columns that the function takes. */
-  inputs(call: OrderedCall<Name>): readonly Expr[]
-}
-
-/** Passes over the rows once with a state for each partition, so partitions may stay interleaved. */
-export interface RunningFunction<Name extends WindowName = WindowName> extends BaseFunction<Name> {
+/** Passes over the rows once with a state for each partition, so it can take them a few at a time. */
+export interface RunningFunction extends BaseFunction {
   readonly kind: 'running'
-  start(call: OrderedCall<Name>): Runner
+  start(): Runner
+}
+
+/** Takes all the rows at once, with their partitions interleaved. */
+interface WholeFunction extends BaseFunction {
+  readonly kind: 'whole'
+  readonly evaluate: Runner
 }
 
 /** Looks at a row's neighbours, so it gets partition `i` as rows `starts[i]` up to `starts[i + 1]`. */
-interface FramedFunction<Name extends WindowName> extends BaseFunction<Name> {
+interface FramedFunction extends BaseFunction {
   readonly kind: 'framed'
   /** The input that orders the rows, in place of the window's own order. */
   readonly orderedBy?: number
-  evaluate(inputs: readonly Column[], starts: Int32Array, call: OrderedCall<Name>, memory: Allocator): Column
+  evaluate(inputs: readonly Column[], starts: Int32Array, memory: Allocator): Column
 }
 
 /** Gets each partition's rows in order, and gives one value for each row as it got them. */
-export type WindowFunction<Name extends WindowName = WindowName> = RunningFunction<Name> | FramedFunction<Name>
+export type WindowFunction = RunningFunction | WholeFunction | FramedFunction
 
-const castTo = (type: DataType, expr: Expr): Expr =>
-  sameType(expr.type, type) ? expr : call('cast', [expr], type, { strict: true })
+type Maker<Options> = (options: Options, field: Field) => WindowFunction
 
-const WINDOW_FUNCTIONS: { readonly [Name in WindowName]: WindowFunction<Name> } = {
-  cumSum: {
-    kind: 'running',
-    inputs: ({ args, field }) => [castTo(field.type, args[0]!)],
-    start: ({ field }) => runningSum(field),
-  },
-  rollingMeanBy: {
+const running = (start: () => Runner, backward = false): RunningFunction => ({ kind: 'running', start, backward })
+
+const whole = (
+  evaluate: (column: Column, partitions: Partitions, memory: Allocator) => Column,
+  backward = false,
+): WholeFunction => ({
+  kind: 'whole',
+  backward,
+  evaluate: ([column], partitions, memory) => evaluate(column!, partitions, memory),
+})
+
+const extremes =
+  (greatest: boolean): Maker<WindowFunctions['cumMin']> =>
+  (options) =>
+    whole((column, partitions, memory) => runningExtremes(column, partitions, greatest, memory), options?.reverse)
+
+const filling =
+  (backward: boolean): Maker<WindowFunctions['forwardFill']> =>
+  (options) => ({
+    ...whole((column, partitions, memory) => filled(column, partitions, options?.limit ?? Infinity, memory), backward),
+    ...(options && { reach: { before: backward ? 0 : options.limit, after: backward ? options.limit : 0 } }),
+  })
+
+const byRows =
+  (statistic: Statistic): Maker<RowFrame> =>
+  (options, field) => ({
     kind: 'framed',
-    inputs: ({ args }) => [castTo(types.float64, args[0]!), args[1]!],
+    reach: options,
+    evaluate: ([values], starts, memory) =>
+      summarizeFrames(statistic, values!, rowFrames(starts, options, memory), { field, options }, memory),
+  })
+
+const byTime =
+  (statistic: Statistic): Maker<TimeFrame> =>
+  (options, field) => ({
+    kind: 'framed',
     orderedBy: 1,
-    evaluate([values, times], starts, { options }, memory) {
-      const frames = timeFrames(times as FixedColumn, starts, options.window, memory)
-      return frameMeans(values as FixedColumn, frames, options.minSamples, memory)
+    evaluate([values, times], starts, memory) {
+      const frames = timeFrames(times as FixedColumn, starts, options, memory)
+      const results = summarizeFrames(statistic, values!, frames, { field, options }, memory)
+      return withValidity(results, bothValid(results.validity, times!.validity, results.length, memory))
     },
-  },
+  })
+
+const WINDOW_FUNCTIONS: { readonly [Name in WindowName]: Maker<WindowFunctions[Name]> } = {
+  cumSum: (options, field) => running(() => runningSum(field), options?.reverse),
+  cumProd: (options, field) => running(() => runningProduct(field), options?.reverse),
+  cumCount: (options) => ({ ...running(() => runningCount(1), options?.reverse), keepsArgument: true }),
+  cumMin: extremes(false),
+  cumMax: extremes(true),
+  rowIndex: ({ offset }) => running(() => runningCount(offset)),
+  ewmMean: (options) => running(() => runningWeightedMean(options)),
+  forwardFill: filling(false),
+  backwardFill: filling(true),
+  rank: (options) => ({
+    ...whole((column, partitions, memory) => ranks(column, partitions, options, memory)),
+    keepsArgument: true,
+  }),
+  shift: ({ by }) => ({
+    kind: 'framed',
+    reach: { before: Math.max(by, 0), after: Math.max(-by, 0) },
+    evaluate: (inputs, starts, memory) => shifted(inputs, starts, by, memory),
+  }),
+  rollingSum: byRows('Sum'),
+  rollingMean: byRows('Mean'),
+  rollingMin: byRows('Min'),
+  rollingMax: byRows('Max'),
+  rollingStd: byRows('Std'),
+  rollingVar: byRows('Var'),
+  rollingMedian: byRows('Median'),
+  rollingSumBy: byTime('Sum'),
+  rollingMeanBy: byTime('Mean'),
+  rollingMinBy: byTime('Min'),
+  rollingMaxBy: byTime('Max'),
+  rollingStdBy: byTime('Std'),
+  rollingVarBy: byTime('Var'),
+  rollingMedianBy: byTime('Median'),
 }
 
 export const isOrderedCall = (call: WindowCall): call is OrderedCall => Object.hasOwn(WINDOW_FUNCTIONS, call.fn)
 
-export const windowFunctionOf = <Name extends WindowName>(call: OrderedCall<Name>): WindowFunction<Name> =>
-  WINDOW_FUNCTIONS[call.fn]
+export const windowFunctionOf = <Name extends WindowName>(call: OrderedCall<Name>): WindowFunction =>
+  WINDOW_FUNCTIONS[call.fn](call.options, call.field)
+
+/** The columns that a call's function takes. */
+export const inputsOf = (call: OrderedCall): readonly Expr[] =>
+  call.args.map((arg, i) => (i > 0 || windowFunctionOf(call).keepsArgument ? arg : coerce(arg, call.field.type)))

@@ -5,8 +5,9 @@ import { Grouper } from '../hash/grouper.js'
 import { pickColumns } from '../morsel.js'
 import type { Operator, OperatorContext } from '../pipeline/operator.js'
 import { perSplit } from '../pipeline/per-split.js'
+import { invert } from '../sort/order.js'
 import { rangeOfWords } from '../sort/radix.js'
-import { evaluateWindow, invert, type WindowSpec } from './evaluate.js'
+import { evaluateWindow, type WindowSpec } from './evaluate.js'
 import { type RunningFunction, windowFunctionOf } from './functions.js'
 
 /**
@@ -29,7 +30,7 @@ export interface RunningOptions {
 /** Appends the columns of running functions in input order, as the rows pass. One thread must see them all. */
 export function runningWindow({ spec: { partitionBy, ordered }, expectedRows }: RunningOptions): Operator {
   const grouper = partitionBy.length === 0 ? undefined : new Grouper(partitionBy.length, expectedRows)
-  const runners = ordered.map(({ call }) => (windowFunctionOf(call) as RunningFunction).start(call))
+  const runners = ordered.map(({ call }) => (windowFunctionOf(call) as RunningFunction).start())
   return {
     push(batch, arena) {
       const { length } = batch

@@ -3,7 +3,7 @@ import { arrayTypeOf, byteWidthOf, type FixedColumn, fixedColumn, viewAs } from 
 import { fail } from '../../core/errors.js'
 import type { Field } from '../../core/expr.js'
 import { formatType, integerRange, isFloat, isWideDecimal } from '../../core/types.js'
-import type { Runner } from './functions.js'
+import { growingStates, type Runner } from './state.js'
 
 function sumFloats(
   { values, validity }: FixedColumn,
@@ -72,15 +72,10 @@ function sumWideDecimals(column: FixedColumn, groups: Int32Array, totals: Int32A
 
 /** Takes a column of the field's type: float64, a 64-bit integer, a duration or a wide decimal. */
 export function runningSum({ name, type }: Field): Runner {
-  const wordsPerTotal = byteWidthOf(type) / 4
   const sumIntegers = isWideDecimal(type) ? sumWideDecimals : sumLongs
-  let totals = new Int32Array(0)
+  const states = growingStates(byteWidthOf(type) / 4)
   return (inputs, { groups, count }, memory) => {
-    if (totals.length < count * wordsPerTotal) {
-      const grown = new Int32Array(Math.max(count * wordsPerTotal, totals.length * 2))
-      grown.set(totals)
-      totals = grown
-    }
+    const totals = states(count)
     const column = inputs[0] as FixedColumn
     const sums = memory.allocate(arrayTypeOf(type), column.values.length)
     if (isFloat(type)) sumFloats(column, groups, viewAs(Float64Array, totals), sums as Float64Array)

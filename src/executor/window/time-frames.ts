@@ -5,7 +5,8 @@ import { type FixedColumn, viewAs } from '../../core/column.js'
 import type { Duration } from '../../core/duration.js'
 import { type TimeZone, timeZoneOf } from '../../core/time-zone.js'
 import { type DataType, TICKS_PER_SECOND } from '../../core/types.js'
-import type { Frames } from './sliding.js'
+import type { TimeFrame } from '../../core/window-functions.js'
+import type { Frames } from './frames.js'
 
 const NANOSECONDS_PER_SECOND = 1e9
 const SECONDS_PER_HOUR = 3600
@@ -80,9 +81,11 @@ interface Reach {
   readonly calendar: CalendarReach | undefined
   readonly seconds: number
   readonly nanoseconds: number
+  /** Whether rows at the row's own time count. */
+  readonly includesNow: boolean
 }
 
-function reachOf(window: Duration, type: DataType): Reach {
+function reachOf({ window, closed }: TimeFrame, type: DataType): Reach {
   const zone = timeZoneOf(type.kind === 'datetime' ? type.timeZone : undefined)
   const [seconds, nanoseconds] = floorDivMod(window.nanoseconds, TICKS_PER_SECOND.ns)
   const isExact = window.months === 0 && (window.days === 0 || zone.name === 'UTC')
@@ -90,7 +93,9 @@ function reachOf(window: Duration, type: DataType): Reach {
   return {
     calendar,
     seconds: Number(seconds) + (isExact ? window.days * SECONDS_PER_DAY : 0),
-    nanoseconds: Number(nanoseconds) | 0,
+    // One nanosecond further takes in the rows on the edge.
+    nanoseconds: (Number(nanoseconds) + Number(closed === 'left' || closed === 'both')) | 0,
+    includesNow: closed === 'right' || closed === 'both',
   }
 }
 
@@ -112,25 +117,26 @@ function frameRows(
 
     const edge = second - reach.seconds - (calendar === undefined ? 0 : calendar.at(second))
     const fraction = nanosecond - reach.nanoseconds
-    while (start < end && !isAfter(seconds[start]! - edge, nanoseconds[start]! - fraction)) start++
+    const until = reach.includesNow ? end : row
+    while (start < until && !isAfter(seconds[start]! - edge, nanoseconds[start]! - fraction)) start++
     // A month's end or a change of clocks can move the edge back.
     if (calendar !== undefined) {
       while (start > first && isAfter(seconds[start - 1]! - edge, nanoseconds[start - 1]! - fraction)) start--
     }
     for (; row < end; row++) {
       starts[row] = start
-      ends[row] = end
+      ends[row] = until
     }
   }
 }
 
 /**
- * For each row at time `t`, the rows of its partition in `(t - window, t]`. Each partition is in time order, with
+ * For each row at time `t`, the rows of its partition from `t - window` to `t`. Each partition is in time order, with
  * nulls first. A row without a time has an empty frame and is in no other.
  */
-export function timeFrames(times: FixedColumn, partitions: Int32Array, window: Duration, memory: Allocator): Frames {
+export function timeFrames(times: FixedColumn, partitions: Int32Array, frame: TimeFrame, memory: Allocator): Frames {
   const instants = instantsOf(times, memory)
-  const reach = reachOf(window, times.type)
+  const reach = reachOf(frame, times.type)
   const frames = { starts: memory.allocate(Int32Array, times.length), ends: memory.allocate(Int32Array, times.length) }
   for (let partition = 1; partition < partitions.length; partition++) {
     const last = partitions[partition]!

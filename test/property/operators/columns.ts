@@ -51,6 +51,15 @@ export default {
       return withColumns(input, builder, [named(term, builder.fresh('w'))])
     },
   },
+  withRowIndex: {
+    apply(input, builder) {
+      need(input.ordered)
+      const [name, offset] = [builder.fresh('i'), builder.random.pick([0, 7, 2 ** 32 - 2])]
+      const index = named({ kind: 'int', code: '', sql: `(row_number() over (order by ${ROW}) + ${offset - 1})` }, name)
+      const code = `withRowIndex('${name}', ${offset})`
+      return project(input, builder, code, [index, ...input.columns.map(columnTerm)], input.unique)
+    },
+  },
   select: {
     weight: 2,
     apply(input, builder) {
