@@ -12,6 +12,10 @@ export interface Contender<Result = unknown> {
 export interface Peer<Result = unknown> extends Contender<Result> {
   /** The least acceptable ratio of the peer's time to ours: 2 is twice as fast, 0.8 is within 1.25×. */
   readonly target?: number
+  /** The least acceptable geometric mean of that ratio over the suite. */
+  readonly meanTarget?: number
+  /** Printed beside the times: how the peer was run. */
+  readonly note?: string
   /** Marks a lower bound that computes no answer. It is neither checked nor counted in the mean. */
   readonly floor?: boolean
 }
@@ -26,11 +30,31 @@ export interface Case {
   readonly peers: readonly Peer[]
 }
 
-/** The default export of a file in suites/. It sets up its data, yields its cases, and cleans up in `finally`. */
-export type Suite = () => AsyncIterable<Case>
+/** A ratio with a ceiling, such as our memory over a peer's. */
+export interface Reading {
+  readonly label: string
+  readonly ratio: number
+  readonly atMost?: number
+}
 
+/** A case that takes its own measurements. */
+export interface Gauge {
+  readonly name: string
+  read(): Promise<readonly Reading[]>
+}
+
+/**
+ * The default export of a file in suites/. It sets up its data, yields its cases, and cleans up in `finally`.
+ * It need not prepare a case whose name `wanted` does not match.
+ */
+export type Suite = (wanted: RegExp) => AsyncIterable<Case | Gauge>
+
+/** The best times of a case, in milliseconds. */
 export interface Comparison {
+  readonly name: string
   readonly peer: Peer
+  readonly ourTime: number
+  readonly peerTime: number
   readonly ratio: number
 }
 
@@ -51,7 +75,7 @@ export function hardware(): string {
 }
 
 /** Float sums differ in their last digits with the order of addition. Everything else must be equal. */
-function agree(a: unknown, b: unknown): boolean {
+export function agree(a: unknown, b: unknown): boolean {
   if (Object.is(a, b)) return true
   if (typeof a === 'number' && typeof b === 'number') {
     return Number.isSafeInteger(a) && Number.isSafeInteger(b) ? a === b : Math.abs(a - b) <= 1e-9 * Math.abs(a)
@@ -97,6 +121,9 @@ function formatTimes(name: string, sorted: readonly number[]): string {
   return `  ${name.padEnd(28)} best ${ms(sorted[0]!)}   median ${ms(median)}`
 }
 
+const verdict = (target: string, isMet: boolean) => `   target ${target}×: ${isMet ? 'met' : 'MISSED'}`
+const atLeast = (ratio: number, target?: number) => (target ? verdict(String(target), ratio >= target) : '')
+
 /** Checks and times a case, and prints a line for each contender. A ratio is the peer's best time over ours. */
 export async function measure({ name, threads, runs = 7, peers, ...rest }: Case): Promise<Comparison[]> {
   console.log(`\n${name} (${threads} ${threads === 1 ? 'thread' : 'threads'}, ${runs} runs)`)
@@ -105,22 +132,53 @@ export async function measure({ name, threads, runs = 7, peers, ...rest }: Case)
   const [ourTimes, ...peerTimes] = await time([ours, ...peers], runs)
   console.log(formatTimes(ours.name, ourTimes!))
   return peers.map((peer, index) => {
-    const ratio = peerTimes[index]![0]! / ourTimes![0]!
-    const verdict = peer.target ? `   target ${peer.target}×: ${ratio >= peer.target ? 'met' : 'MISSED'}` : ''
-    console.log(`${formatTimes(peer.name, peerTimes[index]!)}   ${ratio.toFixed(2).padStart(6)}×${verdict}`)
-    return { peer, ratio }
+    const [ourTime, peerTime] = [ourTimes![0]!, peerTimes[index]![0]!]
+    const ratio = peerTime / ourTime
+    const remarks = atLeast(ratio, peer.target) + (peer.note ? `   (${peer.note})` : '')
+    console.log(`${formatTimes(peer.name, peerTimes[index]!)}   ${ratio.toFixed(2).padStart(6)}×${remarks}`)
+    return { name, peer, ourTime, peerTime, ratio }
   })
 }
 
-export function printSummary(comparisons: readonly Comparison[]): void {
-  const rivals = comparisons.filter(({ peer }) => !peer.floor)
-  console.log()
-  for (const name of new Set(rivals.map(({ peer }) => peer.name))) {
-    const logs = rivals.filter(({ peer }) => peer.name === name).map(({ ratio }) => Math.log(ratio))
-    const mean = Math.exp(logs.reduce((sum, log) => sum + log) / logs.length)
-    console.log(`Geometric mean against ${name}: ${mean.toFixed(2)}× (cases: ${logs.length})`)
+export async function printGauge(gauge: Gauge): Promise<void> {
+  console.log(`\n${gauge.name}`)
+  for (const { label, ratio, atMost } of await gauge.read()) {
+    const remark = atMost ? verdict(`at most ${atMost}`, ratio <= atMost) : ''
+    console.log(`  ${label.padEnd(66)} ${ratio.toFixed(2).padStart(6)}×${remark}`)
   }
-  const targeted = comparisons.filter(({ peer }) => peer.target)
+}
+
+function printAgainst(rival: string, comparisons: readonly Comparison[], meanTarget?: number): void {
+  const total = (of: (comparison: Comparison) => number) => comparisons.reduce((sum, each) => sum + of(each), 0)
+  const mean = Math.exp(total(({ ratio }) => Math.log(ratio)) / comparisons.length)
+  const lowest = comparisons.reduce((a, b) => (b.ratio < a.ratio ? b : a))
+  const [ours, theirs] = [total(({ ourTime }) => ourTime), total(({ peerTime }) => peerTime)]
+  console.log(
+    `Geometric mean against ${rival}: ${mean.toFixed(2)}× (cases: ${comparisons.length})${atLeast(mean, meanTarget)}`,
+  )
+  console.log(
+    `  lowest ${lowest.ratio.toFixed(2)}× (${lowest.name}); in total ${ours.toFixed(1)} ms against ${theirs.toFixed(1)} ms`,
+  )
+}
+
+/** Takes the comparisons of each case. */
+export function printSummary(cases: readonly (readonly Comparison[])[]): void {
+  const isRival = ({ peer }: Comparison) => !peer.floor
+  const rivals = cases.flat().filter(isRival)
+  const names = new Set(rivals.map(({ peer }) => peer.name))
+  console.log()
+  for (const name of names) {
+    const against = rivals.filter(({ peer }) => peer.name === name)
+    printAgainst(name, against, against[0]!.peer.meanTarget)
+  }
+  const fastest = cases.flatMap((each) =>
+    each
+      .filter(isRival)
+      .sort((a, b) => a.ratio - b.ratio)
+      .slice(0, 1),
+  )
+  if (names.size > 1) printAgainst('the faster peer of each case', fastest)
+  const targeted = cases.flat().filter(({ peer }) => peer.target)
   const met = targeted.filter(({ peer, ratio }) => ratio >= peer.target!)
-  console.log(`All answers agree. Targets met: ${met.length} of ${targeted.length}.`)
+  if (targeted.length > 0) console.log(`Targets met: ${met.length} of ${targeted.length}.`)
 }
