@@ -66,12 +66,34 @@ export interface ScalarFunctions extends TemporalFunctions, StringFunctions {
   abs: undefined
   /** Half to even, keeping the type. */
   round: { readonly decimals: number }
+  // The argument has the call's type, a float.
+  sqrt: undefined
+  floor: undefined
+  ceil: undefined
+  // Of float64 values.
+  math: { readonly fn: MathName }
+  pow: undefined
+  atan2: undefined
+  /** Never null itself. The call's type names the fields. */
+  struct: undefined
+  field: { readonly index: number }
+  /** Of a list of float64, skipping its nulls. */
+  listQuantile: AggregateFunctions['quantile']
   /**
    * Stands for `isIn` of the keys that the join with this slot finds at run time. It is only ever a whole filter, in or
    * just above a scan, and the join matches the keys anyway, so dropping it is always sound.
    */
   joinKeys: { readonly slot: number }
 }
+
+type Trigonometric = 'sin' | 'cos' | 'tan'
+/** Named as in JavaScript's `Math`. */
+export type MathName =
+  'cbrt' | 'exp' | `log${'' | '2' | '10' | '1p'}` | Trigonometric | `a${Trigonometric}` | `${Trigonometric}h`
+
+export const INTERPOLATIONS = ['nearest', 'lower', 'higher', 'midpoint', 'linear', 'equiprobable'] as const
+/** What a quantile gives where it falls between two values. */
+export type Interpolation = (typeof INTERPOLATIONS)[number]
 
 export type FunctionName = keyof ScalarFunctions
 
@@ -85,7 +107,7 @@ interface CallOf<Name extends FunctionName> {
 
 export type Call<Name extends FunctionName = FunctionName> = { [Fn in Name]: CallOf<Fn> }[Name]
 
-/** Each aggregate function with its options. All skip nulls, except `len`, `first`, `last` and `nUnique`. */
+/** Each aggregate function with its options. All skip nulls, except `len`, `first`, `last`, `nUnique` and `implode`. */
 export interface AggregateFunctions {
   /** Counts rows; takes no argument. Counts are int64. */
   len: undefined
@@ -98,6 +120,26 @@ export interface AggregateFunctions {
   max: undefined
   first: undefined
   last: undefined
+  nUnique: undefined
+  nullCount: undefined
+  any: undefined
+  all: undefined
+  /** Of int64 or float64. */
+  product: undefined
+  // Of float64 values.
+  var: { readonly ddof: number }
+  std: { readonly ddof: number }
+  cov: { readonly ddof: number }
+  corr: undefined
+  quantile: { readonly quantile: number; readonly interpolation: Interpolation }
+  /** The values as a list, in the order of their rows. */
+  implode: undefined
+  /** A list of the greatest or least values, best first. As a partial result, it also merges such lists. */
+  topK: { readonly k: number; readonly descending: boolean }
+  /** Only a partial result: a struct of counts, means and squared deviations, from float64 values or such structs. */
+  moments: undefined
+  /** Only a partial result: a product of float64, or of int64 modulo 2^64. */
+  rawProduct: undefined
 }
 
 export type AggregateName = keyof AggregateFunctions

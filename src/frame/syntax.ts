@@ -1,4 +1,5 @@
-import type { AggregateFunctions, AggregateName, Expr as BoundExpr, WindowFunctions, WindowName } from '../core/expr.js'
+import type { AggregateFunctions, Expr as BoundExpr, WindowFunctions, WindowName } from '../core/expr.js'
+import type { PublicAggregate } from '../core/functions/aggregates.js'
 import type { ScalarName, ScalarOptions } from '../core/functions/scalars.js'
 
 /** An expression as the user wrote it: columns go by name, and nothing has a type yet. */
@@ -8,7 +9,13 @@ export type Syntax = Traits &
     | { readonly kind: 'bound'; readonly expr: BoundExpr }
     | { readonly kind: 'alias' }
     | { readonly kind: 'scalar'; readonly fn: ScalarName; readonly options: unknown }
-    | { readonly kind: 'aggregate'; readonly fn: AggregateName; readonly options: unknown }
+    | {
+        readonly kind: 'aggregate'
+        readonly fn: PublicAggregate
+        readonly options: unknown
+        /** Whether the last argument is a condition on the rows. */
+        readonly filtered?: true
+      }
     | { readonly kind: 'window'; readonly fn: WindowName; readonly options: unknown }
     | { readonly kind: 'over'; readonly partitionBy: readonly Syntax[]; readonly orderBy: readonly SortSyntax[] }
   )
@@ -51,7 +58,7 @@ export function scalarSyntax<Name extends ScalarName>(
   return { kind: 'scalar', name, perRow: args.some((arg) => arg.perRow), args, fn, options }
 }
 
-export function aggregateSyntax<Name extends AggregateName>(
+export function aggregateSyntax<Name extends PublicAggregate>(
   fn: Name,
   args: readonly Syntax[],
   options?: AggregateFunctions[Name],

@@ -1,12 +1,16 @@
 import type { AggregateFunctions, AggregateName, Expr } from '../expr.js'
-import { type DataType, isFloat, isNested, isNumeric, MAX_PRECISION, types } from '../types.js'
-import { coerce } from './coerce.js'
+import { type DataType, isFloat, isInteger, isNested, isNumeric, MAX_PRECISION, types } from '../types.js'
+import { asNumber } from './arithmetic.js'
+import { asCondition, coerce } from './coerce.js'
+import { asFloat64 } from './maths.js'
 import { type One, wrongType } from './rule.js'
 
 /** What a rule makes of an aggregate or window function. The binder gives it a field and a plan node. */
 export interface Signature {
   readonly args: readonly Expr[]
   readonly type: DataType
+  /** The rows that an aggregate sees. */
+  readonly filter?: Expr
   /** Whether the result follows the order of the rows: where they have one, or so much that they must. */
   readonly order?: 'used' | 'required'
 }
@@ -37,6 +41,19 @@ export function extreme(operation: string, arg: Expr): Signature {
 const counting = (args: readonly Expr[]): Signature => ({ args, type: types.int64 })
 const picking = (args: One): Signature => ({ args, type: args[0].type, order: 'used' })
 
+const statistic =
+  (operation: string) =>
+  (args: readonly Expr[]): Signature => ({ args: args.map((arg) => asFloat64(operation, arg)), type: types.float64 })
+
+function product([arg]: One): Signature {
+  const number = asNumber('product', arg)
+  const type = isInteger(number.type) ? types.int64 : types.float64
+  return { args: [coerce(number, type)], type }
+}
+
+/** The aggregates that a query can call. */
+export type PublicAggregate = Exclude<AggregateName, 'moments' | 'rawProduct'>
+
 export const aggregateRules = {
   len: counting,
   count: counting,
@@ -46,4 +63,16 @@ export const aggregateRules = {
   max: ([arg]: One) => extreme('max', arg),
   first: picking,
   last: picking,
-} satisfies { [Name in AggregateName]: (args: never, options: AggregateFunctions[Name]) => Signature }
+  nUnique: counting,
+  nullCount: counting,
+  any: ([arg]: One) => ({ args: [asCondition('any', arg)], type: types.boolean }),
+  all: ([arg]: One) => ({ args: [asCondition('all', arg)], type: types.boolean }),
+  product,
+  var: statistic('var'),
+  std: statistic('std'),
+  cov: statistic('cov'),
+  corr: statistic('corr'),
+  quantile: statistic('A median or quantile'),
+  implode: (args: One) => ({ args, type: types.list(args[0].type), order: 'used' }),
+  topK: ([arg]: One) => ({ ...extreme('topK or bottomK', arg), type: types.list(arg.type) }),
+} satisfies { [Name in PublicAggregate]: (args: never, options: AggregateFunctions[Name]) => Signature }

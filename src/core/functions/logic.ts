@@ -1,3 +1,4 @@
+import { fail } from '../errors.js'
 import { allOf, anyOf, call, type Expr } from '../expr.js'
 import { types } from '../types.js'
 import { asCondition, unify } from './coerce.js'
@@ -16,6 +17,13 @@ export const logicRules = {
   isNotNull: (args: One): Expr => call('isNotNull', args, types.boolean),
   coalesce: (args: readonly Expr[]): Expr => coalesce('coalesce', args),
   fillNull: (args: readonly Expr[]): Expr => coalesce('fillNull', args),
+  /** An aggregate takes over the filters in its argument, so one that gets here has none around it. */
+  filter: (): Expr =>
+    fail(
+      'INVALID_ARGUMENT',
+      "An expression's filter() must be followed by an aggregate, as in col('x').filter(condition).sum(). " +
+        "To drop rows, use the frame's filter().",
+    ),
   when(args: readonly Expr[]): Expr {
     const isValue = (index: number) => index % 2 === 1 || index === args.length - 1
     const values = unify(

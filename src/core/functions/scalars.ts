@@ -3,7 +3,9 @@ import { arithmeticRules } from './arithmetic.js'
 import { castRules } from './cast.js'
 import { comparisonRules } from './comparison.js'
 import { logicRules } from './logic.js'
+import { mathRules } from './maths.js'
 import { stringRules } from './strings.js'
+import { structRules } from './structs.js'
 import { temporalRules } from './temporal.js'
 import { changeRules } from './windows.js'
 
@@ -16,6 +18,8 @@ export const scalarRules = {
   ...logicRules,
   ...arithmeticRules,
   ...castRules,
+  ...mathRules,
+  ...structRules,
   ...changeRules,
   ...temporalRules,
   ...stringRules,

@@ -64,7 +64,7 @@ export function canFail(expr: Expr): boolean {
   return someExpr(expr, (node) => node.kind === 'call' && callCanFail(node))
 }
 
-const NULL_AWARE = ['isNull', 'isNotNull', 'and', 'or', 'when', 'coalesce'] as const
+const NULL_AWARE = ['isNull', 'isNotNull', 'and', 'or', 'when', 'coalesce', 'struct'] as const
 
 /** Whether the result is null wherever any argument is. */
 export function propagatesNull(expr: Call): boolean {

@@ -1,3 +1,4 @@
+import { bothValid } from '../../core/bitmap.js'
 import { type Batch, type BitsColumn, type Column, fixedColumn, isFixedWidth } from '../../core/column.js'
 import { concatColumns } from '../../core/concat.js'
 import {
@@ -13,16 +14,29 @@ import {
 } from '../../core/expr.js'
 import { substitute } from '../../core/expr-tree.js'
 import { sliceColumn } from '../../core/slice.js'
-import { type DataType, isFloat, isInteger, isWideDecimal, types } from '../../core/types.js'
+import {
+  type DataType,
+  isFloat,
+  isInteger,
+  isWideDecimal,
+  type ListType,
+  type StructType,
+  types,
+} from '../../core/types.js'
 import { evaluator } from '../compile/evaluate.js'
 import { Graph, type Node } from '../compile/graph.js'
 import { compileProjection } from '../compile/index.js'
 import { STEP_ROWS } from '../compile/simd/step.js'
 import { Arena } from '../scratch.js'
+import { Collector } from './collector.js'
 import { type BasicCall, expand } from './definitions.js'
-import { Picker } from './picker.js'
+import { DistinctCounter } from './distinct.js'
+import { type Keeper, onlyWhere } from './keeper.js'
+import { Moments } from './moments.js'
+import { Picker, type PickName } from './picker.js'
 import { StateTable } from './state-table.js'
-import { exactSum, extreme, FLOAT_SUM, type State, TALLY } from './states.js'
+import { exactSum, extreme, FLOAT_SUM, rawProduct, type State, TALLY } from './states.js'
+import { topValues } from './top-values.js'
 
 /** Results are computed this many groups at a time, to stay in the cache. */
 const FINISH_ROWS = 8192
@@ -49,13 +63,29 @@ function groupColumn(groups: Int32Array, length: number, arena: Arena): Column {
   return fixedColumn(types.int32, padded.subarray(0, length))
 }
 
+function keeperOf(basic: BasicCall): Keeper {
+  const { type } = basic.field
+  switch (basic.fn) {
+    case 'moments':
+      return new Moments(type as StructType)
+    case 'implode':
+      return new Collector(type as ListType)
+    case 'topK':
+      return topValues(type as ListType, basic.options.k, basic.options.descending)
+    case 'nUnique':
+      return new DistinctCounter()
+    default:
+      return new Picker(basic.fn as PickName, type)
+  }
+}
+
 /** The running state of some aggregates, for any number of groups. */
 export class Accumulators {
   readonly #graph: Graph
   readonly #width: number
   readonly #table = new StateTable()
-  readonly #pickers: Picker[] = []
-  /** For each picker, its values and its rows. */
+  readonly #keepers: { keeper: Keeper; from: number; to: number; filtered: boolean }[] = []
+  /** For each keeper, its arguments and then its rows, if it is filtered. */
   readonly #picked: Node[] = []
   /** The states, as the columns that the results are computed from. */
   readonly #states = new Map<unknown, { field: Field; read: (groupCount: number) => Column }>()
@@ -73,7 +103,7 @@ export class Accumulators {
   }
 
   get bytes(): number {
-    return this.#pickers.reduce((total, picker) => total + picker.bytes, this.#table.bytes)
+    return this.#keepers.reduce((total, { keeper }) => total + keeper.bytes, this.#table.bytes)
   }
 
   #stateField(key: unknown, name: string, type: DataType, read: (groupCount: number) => Column): Field {
@@ -82,7 +112,9 @@ export class Accumulators {
   }
 
   /** Sets up the states of a basic aggregate, and gives its value in terms of them. */
-  #plan({ fn, args, field: { name, type }, filter: own }: BasicCall, filter: Expr | undefined): Expr {
+  #plan(basic: BasicCall, filter: Expr | undefined): Expr {
+    const { fn, args, filter: own } = basic
+    const { name, type } = basic.field
     const rows = allOf([filter, own].filter((condition) => condition !== undefined))
     const arg = args[0]!
     const keep = (state: State, argument: Expr, stored: DataType): Field => {
@@ -101,15 +133,17 @@ export class Accumulators {
       const value = summand(arg)
       return keep(exactSum(value.type, type, name), onlyOn(rows, value), type)
     }
+    if (fn === 'rawProduct') return keep(rawProduct(type), onlyOn(rows, arg), type)
     if ((fn === 'min' || fn === 'max') && fitsLane(type)) {
       const stored = isFloat(type) ? types.float64 : type.kind === 'decimal' ? type : types.int64
       const best = keep(extreme(fn, stored), onlyOn(rows, arg), stored)
       return call('cast', [onlyOn(call('gt', [len(), nulls()], types.boolean), best)], type, { strict: true })
     }
-    const picker = new Picker(fn, type)
-    this.#pickers.push(picker)
-    this.#picked.push(this.#graph.add(arg.kind === 'call' ? onlyOn(rows, arg) : arg), this.#graph.add(rows))
-    return this.#stateField(picker, name, type, (groupCount) => picker.finish(groupCount))
+    const [keeper, from, filtered] = [keeperOf(basic), this.#picked.length, rows !== TRUE]
+    this.#keepers.push({ keeper, from, to: from + args.length, filtered })
+    for (const each of args) this.#picked.push(this.#graph.add(each.kind === 'call' ? onlyOn(rows, each) : each))
+    if (filtered) this.#picked.push(this.#graph.add(rows))
+    return this.#stateField(keeper, name, type, (groupCount) => keeper.finish(groupCount))
   }
 
   #compile(groups: Node | undefined): Evaluate {
@@ -126,8 +160,12 @@ export class Accumulators {
       ? [...batch.columns.slice(0, this.#width), groupColumn(groups, length, arena)]
       : batch.columns
     const picked = (groups ? this.#grouped : this.#single)!({ length, columns }, arena)
-    for (const [i, picker] of this.#pickers.entries()) {
-      picker.update(picked[i * 2]!, picked[i * 2 + 1] as BitsColumn, groups, groupCount)
+    if (this.#keepers.length === 0) return
+    const all = groups?.subarray(0, length) ?? arena.allocate(Int32Array, length).fill(0)
+    for (const { keeper, from, to, filtered } of this.#keepers) {
+      const rows = filtered ? (picked[to] as BitsColumn) : undefined
+      const counted = onlyWhere(all, rows && bothValid(rows.bits, rows.validity, length, arena), arena)
+      keeper.update(picked.slice(from, to), counted, groupCount, arena)
     }
   }
 

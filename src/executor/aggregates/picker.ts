@@ -1,9 +1,10 @@
-import { bothValid, isValid } from '../../core/bitmap.js'
-import { type BitsColumn, byteSizeOf, type Column } from '../../core/column.js'
+import { isValid } from '../../core/bitmap.js'
+import { byteSizeOf, type Column } from '../../core/column.js'
 import { concatColumns } from '../../core/concat.js'
 import { take, takeOrNull } from '../../core/take.js'
 import type { DataType } from '../../core/types.js'
 import { rowOrder } from '../compile/row-order.js'
+import type { Keeper } from './keeper.js'
 
 export type PickName = 'first' | 'last' | 'min' | 'max'
 
@@ -11,7 +12,7 @@ export type PickName = 'first' | 'last' | 'min' | 'max'
 const SPARE_CANDIDATES = 256
 
 /** Keeps one value of any type for each group: the best of each batch, and from time to time the best of those. */
-export class Picker {
+export class Picker implements Keeper {
   readonly #fn: PickName
   readonly #type: DataType
   #values: Column[] = []
@@ -26,27 +27,27 @@ export class Picker {
     this.#type = type
   }
 
-  update(values: Column, included: BitsColumn, groups: Int32Array | undefined, groupCount: number): void {
+  update([values]: readonly Column[], groups: Int32Array, groupCount: number): void {
     if (groupCount > this.#best.length) {
       const best = new Int32Array(groupCount * 2)
       best.set(this.#best)
       this.bytes += best.byteLength - this.#best.byteLength
       this.#best = best
     }
-    this.#keepBest(values, bothValid(included.bits, included.validity, values.length), groups)
+    this.#keepBest(values!, groups)
     if (this.#count > groupCount * 2 + SPARE_CANDIDATES) this.#compact()
   }
 
-  #keepBest(values: Column, included: Uint8Array | undefined, groups: Int32Array | undefined): void {
+  #keepBest(values: Column, groups: Int32Array): void {
     const [best, fn] = [this.#best, this.#fn]
     const order = fn === 'min' || fn === 'max' ? rowOrder(values, values) : undefined
-    const rows = order ? bothValid(included, values.validity, values.length) : included
+    const rows = order ? values.validity : undefined
     const sign = fn === 'max' ? 1 : -1
     const touched = new Int32Array(Math.min(values.length, best.length))
     let count = 0
     for (let row = 0; row < values.length; row++) {
-      if (!isValid(rows, row)) continue
-      const group = groups === undefined ? 0 : groups[row]!
+      const group = groups[row]!
+      if (group < 0 || !isValid(rows, row)) continue
       const held = best[group]!
       if (held === 0) touched[count++] = group
       if (held === 0 || (order ? order(row, held - 1) * sign > 0 : fn === 'last')) best[group] = row + 1
@@ -73,7 +74,7 @@ export class Picker {
     }
     ;[this.#values, this.#groups, this.#count, this.bytes] = [[], [], 0, this.#best.byteLength]
     this.#best.fill(0)
-    this.#keepBest(values, undefined, groups)
+    this.#keepBest(values, groups)
   }
 
   finish(groupCount: number): Column {

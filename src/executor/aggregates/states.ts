@@ -115,6 +115,28 @@ export const FLOAT_SUM: State = {
   read: readAs(types.float64),
 }
 
+/** A product of float64, or of int64 modulo 2^64. */
+export function rawProduct(type: DataType): State {
+  const one = isFloat(type) ? 0x3ff0_0000_0000_0000n : 1n
+  return {
+    name: 'product',
+    initial: [one],
+    update(step, target, value, rows) {
+      const none = integers.splat64(step, one)
+      const factors = isFloat(type) ? value.vectors : integers.resize(step, value, 4)
+      fold(
+        step,
+        target,
+        isFloat(type) ? 'f64' : 'i64',
+        'mul',
+        none,
+        selectVectors(step, rows, factors, [none, none, none, none]),
+      )
+    },
+    read: readAs(type),
+  }
+}
+
 /** Rows that an exact sum can take before its digits need carrying. */
 export const ROWS_BETWEEN_CARRIES = 2 ** 30
 

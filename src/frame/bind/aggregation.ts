@@ -1,21 +1,13 @@
 import { fail } from '../../core/errors.js'
-import {
-  type AggregateCall,
-  allOf,
-  call,
-  type Expr,
-  FALSE,
-  type Field,
-  isCall,
-  newField,
-  TRUE,
-} from '../../core/expr.js'
-import { argsOf, fieldsIn, someExpr, substitute } from '../../core/expr-tree.js'
-import { asCondition } from '../../core/functions/coerce.js'
-import { callCanFail, canFail } from '../../core/functions/traits.js'
-import type { Plan } from '../../core/plan.js'
-import { foldTree, nodesOf } from '../../core/tree.js'
-import { types } from '../../core/types.js'
+import { type AggregateCall, allOf, call, type Expr, FALSE, type Field, newField, TRUE } from '../../core/expr.js'
+import { argsOf, fieldsIn, substitute } from '../../core/expr-tree.js'
+import { asCondition, coerce } from '../../core/functions/coerce.js'
+import { is64BitInteger } from '../../core/functions/supertype.js'
+import { canFail } from '../../core/functions/traits.js'
+import type { Aggregate, Plan } from '../../core/plan.js'
+import { foldTree } from '../../core/tree.js'
+import { isInteger, isWideDecimal, MAX_PRECISION, types } from '../../core/types.js'
+import { aggregateOf, bareColumnOf } from '../aggregate-syntax.js'
 import { NO_SYNTAX, operandsOf, type Syntax, type SyntaxOf } from '../syntax.js'
 import { bindScalar, callKey, newCall, rebind, signatureOf } from './calls.js'
 import { assign, checkDistinct, project, USE_ALIAS } from './columns.js'
@@ -29,11 +21,29 @@ export interface Grouping {
 const childrenAboveAggregates = (node: Syntax) =>
   node.kind === 'scalar' || node.kind === 'alias' ? operandsOf(node) : NO_SYNTAX
 
-const hasFailingCast = (expr: Expr) => someExpr(expr, (node) => isCall(node, 'cast') && callCanFail(node))
+const WHOLE = types.decimal(MAX_PRECISION)
 
-/** Such a condition takes a pass of its own to know on each row, which an overflow alone is too rare to pay for. */
-const hasAggregate = (condition: Syntax) =>
-  [...nodesOf([condition], operandsOf)].some(({ kind }) => kind === 'aggregate')
+function mayFail({ fn, args, filter = TRUE }: AggregateCall): boolean {
+  if ([...args, filter].some(canFail)) return true
+  if (fn === 'product') return isInteger(args[0]!.type)
+  return fn === 'sum' && (isWideDecimal(args[0]!.type) || args[0]!.type.kind === 'duration')
+}
+
+/** Distinct values are counted by grouping on them first, which all threads share however few the groups are. */
+function stackDistinct(plan: Aggregate): Aggregate {
+  const [only, ...others] = plan.calls
+  if (only?.fn !== 'nUnique' || only.filter !== undefined || others.length > 0) return plan
+  const keys = [...plan.keys.map(({ expr }) => expr), only.args[0]!].map((expr) => ({
+    field: newField(expr.kind === 'column' ? expr.name : 'key', expr.type),
+    expr,
+  }))
+  return {
+    ...plan,
+    input: { ...plan, keys, calls: [] },
+    keys: plan.keys.map(({ field }, i) => ({ field, expr: keys[i]!.field })),
+    calls: [{ field: only.field, fn: 'len', args: [], options: undefined }],
+  }
+}
 
 /** Gives the keys and a value of each expression for each group. An aggregate inside another sees its own group. */
 export function bindAggregation(operation: string, input: Plan, grouping: Grouping, exprs: readonly Syntax[]): Plan {
@@ -49,7 +59,7 @@ export function bindAggregation(operation: string, input: Plan, grouping: Groupi
     fail(
       'TYPE_MISMATCH',
       `${operation} needs one value for each group, but ${what} has one for each row. ` +
-        'Reduce it with an aggregate such as sum() or first().',
+        'Reduce it with an aggregate such as sum() or first(), or make a list with implode().',
     )
 
   const keyOf = (name: string) => {
@@ -77,9 +87,16 @@ export function bindAggregation(operation: string, input: Plan, grouping: Groupi
       const guarded = new Map<number, Expr>()
       for (const field of fieldsIn([arg])) {
         const aggregate = callsByField.get(field)
-        if (aggregate === undefined || !aggregate.args.some(canFail)) continue
+        if (aggregate === undefined) continue
+        if (!mayFail(aggregate)) {
+          if (aggregate.fn !== 'sum' || !is64BitInteger(aggregate.args[0]!.type)) continue
+          // Summed as a decimal, only the cast back can fail, and that is inside the branch.
+          const wide = { ...aggregate, field: newField(field.name, WHOLE), args: [coerce(aggregate.args[0]!, WHOLE)] }
+          callsByField.set(wide.field, wide)
+          guarded.set(field.id, coerce(wide.field, field.type))
+          continue
+        }
         const conditions = node.args.filter((_, i) => i % 2 === 0 && i < position)
-        if (!aggregate.args.some(hasFailingCast) && conditions.some(hasAggregate)) continue
         const branches = conditions.flatMap((condition, i) => [
           asCondition('when', rows.bind(condition, group)),
           2 * i + 1 === position ? TRUE : FALSE,
@@ -116,7 +133,12 @@ export function bindAggregation(operation: string, input: Plan, grouping: Groupi
   }
 
   const bound = new Map<Syntax, Expr>()
-  const values = exprs.map((output) =>
+  const listedIfBare = (output: Syntax): Syntax => {
+    const name = bareColumnOf(output)
+    const isKey = (field: Field) => keys.some((key) => key.expr === field)
+    return name === undefined || isKey(rows.find(name)) ? output : aggregateOf('implode', [output])
+  }
+  const values = exprs.map(listedIfBare).map((output) =>
     assign(
       output.name,
       foldTree<Syntax, Expr>(output, childrenAboveAggregates, (node, args) => bindNode(node, args, output), bound),
@@ -124,7 +146,7 @@ export function bindAggregation(operation: string, input: Plan, grouping: Groupi
   )
   const calls = fieldsIn(values.map(({ expr }) => expr)).flatMap((field) => callsByField.get(field) ?? [])
   const { maintainOrder } = grouping
-  return project({ kind: 'aggregate', input: rows.plan(), keys, calls, maintainOrder }, [
+  return project(stackDistinct({ kind: 'aggregate', input: rows.plan(), keys, calls, maintainOrder }), [
     ...keys.map(({ field }) => assign(field.name, field)),
     ...values,
   ])

@@ -22,16 +22,17 @@ export function bindScalar(node: SyntaxOf<'scalar'>, args: readonly Expr[]): Exp
 
 export function signatureOf(node: ManyRowSyntax, args: readonly Expr[]): Signature {
   const rule = node.kind === 'aggregate' ? aggregateRules[node.fn] : windowRules[node.fn]
-  return apply(rule, args, node.options)
+  if (node.kind !== 'aggregate' || !node.filtered) return apply<Signature>(rule, args, node.options)
+  return { ...apply<Signature>(rule, args.slice(0, -1), node.options), filter: args.at(-1)! }
 }
 
 /** Equal for calls that compute the same thing from the same rows. */
-export function callKey(node: ManyRowSyntax, { args }: Signature): string {
-  return `${node.fn}(${args.map(exprKey).join()})${valueKey(node.options)}`
+export function callKey(node: ManyRowSyntax, { args, filter }: Signature): string {
+  return `${node.fn}(${args.map(exprKey).join()})${valueKey(node.options)}${filter ? exprKey(filter) : ''}`
 }
 
-export function newCall(node: ManyRowSyntax, { args, type }: Signature, name: string): WindowCall {
-  return { field: newField(name, type), fn: node.fn, args, options: node.options } as WindowCall
+export function newCall(node: ManyRowSyntax, { args, type, filter }: Signature, name: string): WindowCall {
+  return { field: newField(name, type), fn: node.fn, args, options: node.options, filter } as WindowCall
 }
 
 /** Makes an expression from another query read the columns of the same names here. */

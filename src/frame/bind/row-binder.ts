@@ -1,5 +1,5 @@
 import { fail } from '../../core/errors.js'
-import type { Expr, Field, WindowCall } from '../../core/expr.js'
+import { type Expr, type Field, TRUE, type WindowCall } from '../../core/expr.js'
 import { exprKey } from '../../core/expr-key.js'
 import { fieldsIn } from '../../core/expr-tree.js'
 import type { Plan, SortKey, Window } from '../../core/plan.js'
@@ -124,7 +124,12 @@ export class RowBinder {
     // Ties in `orderBy` follow the input's order.
     if (signature.order) this.useOrder(node.fn, orderBy.length > 0 ? 'used' : signature.order)
 
-    const reads = fieldsIn([...signature.args, ...partitionBy, ...orderBy.map((key) => key.expr)])
+    const reads = fieldsIn([
+      ...signature.args,
+      signature.filter ?? TRUE,
+      ...partitionBy,
+      ...orderBy.map((key) => key.expr),
+    ])
     const level = 1 + reads.reduce((highest, field) => Math.max(highest, this.#levels.get(field) ?? 0), 0)
     const stageKey = `${level} ${partitionBy.map(exprKey).join()} by ${orderBy.map(sortKeyText).join()}`
     const stage = this.#stages.get(stageKey) ?? { level, partitionBy, orderBy, calls: new Map() }

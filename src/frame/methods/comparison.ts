@@ -82,4 +82,19 @@ export abstract class ComparisonMethods<Inputs extends string, Name extends stri
   not(): Applied<this, 'test'> {
     return scalar('not', [this])
   }
+
+  /** True where exactly one side is. */
+  xor<Other extends Operand>(other: Other): Applied<this, 'test', Other> {
+    return scalar('xor', [this, other])
+  }
+
+  /** Equal to, where null equals null. Never null. */
+  eqMissing<Other extends Operand>(other: Other): Giving<this, boolean, Other> {
+    return scalar('eqMissing', [this, other])
+  }
+
+  /** Not equal to, where null equals null. Never null. */
+  neqMissing<Other extends Operand>(other: Other): Giving<this, boolean, Other> {
+    return scalar('neqMissing', [this, other])
+  }
 }

@@ -16,6 +16,10 @@ export interface CallKind<Rule, First, Second> {
   readonly second: Second
 }
 
+export interface StructKind<Fields> {
+  readonly fields: Fields
+}
+
 type NullOf<Value> = null extends Value ? null : never
 type Present<Value> = Exclude<Value, null | undefined>
 
@@ -55,6 +59,12 @@ export interface KindRules<A, B, Empty> {
   sum: Known<A, Summed<Present<A>>>
   mean: Known<A, Averaged<Present<A>> | NullOf<A> | Empty>
   pick: A | Empty
+  /** A filter may leave no rows. */
+  filtered: A | null
+  implode: A[]
+  first: A
+  top: Known<A, Present<A>[]>
+  field: Known<A, (B extends keyof Present<A> ? Present<A>[B] : unknown) | NullOf<A>>
 }
 
 /** Deeper expressions are `unknown`, which keeps the compiler within its own limits. */
@@ -76,6 +86,8 @@ export type Resolve<Kind, Row, Empty = never, Depth extends unknown[] = []> =
               Resolve<Second, Row, Empty, [...Depth, 0]>,
               Empty
             >[Rule]
-          : unknown
+          : Kind extends StructKind<infer Fields>
+            ? { [Name in keyof Fields]: Resolve<Fields[Name], Row, Empty, [...Depth, 0]> }
+            : unknown
 
 export type KindRule = keyof KindRules<never, never, never>

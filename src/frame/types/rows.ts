@@ -1,5 +1,5 @@
 import type { AsColumn, ItemsOf, KindOf, NameOf } from './exprs.js'
-import type { Resolve } from './kinds.js'
+import type { CallKind, ColumnKind, Resolve } from './kinds.js'
 import type { UntypedRow } from './values.js'
 
 interface Entry<Name extends PropertyKey, Value> {
@@ -74,8 +74,21 @@ export type Renamed<Row, Names> = Unless<
   Flat<Without<Row, keyof Names> & { -readonly [Old in keyof Names as Names[Old] & string]: Row[Old & keyof Row] }>
 >
 
+type Unfiltered<Kind> = Kind extends CallKind<'filtered', infer Inner, unknown> ? Unfiltered<Inner> : Kind
+
+/** A bare column that is no key gives a list. */
+type Listed<Kind, KeyKinds> = [Unfiltered<Kind>] extends [ColumnKind<unknown>]
+  ? [Kind] extends [KeyKinds]
+    ? Kind
+    : CallKind<'implode', Unfiltered<Kind>, never>
+  : Kind
+
+type PerGroup<Row, Keys, Items, Empty> = {
+  [Item in Items as NameOf<Item>]: Resolve<Listed<KindOf<Item>, KindOf<Keys>>, Row, Empty>
+}
+
 /** The row after `groupBy().agg()`. A group has rows, but without keys there may be none. */
 export type Aggregated<Row, Keys extends readonly unknown[], Items extends readonly unknown[]> = Unless<
   HasVagueNames<Keys> | HasVagueNames<Items>,
-  Flat<Computed<Row, Keys> & Computed<Row, Items, [Exprs<Keys>] extends [never] ? null : never>>
+  Flat<Computed<Row, Keys> & PerGroup<Row, Exprs<Keys>, Exprs<Items>, [Exprs<Keys>] extends [never] ? null : never>>
 >

@@ -4,7 +4,25 @@ import { descendInto, descendPlan, skipNode } from '../../core/plan-tree.js'
 import type { Rule } from '../rule.js'
 
 /** A function that is not listed is taken to depend on the order of its rows. */
-const IGNORES_ORDER: ReadonlySet<WindowCall['fn']> = new Set(['len', 'count', 'sum', 'mean', 'min', 'max'])
+const IGNORES_ORDER: ReadonlySet<WindowCall['fn']> = new Set([
+  'len',
+  'count',
+  'sum',
+  'mean',
+  'min',
+  'max',
+  'nUnique',
+  'nullCount',
+  'any',
+  'all',
+  'product',
+  'var',
+  'std',
+  'cov',
+  'corr',
+  'quantile',
+  'topK',
+])
 
 /**
  * Gives up an order that no later step can see: a scan may then be split or wrapped, and a sort is not run.

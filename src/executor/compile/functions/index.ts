@@ -7,7 +7,10 @@ import { calendar } from './calendar.js'
 import { casts } from './cast.js'
 import { comparisons } from './comparison.js'
 import { logic } from './logic.js'
+import { maths } from './maths.js'
 import { membership } from './membership.js'
+import { quantiles } from './quantile.js'
+import { structs } from './structs.js'
 import { timeZones } from './time-zones.js'
 
 const LOWERINGS: Lowerings<FunctionName> = {
@@ -17,7 +20,10 @@ const LOWERINGS: Lowerings<FunctionName> = {
   ...casts,
   ...comparisons,
   ...logic,
+  ...maths,
   ...membership,
+  ...quantiles,
+  ...structs,
   ...strings,
   joinKeys: () => fail('INTERNAL', 'A filter on the keys of a join was evaluated before the keys were known.'),
 }

@@ -1,0 +1,39 @@
+import type { AggregateFunctions } from '../core/expr.js'
+import type { PublicAggregate } from '../core/functions/aggregates.js'
+import { foldTree, mapSame } from '../core/tree.js'
+import { aggregateSyntax, NO_SYNTAX, type Syntax, scalarSyntax } from './syntax.js'
+
+const isFilter = (node: Syntax): boolean => node.kind === 'scalar' && node.fn === 'filter'
+
+function rowwiseArgs(node: Syntax): readonly Syntax[] {
+  if (isFilter(node)) return node.args.slice(0, 1)
+  return node.kind === 'scalar' || node.kind === 'alias' ? node.args : NO_SYNTAX
+}
+
+/** An aggregate that takes over the `filter` calls in its arguments, as one condition after them. */
+export function aggregateOf<Name extends PublicAggregate>(
+  fn: Name,
+  args: readonly Syntax[],
+  options?: AggregateFunctions[Name],
+): Syntax {
+  const conditions: Syntax[] = []
+  const unfiltered = (node: Syntax, children: Syntax[]): Syntax => {
+    if (isFilter(node)) {
+      conditions.push(node.args[1]!)
+      return children[0]!
+    }
+    const same = mapSame(node.args, (arg, i) => children[i] ?? arg)
+    return same === node.args ? node : { ...node, args: same }
+  }
+  const values = args.map((arg) => foldTree(arg, rowwiseArgs, unfiltered))
+  if (conditions.length === 0) return aggregateSyntax(fn, values, options)
+  const filtered = aggregateSyntax(fn, [...values, scalarSyntax('and', conditions)], options)
+  return { ...filtered, filtered: true } as Syntax
+}
+
+/** The column that an expression reads, if all it does besides is to name or filter it. */
+export function bareColumnOf(syntax: Syntax): string | undefined {
+  let node = syntax
+  while (node.kind === 'alias' || isFilter(node)) node = node.args[0]!
+  return node.kind === 'column' ? node.name : undefined
+}
