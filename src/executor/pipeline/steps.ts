@@ -9,7 +9,7 @@ import { partitionByHash, readPartitions } from '../operators/partition.js'
 import { project } from '../operators/project.js'
 import { partitionByRange, sort } from '../sort/operators.js'
 import { keepContenders } from '../sort/top-rows.js'
-import { numberRows, restoreOrder, runningWindow, window } from '../window/operators.js'
+import { numberRows, restoreOrder, runningWindow, window, windowOfStretch } from '../window/operators.js'
 import type { Operator, OperatorContext } from './operator.js'
 
 /** Every operator, by the name under which other threads find it. Options are plain data. */
@@ -28,6 +28,7 @@ const OPERATORS = {
   runningWindow,
   sort,
   window,
+  windowOfStretch,
 } satisfies Record<string, (options: never, context: OperatorContext) => Operator>
 
 /** Every way to turn a split into batches. */

@@ -10,13 +10,21 @@ import { MORSEL_ROWS, pickColumns } from '../morsel.js'
 import type { Chunk, PartitionRange } from '../operators/partition.js'
 import { positionsOf } from '../operators/project.js'
 import { type Flow, flowOfBatches, flowOfStream, rowsIn, withStep } from '../pipeline/flow.js'
+import type { Output } from '../pipeline/operator.js'
 import type { Planner, Run } from '../pipeline/run.js'
 import { asPartial, reader, step } from '../pipeline/steps.js'
 import type { WindowSpec } from '../window/evaluate.js'
-import { inputsOf, isOrderedCall, windowFunctionOf } from '../window/functions.js'
+import type { Reach } from '../window/frames.js'
+import { inputsOf, isOrderedCall, type WindowFunction, windowFunctionOf } from '../window/functions.js'
+import type { Stretch } from '../window/operators.js'
 import { ColumnList } from './column-list.js'
 import { flowOfChunks, partitionCount } from './exchange.js'
 import { projected } from './rowwise.js'
+
+const MIN_STRETCH_PER_OVERLAP = 4
+
+/** Bitmaps are cut without a copy at a multiple of 8 rows. */
+const wholeBytes = (rows: number): number => Math.ceil(rows / 8) * 8
 
 /** Adds what the calls read to `list`. */
 function specOf(node: Window, calls: readonly WindowCall[], list: ColumnList): WindowSpec {
@@ -45,6 +53,35 @@ function streamed(input: Flow, spec: WindowSpec, node: Window, run: Run): Flow {
   const running = step('runningWindow', { spec, expectedRows: input.rows ?? 1 << 20 }, node)
   const flow = withStep(detached(input, run), running, [...input.fields, ...resultsOf(spec)])
   return detached({ ...flow, serial: true }, run)
+}
+
+/** Cuts the rows into splits that overlap by as much as the functions reach, so that each stands alone. */
+function* stretchesOf(
+  batches: readonly Batch[],
+  { before, after }: Reach,
+  splitRows: number,
+): Generator<Output<Stretch>[]> {
+  const rows = rowsIn(batches)
+  const size = Math.max(splitRows, wholeBytes(before + after) * MIN_STRETCH_PER_OVERLAP)
+  for (let start = 0, first = 0, skipped = 0; start < rows; start += size) {
+    const from = Math.max(start - wholeBytes(before), 0)
+    const end = Math.min(start + size, rows)
+    const to = Math.min(end + after, rows)
+    while (skipped + batches[first]!.length <= from) skipped += batches[first++]!.length
+    const split: Output<Stretch>[] = []
+    for (let i = first, at = skipped; at < to; at += batches[i++]!.length) {
+      const piece = sliceBatch(batches[i]!, Math.max(from - at, 0), Math.min(to - at, batches[i]!.length))
+      split.push({ ...piece, tag: [start - from, end - from] })
+    }
+    yield split
+  }
+}
+
+/** How far the functions reach together, if each only looks at a few neighbours. */
+function commonReach(functions: readonly (WindowFunction | undefined)[]): Reach | undefined {
+  const reaches = functions.flatMap((fn) => fn?.reach ?? [])
+  const furthest = (side: keyof Reach) => reaches.reduce((most, reach) => Math.max(most, reach[side]), 0)
+  return reaches.length === functions.length ? { before: furthest('before'), after: furthest('after') } : undefined
 }
 
 /** Where the rows of each chunk start among those that are read for a range of partitions. */
@@ -126,9 +163,20 @@ export const planWindow: Planner<Window> = async (node, run, wanted = fieldsOf(n
     return batches.map((batch) => pickColumns(batch, positions))
   }
   const rows = rowsIn(batches)
-  const direct =
-    rows <= run.splitRows || spec.partitionBy.length === 0 || isOnePass(node, spec, input.fields, batches[0]!)
-  const inputs = projected(flowOfBatches(read, only(read), direct ? Infinity : run.splitRows), list.columns)
-  const results = direct ? withStep(inputs, step('window', spec, node)) : await byPartition(inputs, spec, node, run)
+  const flowOf = (splitRows: number) => projected(flowOfBatches(read, only(read), splitRows), list.columns)
+  const isPlain = node.partitionBy.length === 0 && node.orderBy.length === 0
+  const reach = isPlain && rows > run.splitRows && commonReach(functions)
+  let results: Flow
+  if (reach) {
+    const inputs = flowOf(run.splitRows)
+    const splits = stretchesOf(await run.collect(inputs), reach, run.splitRows)
+    results = withStep({ ...inputs, splits, steps: [] }, step('windowOfStretch', spec, node))
+  } else if (
+    rows <= run.splitRows ||
+    node.partitionBy.length === 0 ||
+    isOnePass(node, spec, input.fields, batches[0]!)
+  ) {
+    results = withStep(flowOf(Infinity), step('window', spec, node))
+  } else results = await byPartition(flowOf(run.splitRows), spec, node, run)
   return flowOfStream([...kept, ...resultsOf(spec)], beside(only(kept), run.stream(results)), run.splitRows, rows)
 }

@@ -3,7 +3,7 @@ import type { Batch } from '../../core/column.js'
 import { concatColumns } from '../../core/concat.js'
 import { takeBatch } from '../../core/take.js'
 import { pickColumns } from '../morsel.js'
-import type { Operator, OperatorContext, Output } from '../pipeline/operator.js'
+import type { Operator, OperatorContext } from '../pipeline/operator.js'
 import { perSplit } from '../pipeline/per-split.js'
 import { isIdentity, type KeyPosition, keyColumns, sortRows } from './order.js'
 import { splitIntoRanges } from './ranges.js'
@@ -34,21 +34,13 @@ export interface RangePartitionOptions {
 
 /** Turns each split into a chunk of key ranges. Batches are tagged with how far into the input their split lies. */
 export function partitionByRange({ keys, splitters }: RangePartitionOptions, { output }: OperatorContext): Operator {
-  let progress = 0
-  const operator = perSplit((batch, working) => {
+  return perSplit((batch, working, progress) => {
     const together = keyColumns(batch, keys).map((key, i) => ({
       ...key,
       column: concatColumns(key.column.type, [splitters.columns[i]!, key.column], working),
     }))
     const length = splitters.length + batch.length
-    const { rows, starts } = splitIntoRanges(together, length, splitters.length, progress, working)
+    const { rows, starts } = splitIntoRanges(together, length, splitters.length, progress as number, working)
     return { ...arranged(batch, rows, output), tag: starts }
   })
-  return {
-    ...operator,
-    push(batch: Output, arena) {
-      progress = batch.tag as number
-      return operator.push(batch, arena)
-    },
-  }
 }

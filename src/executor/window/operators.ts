@@ -1,4 +1,5 @@
 import { type FixedColumn, fixedColumn } from '../../core/column.js'
+import { sliceBatch } from '../../core/slice.js'
 import { rowNumbers, takeBatch } from '../../core/take.js'
 import { types } from '../../core/types.js'
 import { Grouper } from '../hash/grouper.js'
@@ -20,6 +21,17 @@ export function window(spec: WindowSpec): Operator {
     columns: [...evaluateWindow(spec, batch, working), ...batch.columns.slice(spec.fields.length)],
     tag: 'whole',
   }))
+}
+
+/** The rows of a split whose results are wanted. Those around them are only there to be looked at. */
+export type Stretch = readonly [start: number, end: number]
+
+/** Gives the window's columns for a stretch of each split, whose batches are tagged with it. */
+export function windowOfStretch(spec: WindowSpec): Operator {
+  return perSplit((batch, working, stretch) => {
+    const results = { length: batch.length, columns: evaluateWindow(spec, batch, working) }
+    return sliceBatch(results, ...(stretch as Stretch))
+  })
 }
 
 export interface RunningOptions {
