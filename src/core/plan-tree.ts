@@ -1,8 +1,9 @@
 import type { Expr, Field, WindowCall } from './expr.js'
 import type { JoinKeys } from './join-keys.js'
-import type { Assignment, Concat, Plan, Project, Scan } from './plan.js'
+import type { Assignment, Concat, JoinKey, Plan, Project, Scan } from './plan.js'
 import type { ScanRequest } from './source.js'
 import { foldTree, mapSame } from './tree.js'
+import type { UserCall } from './user-function.js'
 
 export function inputsOf(plan: Plan): readonly Plan[] {
   if ('input' in plan) return [plan.input]
@@ -88,7 +89,9 @@ export function mapExprs(plan: Plan, map: (expr: Expr) => Expr): Plan {
       const expr = map(item.expr)
       return expr === item.expr ? item : { ...item, expr }
     })
-  const mapCalls = <Item extends WindowCall>(calls: readonly Item[]) =>
+  const mapKeys = (keys: readonly JoinKey[]) =>
+    mapSame(keys, (key) => withProperties(key, { left: map(key.left), right: map(key.right) }))
+  const mapCalls = <Item extends WindowCall | UserCall>(calls: readonly Item[]) =>
     mapSame(calls, (item) => {
       const args = mapSame(item.args, map)
       const filter = 'filter' in item && item.filter ? map(item.filter) : undefined
@@ -112,11 +115,30 @@ export function mapExprs(plan: Plan, map: (expr: Expr) => Expr): Plan {
         orderBy: mapEach(plan.orderBy),
         calls: mapCalls(plan.calls),
       })
+    case 'apply':
+      return withProperties(plan, {
+        partitionBy: mapSame(plan.partitionBy, map),
+        orderBy: mapEach(plan.orderBy),
+        call: mapCalls([plan.call])[0]!,
+      })
+    case 'reduce':
+      return withProperties(plan, {
+        keys: mapEach(plan.keys),
+        calls: mapCalls(plan.calls),
+        userCalls: mapCalls(plan.userCalls),
+      })
     case 'sort':
       return withProperties(plan, { keys: mapEach(plan.keys) })
     case 'join':
+      return withProperties(plan, { keys: mapKeys(plan.keys) })
+    case 'asofJoin':
+      return withProperties(plan, { keys: mapKeys(plan.keys), on: map(plan.on), rightOn: map(plan.rightOn) })
+    case 'intervalJoin':
       return withProperties(plan, {
-        keys: mapSame(plan.keys, (key) => withProperties(key, { left: map(key.left), right: map(key.right) })),
+        keys: mapKeys(plan.keys),
+        on: map(plan.on),
+        start: map(plan.start),
+        end: map(plan.end),
       })
     case 'empty':
     case 'slice':
@@ -169,8 +191,15 @@ function deriveFields(plan: Plan, [first = [], second = []]: (readonly Field[])[
       return plan.columns.map(fieldOf)
     case 'aggregate':
       return [...plan.keys, ...plan.calls].map(fieldOf)
+    case 'apply':
+      return [...first, plan.call.field]
+    case 'reduce':
+      return [...plan.keys, ...plan.calls, ...plan.userCalls].map(fieldOf)
     case 'window':
       return [...first, ...plan.calls.map(fieldOf)]
+    case 'asofJoin':
+    case 'intervalJoin':
+      return [...first, ...second]
     case 'join':
       return plan.how === 'semi' || plan.how === 'anti' ? first : [...first, ...second]
     case 'filter':

@@ -1,6 +1,7 @@
 import type { Duration } from './duration.js'
 import type { AggregateCall, Expr, Field, WindowCall } from './expr.js'
 import type { Table } from './source.js'
+import type { UserCall } from './user-function.js'
 
 /** A query, with every name resolved and every type known. A field that passes through a node keeps its id. */
 export type Plan =
@@ -10,9 +11,13 @@ export type Plan =
   | Project
   | Aggregate
   | Window
+  | Apply
+  | Reduce
   | Sort
   | Slice
   | Join
+  | AsofJoin
+  | IntervalJoin
   | Concat
   | Explode
   | Debug
@@ -88,6 +93,18 @@ export interface Window {
   readonly calls: readonly WindowCall[]
 }
 
+/** Appends the result of a user's function, and keeps the input's order. An element-wise one has no keys or order. */
+export interface Apply extends Pick<Window, 'input' | 'partitionBy' | 'orderBy'> {
+  readonly kind: 'apply'
+  readonly call: UserCall
+}
+
+/** An aggregate with users' functions among its calls. Their results come last. */
+export interface Reduce extends Pick<Aggregate, 'input' | 'keys' | 'calls' | 'maintainOrder'> {
+  readonly kind: 'reduce'
+  readonly userCalls: readonly UserCall[]
+}
+
 /** Stable. With a `limit`, gives exactly the first rows: a top-N. */
 export interface Sort {
   readonly kind: 'sort'
@@ -131,6 +148,35 @@ export interface Join {
   readonly build: 'left' | 'right'
   /** Written as `filteredJoin`: the left side must run first and send its keys. */
   readonly filtered: boolean
+}
+
+/** Gives all left fields, then all right ones, in the left side's order. A null key or point matches nothing. */
+interface TimelineJoin {
+  readonly left: Plan
+  readonly right: Plan
+  readonly keys: readonly JoinKey[]
+  /** The left side's point. All points have one type, except that 64-bit integers may meet floats. */
+  readonly on: Expr
+}
+
+/** Gives each left row once, with the closest right row that has its keys, or with nulls. */
+export interface AsofJoin extends TimelineJoin {
+  readonly kind: 'asofJoin'
+  readonly rightOn: Expr
+  /** Of equally close rows, `forward` takes the first and the others take the last. */
+  readonly strategy: 'backward' | 'forward' | 'nearest'
+  /** The greatest distance of a match, in the stored units of the points. */
+  readonly tolerance: bigint | number | undefined
+}
+
+/** Pairs each left row with the right rows that have its keys and `start <= on <= end`. A null `end` is open. */
+export interface IntervalJoin extends TimelineJoin {
+  readonly kind: 'intervalJoin'
+  readonly start: Expr
+  readonly end: Expr
+  readonly how: 'left' | 'inner'
+  /** A row's matches come latest start first, and on a tie last row first. `latest` keeps only that first one. */
+  readonly matches: 'latest' | 'all'
 }
 
 /** The rows of each input in turn. */

@@ -6,19 +6,24 @@ import { splitBatch } from '../core/slice.js'
 import { flowOfBatches } from './pipeline/flow.js'
 import { type ExecutionOptions, type Planner, Run } from './pipeline/run.js'
 import { planAggregate } from './planners/aggregate.js'
+import { planApply } from './planners/apply.js'
 import { planConcat } from './planners/concat.js'
 import { planExplode } from './planners/explode.js'
 import { planJoin } from './planners/join.js'
+import { planReduce } from './planners/reduce.js'
 import { planFilter, planProject, projected } from './planners/rowwise.js'
 import { planScan } from './planners/scan.js'
 import { planSlice } from './planners/slice.js'
 import { planSort } from './planners/sort.js'
+import { planTimelineJoin } from './planners/timeline.js'
 import { planWindow } from './planners/window.js'
 
 const unoptimized: Planner = (node) => fail('INTERNAL', `A ${node.kind} node reached the executor.`)
 
 const PLANNERS: { [Kind in Plan['kind']]: Planner<Extract<Plan, { kind: Kind }>> } = {
   aggregate: planAggregate,
+  apply: planApply,
+  asofJoin: planTimelineJoin,
   concat: planConcat,
   debug: unoptimized,
   empty: (node, run) => flowOfBatches(node.fields, [], run.splitRows),
@@ -26,8 +31,10 @@ const PLANNERS: { [Kind in Plan['kind']]: Planner<Extract<Plan, { kind: Kind }>>
   filter: planFilter,
   history: unoptimized,
   historyStart: unoptimized,
+  intervalJoin: planTimelineJoin,
   join: planJoin,
   project: planProject,
+  reduce: planReduce,
   scan: planScan,
   slice: planSlice,
   sort: planSort,

@@ -1,6 +1,6 @@
 import type { Expr, FunctionName } from '../core/expr.js'
 import { someExpr } from '../core/expr-tree.js'
-import type { Join, JoinKind, Plan } from '../core/plan.js'
+import type { AsofJoin, IntervalJoin, Join, JoinKind, Plan } from '../core/plan.js'
 import { fieldsOf } from '../core/plan-tree.js'
 import { isFloat, isNested } from '../core/types.js'
 import { type Condition, conditionOf } from './condition.js'
@@ -65,6 +65,7 @@ export function crossingOf(node: Plan): Crossing {
     }
     case 'sort':
       return node.limit === undefined ? unchanged : () => 'it follows a limit'
+    case 'reduce':
     case 'aggregate': {
       // Without keys there is a row even where the input has none.
       const keys = idsOf(node.keys.map((key) => key.field))
@@ -77,8 +78,27 @@ export function crossingOf(node: Plan): Crossing {
       return (condition) =>
         dependsOnKeys(condition, keys) ? unchanged(condition) : 'the window needs the rows that it removes'
     }
+    case 'apply': {
+      const { field, user } = node.call
+      const keys = idsOf(node.partitionBy.filter((key) => key.kind === 'column'))
+      return (condition) => {
+        if (condition.reads.some(({ id }) => id === field.id)) return `it reads the result of ${user.name}`
+        const isFree = user.kind === 'elementwise' || dependsOnKeys(condition, keys)
+        return isFree ? unchanged(condition) : `${user.name} needs the rows that it removes`
+      }
+    }
     case 'join':
       return joinCrossing(node)
+    case 'asofJoin':
+    case 'intervalJoin': {
+      const cross = joinCrossing(onKeysAlone(node))
+      return (condition) => {
+        const crossed = cross(condition)
+        const picksOne = node.kind === 'asofJoin' || node.matches === 'latest'
+        const isRight = typeof crossed !== 'string' && crossed.side === RIGHT
+        return picksOne && isRight ? 'another row would match in place of one that it removes' : crossed
+      }
+    }
     case 'explode': {
       const items = idsOf(node.columns.map(({ field }) => field))
       return (condition) =>
@@ -102,6 +122,23 @@ function inlined(condition: Condition, definitions: ReadonlyMap<number, Expr>): 
   const expr = expansions <= MAX_EXPANSIONS && inline(condition.expr, definitions, reads)
   if (!expr) return 'it reads a column that is costly to compute twice'
   return { side: LEFT, condition: expr === condition.expr ? condition : conditionOf(expr, origin, expansions) }
+}
+
+/** The plain join that keeps and pads the same sides, for reasoning about conditions. */
+export function onKeysAlone(node: AsofJoin | IntervalJoin): Join {
+  const { left, right, keys } = node
+  const how = node.kind === 'asofJoin' ? 'left' : node.how
+  return {
+    kind: 'join',
+    left,
+    right,
+    keys,
+    how,
+    nullsEqual: false,
+    maintainOrder: true,
+    build: 'right',
+    filtered: false,
+  }
 }
 
 function joinCrossing(join: Join): Crossing {

@@ -9,6 +9,8 @@ import { partitionByHash, readPartitions } from '../operators/partition.js'
 import { project } from '../operators/project.js'
 import { partitionByRange, sort } from '../sort/operators.js'
 import { keepContenders } from '../sort/top-rows.js'
+import { probeAsof, probeIntervals } from '../timeline/probe.js'
+import { buildTimeline } from '../timeline/timeline.js'
 import { numberRows, restoreOrder, runningWindow, window, windowOfStretch } from '../window/operators.js'
 import type { Operator, OperatorContext } from './operator.js'
 
@@ -16,12 +18,15 @@ import type { Operator, OperatorContext } from './operator.js'
 const OPERATORS = {
   aggregate,
   buildJoinTable,
+  buildTimeline,
   explode,
   filter,
   keepContenders,
   numberRows,
   partitionByHash,
   partitionByRange,
+  probeAsof,
+  probeIntervals,
   probeJoin,
   project,
   restoreOrder,

@@ -1,11 +1,12 @@
 import { LazyFrame, recipeOf } from '../lazy-frame.js'
 import { type JoinOptions, join } from '../operators/join.js'
+import { type JoinAsofOptions, type JoinBetweenOptions, joinAsof, joinBetween } from '../operators/timeline-joins.js'
 import { stepRecipe } from '../recipe.js'
-import type { Joined } from '../types/joins.js'
-import { RunningMethods } from './running.js'
+import type { Joined, JoinedAsof, JoinedBetween } from '../types/joins.js'
+import { FoldingMethods } from './folding.js'
 
 /** The methods of a frame that combine it with another. */
-export abstract class JoinMethods<out Row> extends RunningMethods<Row> {
+export abstract class JoinMethods<out Row> extends FoldingMethods<Row> {
   /** Pairs the rows with equal keys. Key columns appear once, except in a full join or where a key is computed. */
   join<Right, const Options extends JoinOptions<Row, Right>>(
     other: LazyFrame<Right>,
@@ -21,5 +22,23 @@ export abstract class JoinMethods<out Row> extends RunningMethods<Row> {
   ): LazyFrame<Joined<Row, Right, Options>> {
     const right = recipeOf('The right side of filteredJoin', other)
     return new LazyFrame(stepRecipe([this.recipe, right], join('filteredJoin', options)))
+  }
+
+  /** Gives each row, in order, the closest row of `other` that has its `by` keys, or nulls. Neither need be sorted. */
+  joinAsof<Right, const Options extends JoinAsofOptions<Row, Right>>(
+    other: LazyFrame<Right>,
+    options: Options,
+  ): LazyFrame<JoinedAsof<Row, Right, Options>> {
+    return new LazyFrame(stepRecipe([this.recipe, recipeOf('The right side of joinAsof', other)], joinAsof(options)))
+  }
+
+  /** Gives each row, in order, the interval with its `by` keys in which it lies. Both ends belong to an interval. */
+  joinBetween<Right, const Options extends JoinBetweenOptions<Row, Right>>(
+    intervals: LazyFrame<Right>,
+    options: Options,
+  ): LazyFrame<JoinedBetween<Row, Right, Options>> {
+    return new LazyFrame(
+      stepRecipe([this.recipe, recipeOf('The right side of joinBetween', intervals)], joinBetween(options)),
+    )
   }
 }

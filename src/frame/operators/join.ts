@@ -1,17 +1,16 @@
 import { fail } from '../../core/errors.js'
-import type { Expr, Field } from '../../core/expr.js'
-import { coerce } from '../../core/functions/coerce.js'
-import { mismatch } from '../../core/functions/rule.js'
-import { comparisonType } from '../../core/functions/supertype.js'
-import type { JoinKey, JoinKind, Plan } from '../../core/plan.js'
+import { call } from '../../core/expr.js'
+import { unify } from '../../core/functions/coerce.js'
+import type { JoinKind, Plan } from '../../core/plan.js'
 import { fieldsOf, passThrough } from '../../core/plan-tree.js'
 import { checkBoolean, checkChoice, checkOptions, checkString } from '../arguments.js'
-import { assign, checkDistinct, namesOf, project } from '../bind/columns.js'
+import { assign } from '../bind/columns.js'
 import { RowBinder } from '../bind/row-binder.js'
 import { keysOf } from '../operands.js'
 import { plainColumnOf, type Syntax } from '../syntax.js'
 import type { ColumnName, OneOrMany, Reading, Selection } from '../types/exprs.js'
 import type { UntypedRow } from '../types/values.js'
+import { joinKeys, sideBySide, without } from './join-columns.js'
 
 type SharedName<Left, Right> = ColumnName<Left> & ColumnName<Right>
 
@@ -29,6 +28,8 @@ export interface JoinOptions<Left = UntypedRow, Right = UntypedRow> {
   readonly suffix?: string | undefined
   /** Whether null keys match each other. */
   readonly nullsEqual?: boolean | undefined
+  /** Whether each pair of key columns becomes one column. By default it does, except in a full join. */
+  readonly coalesce?: boolean | undefined
   /** Gives the rows in the order of the left side. */
   readonly maintainOrder?: boolean | undefined
 }
@@ -56,24 +57,25 @@ function keysOfSides(
   return [left, right]
 }
 
-function joinKey(operation: Operation, left: Expr, right: Expr): JoinKey {
-  const type = comparisonType(left.type, right.type) ?? mismatch(operation, left, right)
-  return { left: coerce(left, type), right: coerce(right, type) }
-}
-
-function without(fields: readonly Field[], dropped: readonly Expr[]): readonly Field[] {
-  return fields.filter((field) => !dropped.includes(field))
-}
-
 export function join(operation: Operation, options: AnyJoinOptions): (left: Plan, right: Plan) => Plan {
-  checkOptions(operation, options, ['on', 'leftOn', 'rightOn', 'how', 'suffix', 'nullsEqual', 'maintainOrder'])
+  checkOptions(operation, options, [
+    'on',
+    'leftOn',
+    'rightOn',
+    'how',
+    'suffix',
+    'nullsEqual',
+    'coalesce',
+    'maintainOrder',
+  ])
   const how = checkChoice<JoinKind>(`"how" of ${operation}`, options.how ?? 'inner', JOIN_KINDS[operation])
   const suffix = checkString(`"suffix" of ${operation}`, options.suffix ?? '_right')
   const nullsEqual = checkBoolean(`"nullsEqual" of ${operation}`, options.nullsEqual ?? false)
   const maintainOrder = checkBoolean(`"maintainOrder" of ${operation}`, options.maintainOrder ?? false)
   const [leftOn, rightOn] = keysOfSides(operation, how, options)
+  const coalesce = checkBoolean(`"coalesce" of ${operation}`, options.coalesce ?? how !== 'full')
   // Where one side's key columns only repeat the other's, they are left out.
-  const mergesKeys = how !== 'full' && [...leftOn, ...rightOn].every((key) => plainColumnOf(key) !== undefined)
+  const mergesKeys = coalesce && [...leftOn, ...rightOn].every((key) => plainColumnOf(key) !== undefined)
   const filtered = operation === 'filteredJoin'
 
   return (left, right) => {
@@ -87,7 +89,7 @@ export function join(operation: Operation, options: AnyJoinOptions): (left: Plan
       left: leftRows.plan(),
       right: rightRows.plan(),
       how,
-      keys: leftKeys.map((key, i) => joinKey(operation, key, rightKeys[i]!)),
+      keys: leftKeys.flatMap((key, i) => joinKeys(operation, key, rightKeys[i]!, nullsEqual)),
       nullsEqual,
       maintainOrder,
       build: filtered ? 'left' : 'right',
@@ -97,16 +99,12 @@ export function join(operation: Operation, options: AnyJoinOptions): (left: Plan
 
     const leftFields = without(fieldsOf(left), mergesKeys && how === 'right' ? leftKeys : [])
     const rightFields = without(fieldsOf(right), mergesKeys && how !== 'right' ? rightKeys : [])
-    const taken = new Set(namesOf(leftFields))
-    const columns = [
-      ...leftFields.map(passThrough),
-      ...rightFields.map((field) => assign(taken.has(field.name) ? field.name + suffix : field.name, field)),
-    ]
-    checkDistinct(
-      operation,
-      columns.map((column) => column.field),
-      'Pass another "suffix", or rename one of them first.',
-    )
-    return project(joined, columns)
+    const leftColumns = leftFields.map((field) => {
+      const twin = mergesKeys && how === 'full' ? rightKeys[leftKeys.indexOf(field)] : undefined
+      if (twin === undefined) return passThrough(field)
+      const both = unify(operation, [field, twin])
+      return assign(field.name, call('coalesce', both, both[0]!.type))
+    })
+    return sideBySide(operation, joined, leftColumns, rightFields, suffix)
   }
 }

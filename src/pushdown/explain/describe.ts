@@ -1,8 +1,10 @@
 import { allOf, type WindowCall } from '../../core/expr.js'
 import { formatExpr, formatList, formatName, formatWindowCall } from '../../core/expr-text.js'
-import type { Assignment, Join, Plan, Scan, SortKey } from '../../core/plan.js'
+import type { AsofJoin, Assignment, Join, JoinKey, Plan, Scan, SortKey } from '../../core/plan.js'
 import { inputsOf, requestOf } from '../../core/plan-tree.js'
+import { formatDecimal } from '../../core/scalar-text.js'
 import { foldTree } from '../../core/tree.js'
+import type { UserCall } from '../../core/user-function.js'
 import type { RunStats } from '../../executor/stats.js'
 
 /** One step of a plan in words, for any renderer. All of its text may hold users' names and values, unescaped. */
@@ -47,8 +49,24 @@ function formatAssignment({ field, expr }: Assignment): string {
 
 const formatCall = (call: WindowCall) => `${formatWindowCall(call)} as ${formatName(call.field.name)}`
 
+const formatUserCall = ({ user, args, filter, field }: UserCall) =>
+  clauses(
+    `${user.name}(${list(args, formatExpr)})`,
+    !!filter && `where ${formatExpr(filter)}`,
+    `as ${formatName(field.name)}`,
+  )
+
 const formatSortKey = ({ expr, descending, nullsLast }: SortKey) =>
   clauses(formatExpr(expr), descending && 'descending', nullsLast && 'nulls last')
+
+const formatKey = ({ left, right }: JoinKey) => `${formatExpr(left)} = ${formatExpr(right)}`
+const formatBy = (keys: readonly JoinKey[]) => keys.length > 0 && `by ${list(keys, formatKey)}`
+
+function formatTolerance({ tolerance, on: { type } }: AsofJoin): string {
+  if (type.kind === 'decimal' && typeof tolerance === 'bigint') return formatDecimal(tolerance, type.scale)
+  if (type.kind === 'date' || type.kind === 'time') return `${tolerance}${type.kind === 'date' ? 'd' : 'ns'}`
+  return `${tolerance}${'unit' in type ? type.unit : ''}`
+}
 
 function wordsFor(node: Plan, stats: RunStats | undefined): Words {
   switch (node.kind) {
@@ -60,14 +78,21 @@ function wordsFor(node: Plan, stats: RunStats | undefined): Words {
       return ['filter', formatExpr(node.predicate), { local: node.reason }]
     case 'project':
       return ['select', list(node.columns, formatAssignment) || 'no columns']
+    case 'reduce':
     case 'aggregate': {
       const keys = node.keys.length > 0 && `by ${list(node.keys, formatAssignment)}`
-      return ['aggregate', clauses(list(node.calls, formatCall), keys, node.maintainOrder && 'in order')]
+      const calls = [
+        ...node.calls.map(formatCall),
+        ...(node.kind === 'reduce' ? node.userCalls.map(formatUserCall) : []),
+      ]
+      return ['aggregate', clauses(list(calls, String), keys, node.maintainOrder && 'in order')]
     }
+    case 'apply':
     case 'window': {
       const partitions = node.partitionBy.length > 0 && `over ${list(node.partitionBy, formatExpr)}`
       const order = node.orderBy.length > 0 && `ordered by ${list(node.orderBy, formatSortKey)}`
-      return ['window', clauses(list(node.calls, formatCall), partitions, order)]
+      const calls = node.kind === 'apply' ? formatUserCall(node.call) : list(node.calls, formatCall)
+      return [node.kind, clauses(calls, partitions, order)]
     }
     case 'sort': {
       const keys = clauses(
@@ -82,6 +107,17 @@ function wordsFor(node: Plan, stats: RunStats | undefined): Words {
     }
     case 'join':
       return joinWords(node)
+    case 'asofJoin': {
+      const on = `${node.strategy} from ${formatExpr(node.on)} to ${formatExpr(node.rightOn)}`
+      return [
+        'as-of join',
+        clauses(on, formatBy(node.keys), node.tolerance !== undefined && `within ${formatTolerance(node)}`),
+      ]
+    }
+    case 'intervalJoin': {
+      const on = `on ${formatExpr(node.on)} between ${formatExpr(node.start)} and ${formatExpr(node.end)}`
+      return [`${node.how} interval join`, clauses(on, formatBy(node.keys)), { matches: node.matches }]
+    }
     case 'concat':
       return ['concat', `[${list(node.fields, ({ name }) => formatName(name))}]`]
     case 'explode':
@@ -94,7 +130,7 @@ function wordsFor(node: Plan, stats: RunStats | undefined): Words {
 }
 
 function joinWords(join: Join): Words {
-  const keys = list(join.keys, ({ left, right }) => `${formatExpr(left)} = ${formatExpr(right)}`)
+  const keys = list(join.keys, formatKey)
   const slots = join.keys.flatMap(({ slot }) => (slot === undefined ? [] : `keys#${slot}`))
   const summary = clauses(keys && `on ${keys}`, join.nullsEqual && 'nulls equal', join.maintainOrder && 'in order')
   const sends = slots.length > 0 && `, and sends ${slots.join(', ')}`

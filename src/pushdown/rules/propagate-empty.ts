@@ -1,6 +1,7 @@
 import { literal } from '../../core/expr.js'
 import type { Concat, Join, Plan } from '../../core/plan.js'
 import { branchesOf, fieldsOf, passThrough, transformPlan } from '../../core/plan-tree.js'
+import { onKeysAlone } from '../crossing.js'
 import type { Rule } from '../rule.js'
 
 /**
@@ -14,9 +15,12 @@ export const propagateEmpty: Rule = {
   apply: (plan) =>
     transformPlan(plan, (node) => {
       if (node.kind === 'join') return reduceJoin(node)
+      if (node.kind === 'asofJoin' || node.kind === 'intervalJoin') {
+        return node.left.kind === 'empty' || node.right.kind === 'empty' ? reduceJoin(onKeysAlone(node)) : node
+      }
       if (node.kind === 'concat') return reduceConcat(node)
       if (node.kind === 'slice' && node.length === 0) return emptied(node)
-      if (node.kind === 'aggregate' && node.keys.length === 0) return node
+      if ((node.kind === 'aggregate' || node.kind === 'reduce') && node.keys.length === 0) return node
       return 'input' in node && node.input.kind === 'empty' ? emptied(node) : node
     }),
 }

@@ -27,6 +27,7 @@ export const pruneColumns: Rule = {
       }
       const pruned = node.kind === 'scan' && !pushdown ? node : withOnly(node, demand.ids)
       if (pruned.kind === 'window' && pruned.calls.length === 0) return skipNode(pruned, demand)
+      if (node.kind === 'apply' && !demand.ids.has(node.call.field.id)) return skipNode(node, demand)
       const below = { ids: idsBelow(pruned, demand.ids), reader: pruned.kind }
       return descendInto(pruned, [below, below], (rebuilt) => trimmed(rebuilt, demand))
     }),
@@ -44,6 +45,11 @@ function withOnly(node: Plan, ids: ReadonlySet<number>): Plan {
       return node.columns.every(isNeeded) ? node : { ...node, columns: node.columns.filter(isNeeded) }
     case 'aggregate':
       return node.calls.every(isNeeded) ? node : { ...node, calls: node.calls.filter(isNeeded) }
+    case 'reduce': {
+      const { userCalls, ...aggregate } = { ...node, calls: node.calls.filter(isNeeded) }
+      const needed = userCalls.filter(isNeeded)
+      return needed.length > 0 ? { ...aggregate, userCalls: needed } : { ...aggregate, kind: 'aggregate' }
+    }
     case 'window':
       return node.calls.every(isNeeded) ? node : { ...node, calls: node.calls.filter(isNeeded) }
     case 'concat': {
@@ -64,6 +70,7 @@ function idsBelow(node: Plan, ids: ReadonlySet<number>): ReadonlySet<number> {
   if (node.kind === 'scan') return ids
   const reads = fieldsIn(exprsOf(node))
   if (node.kind === 'project' || node.kind === 'concat' || node.kind === 'aggregate') return idsOf(reads)
+  if (node.kind === 'reduce') return idsOf(reads)
   if (reads.every(({ id }) => ids.has(id))) return ids
   const all = new Set(ids)
   for (const { id } of reads) all.add(id)
@@ -72,7 +79,7 @@ function idsBelow(node: Plan, ids: ReadonlySet<number>): ReadonlySet<number> {
 
 function trimmed(node: Plan, { ids, reader }: Demand): Plan {
   // These readers pick their own columns, or run in one loop with the filter.
-  if (reader === 'project' || reader === 'concat' || (node.kind !== 'join' && reader === 'aggregate')) return node
+  if (reader === 'project' || reader === 'concat' || (!('left' in node) && reader === 'aggregate')) return node
   if (reader === 'filter' && (node.kind === 'filter' || node.kind === 'scan')) return node
   const fields = fieldsOf(node)
   const needed = fields.filter(({ id }) => ids.has(id))

@@ -3,7 +3,7 @@ import type { Concat, Join, Plan } from '../../core/plan.js'
 import { branchesOf, type Descent, descendInto, descendPlan, fieldsOf, replaceNode } from '../../core/plan-tree.js'
 import { contradict } from '../analysis/ranges.js'
 import { type Condition, conditionOf, filterBy } from '../condition.js'
-import { crossingOf, LEFT, MAX_MOVING_CONDITIONS, RIGHT, type Side } from '../crossing.js'
+import { crossingOf, LEFT, MAX_MOVING_CONDITIONS, onKeysAlone, RIGHT, type Side } from '../crossing.js'
 import { impliedOn, inferAcrossKeys, narrowOuterJoin } from '../join-conditions.js'
 import type { Rule, RuleContext } from '../rule.js'
 import { offerToScan } from '../scan-conditions.js'
@@ -35,6 +35,12 @@ function step(top: Plan, above: Conditions, context: RuleContext): Descent<Condi
     return descendInto(node, [conditions])
   }
   if (node.kind === 'concat') return intoBranches(node, conditions)
+  if (node.kind === 'asofJoin' || node.kind === 'intervalJoin') {
+    const { moved, staying } = split(node, conditions)
+    return descendInto<Conditions>(node, inferAcrossKeys(onKeysAlone(node), moved), (rebuilt) =>
+      filterBy(rebuilt, staying),
+    )
+  }
   const target = node.kind === 'join' ? narrowOuterJoin(node, conditions) : node
   const { moved, staying } = split(target, conditions)
   const withImplied = (join: Join, side: Side) => [...moved[side], ...impliedOn(side, join, staying)]

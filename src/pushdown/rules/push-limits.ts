@@ -27,6 +27,12 @@ export const pushLimits: Rule = {
         case 'concat':
         case 'explode':
           return descendInto(node, [needed])
+        case 'apply': {
+          const { kind } = node.call.user
+          return descendInto(node, [
+            kind === 'elementwise' || (kind === 'scan' && node.orderBy.length === 0) ? needed : ALL,
+          ])
+        }
         case 'sort':
           return descendInto(needed < (node.limit ?? ALL) ? { ...node, limit: needed } : node, [ALL])
         case 'join': {
@@ -34,6 +40,10 @@ export const pushLimits: Rule = {
           const [left, right] = JOIN_SIDES[node.how].map(({ kept, padded }) => (kept && !padded ? needed : ALL))
           return descendInto(node, [left!, node.maintainOrder ? ALL : right!])
         }
+        case 'asofJoin':
+          return descendInto(node, [needed, ALL])
+        case 'intervalJoin':
+          return descendInto(node, [node.how === 'left' ? needed : ALL, ALL])
         case 'scan': {
           const stopsEarly =
             pushdown && needed < (node.limit ?? ALL) && node.filters.every(({ match }) => match === 'exact')

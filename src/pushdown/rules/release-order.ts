@@ -51,9 +51,17 @@ function mattersBelow(node: Plan, matters: boolean): boolean[] {
       return [(matters && node.maintainOrder) || dependOnOrder(node.calls)]
     case 'window':
       return [matters || dependOnOrder(node.calls)]
+    case 'apply':
+      return [matters || node.call.user.kind !== 'elementwise']
+    case 'reduce':
     case 'sort':
     case 'slice':
       return [true]
+    // The right side's order settles ties.
+    case 'asofJoin':
+      return [matters, true]
+    case 'intervalJoin':
+      return [matters, matters || node.matches === 'latest']
     case 'join': {
       const kept = matters && node.maintainOrder
       return [kept, kept && node.how !== 'semi' && node.how !== 'anti']

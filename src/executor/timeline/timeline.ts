@@ -1,0 +1,167 @@
+import { type Allocator, heap } from '../../core/allocator.js'
+import { type Batch, fixedColumn } from '../../core/column.js'
+import { types } from '../../core/types.js'
+import { bucketRows } from '../buckets.js'
+import { dropNulls, indexKeys, type KeyIndex, keyFinder } from '../hash/grouper.js'
+import { allValid } from '../join/build.js'
+import { pickColumns } from '../morsel.js'
+import { NOTHING, type Operator, type OperatorContext } from '../pipeline/operator.js'
+import { RowBuffer } from '../pipeline/row-buffer.js'
+import { ascending, sortRows } from '../sort/order.js'
+import { atOrBefore, coincide, copyPoint, newPoints, type Points, pointsOf } from './points.js'
+import { type Reach, reachOf } from './reach.js'
+
+/** The right side of an as-of or interval join. Key `k` has the places from `starts[k]` up to `starts[k + 1]`. */
+export interface Timeline {
+  /** Absent without keys, where all rows have key 0. */
+  readonly index: KeyIndex | undefined
+  readonly starts: Int32Array
+  /** The row and the point at each place. Each key's points ascend. */
+  readonly rows: Int32Array
+  readonly points: Points
+  readonly reach: Reach | undefined
+}
+
+/** Positions among the columns of one side. */
+export interface Coordinates {
+  readonly keys: readonly number[]
+  readonly point: number
+}
+
+export interface TimelineOptions extends Coordinates {
+  /** Which of one key's rows at the same point to keep. */
+  readonly ties: 'first' | 'last' | 'all'
+  /** The position of the column at which intervals end. */
+  readonly end: number | undefined
+}
+
+/** Gives all of its input as one batch, tagged with its {@link Timeline}. */
+export function buildTimeline(options: TimelineOptions, { output }: OperatorContext): Operator {
+  const buffer = new RowBuffer()
+  return {
+    whole: true,
+    push(batch) {
+      buffer.add(batch)
+      return NOTHING
+    },
+    finish() {
+      const batch = buffer.joined(output)
+      return [{ ...batch, tag: timelineOf(batch, options, output) }]
+    },
+    close: () => buffer.clear(),
+  }
+}
+
+function timelineOf(batch: Batch, { keys, point, ties, end }: TimelineOptions, memory: Allocator): Timeline {
+  const { index, groups, count } =
+    keys.length === 0
+      ? { index: undefined, groups: new Int32Array(batch.length), count: 1 }
+      : indexKeys(pickColumns(batch, keys), memory, batch.length)
+  // Rows with a null never match, and go to a bucket after the last key's.
+  const valid = allValid(pickColumns(batch, [...keys, point]))
+  dropNulls(valid, groups)
+  const buckets = valid ? groups.map((group) => (group < 0 ? count : group)) : groups
+  const { starts: bounds, rows } = bucketRows(buckets, count + 1, memory)
+  const starts = bounds.subarray(0, count + 1)
+
+  const column = batch.columns[point]!
+  const unordered = pointsOf(column, heap)
+  const points = newPoints(starts[count]!, memory)
+  gather(unordered, rows, points)
+  if (!isAscending(points, starts)) {
+    rows.set(sortRows([ascending(fixedColumn(types.int32, buckets)), ascending(column)], batch.length))
+    gather(unordered, rows, points)
+  }
+  if (ties !== 'all') dropTies(points, rows, starts, ties === 'last')
+  const reach = end === undefined ? undefined : reachOf(batch.columns[end]!, rows, memory)
+  return { index, starts, rows, points, reach }
+}
+
+function gather(from: Points, rows: Int32Array, to: Points): void {
+  for (let place = 0; place < to.coarse.length; place++) copyPoint(from, rows[place]!, to, place)
+}
+
+function isAscending(points: Points, starts: Int32Array): boolean {
+  for (let key = 1; key < starts.length; key++) {
+    for (let place = starts[key - 1]! + 1; place < starts[key]!; place++) {
+      if (!atOrBefore(points, place - 1, points, place)) return false
+    }
+  }
+  return true
+}
+
+function dropTies(points: Points, rows: Int32Array, starts: Int32Array, keepLast: boolean): void {
+  for (let key = 1, place = 0, kept = 0; key < starts.length; key++) {
+    for (const first = kept; place < starts[key]!; place++) {
+      const isTie = kept > first && coincide(points, kept - 1, points, place)
+      if (!isTie) copyPoint(points, place, points, kept++)
+      if (!isTie || keepLast) rows[kept - 1] = rows[place]!
+    }
+    starts[key] = kept
+  }
+}
+
+/** Where some left rows fall on a timeline. */
+export interface Located {
+  readonly points: Points
+  /** Each row's key, or -1 where it can match nothing. */
+  readonly keys: Int32Array
+  /** For each row with a key, the first place after its point. */
+  readonly places: Int32Array
+}
+
+/** Each search starts where the last one for its key ended, so rows in time order take constant time each. */
+export function locator(
+  timeline: Timeline,
+  { keys, point }: Coordinates,
+): (batch: Batch, memory: Allocator) => Located {
+  const find = timeline.index && keyFinder(timeline.index)
+  const cursors = timeline.starts.slice()
+  return (batch, memory) => {
+    const located = {
+      points: pointsOf(batch.columns[point]!, memory),
+      keys: find ? find(pickColumns(batch, keys), memory) : memory.allocate(Int32Array, batch.length).fill(0),
+      places: memory.allocate(Int32Array, batch.length),
+    }
+    dropNulls(allValid(pickColumns(batch, [...keys, point])), located.keys)
+    seekAll(timeline, cursors, located)
+    return located
+  }
+}
+
+function seekAll({ starts, points: line }: Timeline, cursors: Int32Array, { points, keys, places }: Located): void {
+  for (let row = 0; row < keys.length; row++) {
+    const key = keys[row]!
+    if (key < 0) continue
+    const first = starts[key]!
+    const end = starts[key + 1]!
+    let place = cursors[key]!
+    if (place < end && atOrBefore(line, place, points, row)) {
+      place++
+      if (place < end && atOrBefore(line, place, points, row)) place = gallop(line, place + 1, end, points, row)
+    } else if (place > first && !atOrBefore(line, place - 1, points, row)) {
+      place = bisect(line, first, place - 1, points, row)
+    }
+    cursors[key] = place
+    places[row] = place
+  }
+}
+
+/** As {@link bisect}, where the answer is likely to be near `low`. */
+function gallop(line: Points, low: number, high: number, points: Points, row: number): number {
+  let from = low
+  let stride = 1
+  for (; from + stride <= high && atOrBefore(line, from + stride - 1, points, row); stride *= 4) from += stride
+  return bisect(line, from, Math.min(from + stride - 1, high), points, row)
+}
+
+/** The first place from `low` on that is after the row's point, or `high`. */
+function bisect(line: Points, low: number, high: number, points: Points, row: number): number {
+  let from = low
+  for (let to = high; from < to; ) {
+    const middle = (from + to) >>> 1
+    if (atOrBefore(line, middle, points, row)) from = middle + 1
+    else to = middle
+  }
+  return from
+}

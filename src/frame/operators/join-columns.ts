@@ -1,0 +1,52 @@
+import { call, type Expr, type Field, literal } from '../../core/expr.js'
+import { coerce } from '../../core/functions/coerce.js'
+import { compare } from '../../core/functions/comparison.js'
+import { mismatch } from '../../core/functions/rule.js'
+import { comparisonType } from '../../core/functions/supertype.js'
+import type { Assignment, JoinKey, Plan } from '../../core/plan.js'
+import { type DataType, isFloat, isNumeric, types } from '../../core/types.js'
+import { assign, checkDistinct, project } from '../bind/columns.js'
+
+/** A float as the integer that it equals, or null. */
+function asInteger(float: Expr, type: DataType): Expr {
+  const whole = call('cast', [float], type, { strict: false })
+  return call('when', [compare('eq', whole, float), whole, literal(null, type)], type)
+}
+
+/** The keys that are equal just where the two expressions have the same exact value. */
+export function joinKeys(operation: string, left: Expr, right: Expr, nullsEqual = false): JoinKey[] {
+  const type = comparisonType(left.type, right.type)
+  if (type !== undefined) return [{ left: coerce(left, type), right: coerce(right, type) }]
+  if (!isNumeric(left.type) || !isNumeric(right.type)) mismatch(operation, left, right)
+  const key = isFloat(left.type)
+    ? { left: asInteger(left, right.type), right }
+    : { left, right: asInteger(right, left.type) }
+  // A fraction has become null, and must not match a real one.
+  const isNull = (expr: Expr) => call('isNull', [expr], types.boolean)
+  return nullsEqual ? [key, { left: isNull(left), right: isNull(right) }] : [key]
+}
+
+export function without(fields: readonly Field[], dropped: readonly Expr[]): readonly Field[] {
+  return fields.filter((field) => !dropped.includes(field))
+}
+
+/** The left columns and then the right ones, which get the suffix where their name is taken. */
+export function sideBySide(
+  operation: string,
+  joined: Plan,
+  left: readonly Assignment[],
+  right: readonly Field[],
+  suffix: string,
+): Plan {
+  const taken = new Set(left.map(({ field }) => field.name))
+  const columns = [
+    ...left,
+    ...right.map((field) => assign(taken.has(field.name) ? field.name + suffix : field.name, field)),
+  ]
+  checkDistinct(
+    operation,
+    columns.map((column) => column.field),
+    'Pass another "suffix", or rename one of them first.',
+  )
+  return project(joined, columns)
+}
