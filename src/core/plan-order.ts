@@ -13,6 +13,7 @@ function ownOrder(plan: Plan): boolean | undefined {
     case 'concat':
       return plan.inputs.every(isOrdered)
     case 'aggregate':
+    case 'reduce':
       return plan.keys.length === 0 || (plan.maintainOrder && undefined)
     case 'join':
       return plan.maintainOrder && undefined

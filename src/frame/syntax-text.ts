@@ -28,6 +28,8 @@ function printableOf(node: Syntax, args: Expr[]): Expr {
       return node.expr
     case 'alias':
       return printable('alias', [...args, literal(node.name, types.string)])
+    case 'user':
+      return printable(node.user.name, args)
     case 'over': {
       const order = args.splice(1 + node.partitionBy.length)
       return printable('over', order.length > 0 ? [...args, printable('orderBy', order)] : args)

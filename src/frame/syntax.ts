@@ -1,6 +1,7 @@
 import type { AggregateFunctions, Expr as BoundExpr, WindowFunctions, WindowName } from '../core/expr.js'
 import type { PublicAggregate } from '../core/functions/aggregates.js'
 import type { ScalarName, ScalarOptions } from '../core/functions/scalars.js'
+import { reduces, type UserFunction } from '../core/user-function.js'
 
 /** An expression as the user wrote it: columns go by name, and nothing has a type yet. */
 export type Syntax = Traits &
@@ -17,6 +18,7 @@ export type Syntax = Traits &
         readonly filtered?: true
       }
     | { readonly kind: 'window'; readonly fn: WindowName; readonly options: unknown }
+    | { readonly kind: 'user'; readonly user: UserFunction }
     | { readonly kind: 'over'; readonly partitionBy: readonly Syntax[]; readonly orderBy: readonly SortSyntax[] }
   )
 
@@ -72,6 +74,11 @@ export function windowSyntax<Name extends WindowName>(
   options?: WindowFunctions[Name],
 ): Syntax {
   return { kind: 'window', name: args[0]?.name ?? fn, perRow: true, args, fn, options }
+}
+
+export function userSyntax(user: UserFunction, args: readonly Syntax[]): Syntax {
+  const perRow = user.kind === 'elementwise' ? args[0]!.perRow : !reduces(user)
+  return { kind: 'user', name: args[0]!.name, perRow, args, user }
 }
 
 export function overSyntax(arg: Syntax, partitionBy: readonly Syntax[], orderBy: readonly SortSyntax[]): Syntax {

@@ -26,6 +26,7 @@ export function resolveHistory(plan: Plan): Plan {
         return descendInto(node, [{ node, above }])
       // A window is part of a `select` or `withColumns`.
       case 'window':
+      case 'apply':
       case 'sort':
       case 'debug':
         return descendInto(node, [above])

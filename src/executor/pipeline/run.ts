@@ -130,6 +130,11 @@ export class Run {
     }
   }
 
+  /** For long work on the calling thread: lets the event loop turn when that is due, and notices cancellation. */
+  async pause(): Promise<void> {
+    if (this.#turnIsOver()) await this.#letOthersRun()
+  }
+
   #turnIsOver(): boolean {
     throwIfCancelled(this.options.signal)
     return performance.now() - this.#turnStart > TURN_MS

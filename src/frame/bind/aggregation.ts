@@ -7,11 +7,13 @@ import { canFail } from '../../core/functions/traits.js'
 import type { Aggregate, Plan } from '../../core/plan.js'
 import { foldTree } from '../../core/tree.js'
 import { isInteger, isWideDecimal, MAX_PRECISION, types } from '../../core/types.js'
+import { reduces } from '../../core/user-function.js'
 import { aggregateOf, bareColumnOf } from '../aggregate-syntax.js'
 import { NO_SYNTAX, operandsOf, type Syntax, type SyntaxOf } from '../syntax.js'
 import { bindScalar, callKey, newCall, rebind, signatureOf } from './calls.js'
 import { assign, checkDistinct, project, USE_ALIAS } from './columns.js'
 import { RowBinder, scopeOf } from './row-binder.js'
+import { GroupUserCalls, isElementwise, withGuards } from './user-calls.js'
 
 export interface Grouping {
   readonly keys: readonly Syntax[]
@@ -19,7 +21,7 @@ export interface Grouping {
 }
 
 const childrenAboveAggregates = (node: Syntax) =>
-  node.kind === 'scalar' || node.kind === 'alias' ? operandsOf(node) : NO_SYNTAX
+  node.kind === 'scalar' || node.kind === 'alias' || isElementwise(node) ? operandsOf(node) : NO_SYNTAX
 
 const WHOLE = types.decimal(MAX_PRECISION)
 
@@ -53,6 +55,7 @@ export function bindAggregation(operation: string, input: Plan, grouping: Groupi
   const group = scopeOf(keys.map((key) => key.expr))
   const callsByKey = new Map<string, AggregateCall>()
   const callsByField = new Map<Field, AggregateCall>()
+  const users = new GroupUserCalls()
   if (grouping.maintainOrder) rows.useOrder(operation, 'used')
 
   const notAggregated = (what: string): never =>
@@ -126,6 +129,14 @@ export function bindAggregation(operation: string, input: Plan, grouping: Groupi
         const isWhole = node === (output.kind === 'alias' ? output.args[0] : output)
         return hoist(node, isWhole ? output.name : node.args.length > 0 ? `${node.name}_${node.fn}` : node.fn)
       }
+      case 'user':
+        if (isElementwise(node)) return users.add(node, args)
+        if (!reduces(node.user)) return notAggregated(`${node.user.name}() of "${node.name}"`)
+        rows.useOrder(node.user.name, 'used')
+        return users.add(
+          node,
+          node.args.map((arg) => rows.bind(arg, group)),
+        )
       case 'window':
       case 'over':
         return notAggregated(`${node.kind === 'over' ? 'over' : node.fn}() of "${node.name}"`)
@@ -138,13 +149,18 @@ export function bindAggregation(operation: string, input: Plan, grouping: Groupi
     const isKey = (field: Field) => keys.some((key) => key.expr === field)
     return name === undefined || isKey(rows.find(name)) ? output : aggregateOf('implode', [output])
   }
-  const values = exprs.map(listedIfBare).map((output) =>
-    assign(
-      output.name,
-      foldTree<Syntax, Expr>(output, childrenAboveAggregates, (node, args) => bindNode(node, args, output), bound),
-    ),
+  const values = exprs
+    .map(withGuards)
+    .map(listedIfBare)
+    .map((output) =>
+      assign(
+        output.name,
+        foldTree<Syntax, Expr>(output, childrenAboveAggregates, (node, args) => bindNode(node, args, output), bound),
+      ),
+    )
+  const calls = fieldsIn([...values.map(({ expr }) => expr), ...users.readsOfGroups()]).flatMap(
+    (field) => callsByField.get(field) ?? [],
   )
-  const calls = fieldsIn(values.map(({ expr }) => expr)).flatMap((field) => callsByField.get(field) ?? [])
   const { maintainOrder } = grouping
   return project(stackDistinct({ kind: 'aggregate', input: rows.plan(), keys, calls, maintainOrder }), [
     ...keys.map(({ field }) => assign(field.name, field)),

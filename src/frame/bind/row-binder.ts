@@ -6,9 +6,11 @@ import type { Plan, SortKey, Window } from '../../core/plan.js'
 import { keepingOrder, requireOrder } from '../../core/plan-order.js'
 import { fieldsOf, passThrough } from '../../core/plan-tree.js'
 import { foldTree } from '../../core/tree.js'
+import type { UserCall } from '../../core/user-function.js'
 import { NO_SYNTAX, operandsOf, type SortSyntax, type Syntax, type SyntaxOf } from '../syntax.js'
 import { bindScalar, callKey, type ManyRowSyntax, newCall, rebind, signatureOf } from './calls.js'
 import { type FindField, fieldFinder, project } from './columns.js'
+import { isElementwise, userCall, withGuards } from './user-calls.js'
 
 /** The rows that an aggregate or window function sees, and what has been bound for them. */
 export interface Scope extends Pick<Window, 'partitionBy' | 'orderBy'> {
@@ -20,6 +22,8 @@ export interface Scope extends Pick<Window, 'partitionBy' | 'orderBy'> {
 interface Stage extends Pick<Window, 'partitionBy' | 'orderBy'> {
   readonly level: number
   readonly calls: Map<string, WindowCall>
+  /** A user's function is a stage of its own, with no other calls. */
+  readonly call?: UserCall
 }
 
 const MAX_OVER_DEPTH = 200
@@ -50,7 +54,7 @@ export class RowBinder {
   bind(syntax: Syntax, scope = this.#wholeInput): Expr {
     if (syntax.kind === 'column') return this.find(syntax.name)
     return foldTree<Syntax, Expr>(
-      syntax,
+      withGuards(syntax),
       childrenInScope,
       (node, args) => this.#bindNode(node, args, scope),
       scope.bound,
@@ -71,13 +75,10 @@ export class RowBinder {
     return [...this.#stages.values()]
       .sort((a, b) => a.level - b.level)
       .reduce<Plan>(
-        (input, { partitionBy, orderBy, calls }) => ({
-          kind: 'window',
-          input,
-          partitionBy,
-          orderBy,
-          calls: [...calls.values()],
-        }),
+        (input, { partitionBy, orderBy, calls, call }) =>
+          call
+            ? { kind: 'apply', input, partitionBy, orderBy, call }
+            : { kind: 'window', input, partitionBy, orderBy, calls: [...calls.values()] },
         this.#input,
       )
   }
@@ -100,6 +101,8 @@ export class RowBinder {
       case 'aggregate':
       case 'window':
         return this.#hoist(node, args, scope)
+      case 'user':
+        return this.#hoistUser(node, args, isElementwise(node) ? this.#wholeInput : scope)
       case 'over':
         return this.bind(node.args[0]!, this.#narrow(scope, node))
     }
@@ -115,6 +118,20 @@ export class RowBinder {
       depth: outer.depth + 1,
       bound: new Map(),
     }
+  }
+
+  #levelAbove(exprs: readonly Expr[]): number {
+    return 1 + fieldsIn(exprs).reduce((highest, field) => Math.max(highest, this.#levels.get(field) ?? 0), 0)
+  }
+
+  #hoistUser(node: SyntaxOf<'user'>, args: readonly Expr[], { partitionBy, orderBy }: Scope): Field {
+    const { kind, name } = node.user
+    if (kind !== 'elementwise') this.useOrder(name, kind === 'scan' && orderBy.length === 0 ? 'required' : 'used')
+    const level = this.#levelAbove([...args, ...partitionBy, ...orderBy.map((key) => key.expr)])
+    const call = userCall(node, args)
+    this.#stages.set(`#${call.field.id}`, { level, partitionBy, orderBy, calls: new Map(), call })
+    this.#levels.set(call.field, level)
+    return call.field
   }
 
   #hoist(node: ManyRowSyntax, args: readonly Expr[], scope: Scope): Field {

@@ -18,13 +18,13 @@ import {
   type ShiftOptions,
   shift,
 } from '../window-options.js'
-import { AggregateMethods } from './aggregates.js'
+import { UserFunctionMethods } from './user-functions.js'
 
 type Key = string | Typed
 type OrNull<Self> = Applied<Self, 'either', null>
 
 /** The methods of an expression that look at the rows around each row. */
-export abstract class WindowMethods<Inputs extends string, Name extends string, Kind> extends AggregateMethods<
+export abstract class WindowMethods<Inputs extends string, Name extends string, Kind> extends UserFunctionMethods<
   Inputs,
   Name,
   Kind

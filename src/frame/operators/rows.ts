@@ -3,6 +3,7 @@ import { asCondition } from '../../core/functions/coerce.js'
 import { keepingOrder } from '../../core/plan-order.js'
 import { checkChoice, checkInteger, checkOptions, invalid } from '../arguments.js'
 import { RowBinder } from '../bind/row-binder.js'
+import { guardConditions } from '../bind/user-calls.js'
 import { type Directions, operand, sortKeysOf } from '../operands.js'
 import type { Step } from '../recipe.js'
 
@@ -20,7 +21,7 @@ export function filter(items: readonly unknown[]): Step {
   return (input) => {
     if (conditions.length === 0) return input
     const rows = new RowBinder('filter', input)
-    const predicate = allOf(conditions.map((condition) => asCondition('filter', rows.bind(condition))))
+    const predicate = allOf(guardConditions(conditions).map((condition) => asCondition('filter', rows.bind(condition))))
     return rows.trim({ kind: 'filter', input: rows.plan(), predicate })
   }
 }

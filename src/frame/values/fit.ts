@@ -23,7 +23,7 @@ export function failToFit(value: unknown, type: DataType, place: string): never 
   return fail(
     'INVALID_VALUE',
     `${place}: ${describeValue(value)} does not fit ${formatType(type)}${reason}. ` +
-      'Correct the value, or give a type that holds it in the `schema` option.',
+      'Correct the value, or give a type that holds it in the `schema` or `returnType` option.',
   )
 }
 
