@@ -13,10 +13,9 @@ import { type Elementwise, reduces, type UserCall } from '../../core/user-functi
 import { pickColumns } from '../morsel.js'
 import { flowOfStream } from '../pipeline/flow.js'
 import type { Planner, Run } from '../pipeline/run.js'
-import { type KeyPosition, keyColumns, sortRows } from '../sort/order.js'
+import { invert, type KeyPosition, keyColumns, sortRows } from '../sort/order.js'
 import { type Batches, groupsBy, inPieces, readColumns } from '../user/feed.js'
 import { joinGroups, namesOf, startGatherer } from '../user/gatherer.js'
-import { invert } from '../window/evaluate.js'
 import { ColumnList } from './column-list.js'
 
 /** Where a call's inputs are among the columns that were read. */

@@ -8,7 +8,7 @@ import { types } from '../../core/types.js'
 import type { Groups, UserCall, WholeColumn } from '../../core/user-function.js'
 import { bucketRows } from '../buckets.js'
 import type { Run } from '../pipeline/run.js'
-import { invert } from '../window/evaluate.js'
+import { invert } from '../sort/order.js'
 
 /** A call that has a result only once it has seen all rows: a value for each group, or for each row. */
 export interface Gatherer {

@@ -162,7 +162,8 @@ export function bindAggregation(operation: string, input: Plan, grouping: Groupi
     (field) => callsByField.get(field) ?? [],
   )
   const { maintainOrder } = grouping
-  return project(stackDistinct({ kind: 'aggregate', input: rows.plan(), keys, calls, maintainOrder }), [
+  const aggregate = { kind: 'aggregate', input: rows.plan(), keys, calls, maintainOrder } as const
+  return project(users.above(users.reduction(aggregate) ?? stackDistinct(aggregate)), [
     ...keys.map(({ field }) => assign(field.name, field)),
     ...values,
   ])

@@ -141,13 +141,12 @@ export class RowBinder {
     // Ties in `orderBy` follow the input's order.
     if (signature.order) this.useOrder(node.fn, orderBy.length > 0 ? 'used' : signature.order)
 
-    const reads = fieldsIn([
+    const level = this.#levelAbove([
       ...signature.args,
       signature.filter ?? TRUE,
       ...partitionBy,
       ...orderBy.map((key) => key.expr),
     ])
-    const level = 1 + reads.reduce((highest, field) => Math.max(highest, this.#levels.get(field) ?? 0), 0)
     const stageKey = `${level} ${partitionBy.map(exprKey).join()} by ${orderBy.map(sortKeyText).join()}`
     const stage = this.#stages.get(stageKey) ?? { level, partitionBy, orderBy, calls: new Map() }
     this.#stages.set(stageKey, stage)

@@ -31,10 +31,14 @@ export class GroupUserCalls {
     return this.#following.flatMap(({ args, filter }) => (filter ? [...args, filter] : args))
   }
 
-  around(aggregate: Aggregate): Plan {
+  reduction(aggregate: Aggregate): Plan | undefined {
+    return this.#reducing.length > 0 ? { ...aggregate, kind: 'reduce', userCalls: this.#reducing } : undefined
+  }
+
+  above(groups: Plan): Plan {
     return this.#following.reduce<Plan>(
       (input, call) => ({ kind: 'apply', input, call, partitionBy: [], orderBy: [] }),
-      this.#reducing.length > 0 ? { ...aggregate, kind: 'reduce', userCalls: this.#reducing } : aggregate,
+      groups,
     )
   }
 }
