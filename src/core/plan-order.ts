@@ -7,6 +7,8 @@ function ownOrder(plan: Plan): boolean | undefined {
   switch (plan.kind) {
     case 'scan':
       return plan.table.ordered
+    case 'shared':
+      return plan.ordered
     case 'empty':
     case 'sort':
       return true

@@ -141,6 +141,8 @@ export function mapExprs(plan: Plan, map: (expr: Expr) => Expr): Plan {
         end: map(plan.end),
       })
     case 'empty':
+    case 'with':
+    case 'shared':
     case 'slice':
     case 'debug':
     case 'history':
@@ -188,6 +190,7 @@ function deriveFields(plan: Plan, [first = [], second = []]: (readonly Field[])[
     case 'explode':
       return [...first, ...plan.columns.map(fieldOf)]
     case 'project':
+    case 'shared':
       return plan.columns.map(fieldOf)
     case 'aggregate':
       return [...plan.keys, ...plan.calls].map(fieldOf)
@@ -208,6 +211,7 @@ function deriveFields(plan: Plan, [first = [], second = []]: (readonly Field[])[
     case 'debug':
     case 'history':
     case 'historyStart':
+    case 'with':
       return first
   }
 }

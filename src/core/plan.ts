@@ -20,6 +20,8 @@ export type Plan =
   | IntervalJoin
   | Concat
   | Explode
+  | With
+  | Shared
   | Debug
   | History
   | HistoryStart
@@ -194,6 +196,23 @@ export interface Explode {
   readonly input: Plan
   /** Each `expr` is a list, and its `field` an item. The lists of one row must be equally long. */
   readonly columns: readonly Assignment[]
+}
+
+/** The root of a plan in which some parts run once for several readers. */
+export interface With {
+  readonly kind: 'with'
+  /** The query, then the definition of each of `slots`. A definition reads only later ones. */
+  readonly inputs: readonly Plan[]
+  readonly slots: readonly number[]
+}
+
+/** One use of the rows that a {@link With} defines. No condition or limit passes it, since others read them too. */
+export interface Shared {
+  readonly kind: 'shared'
+  readonly slot: number
+  /** Each `expr` is a field of the definition. */
+  readonly columns: readonly Assignment[]
+  readonly ordered: boolean
 }
 
 /** What reaches a point of the plan from above. */

@@ -13,6 +13,7 @@ import { planJoin } from './planners/join.js'
 import { planReduce } from './planners/reduce.js'
 import { planFilter, planProject, projected } from './planners/rowwise.js'
 import { planScan } from './planners/scan.js'
+import { planShared, planWith } from './planners/shared.js'
 import { planSlice } from './planners/slice.js'
 import { planSort } from './planners/sort.js'
 import { planTimelineJoin } from './planners/timeline.js'
@@ -36,9 +37,11 @@ const PLANNERS: { [Kind in Plan['kind']]: Planner<Extract<Plan, { kind: Kind }>>
   project: planProject,
   reduce: planReduce,
   scan: planScan,
+  shared: planShared,
   slice: planSlice,
   sort: planSort,
   window: planWindow,
+  with: planWith,
 }
 
 const planNode: Planner = async (node, run, wanted) => {

@@ -1,8 +1,11 @@
 import { fail } from '../core/errors.js'
 import { newField } from '../core/expr.js'
 import type { Plan } from '../core/plan.js'
+import { keepingOrder } from '../core/plan-order.js'
+import { fieldsOf, inputsOf } from '../core/plan-tree.js'
+import { useOf, withDefinitions } from '../core/shared-plans.js'
 import type { RunOptions, Table, TableResolver } from '../core/source.js'
-import { nodesOf } from '../core/tree.js'
+import { foldTree, nodesOf } from '../core/tree.js'
 import { checkDistinct } from './bind/columns.js'
 
 /** How to make a frame's plan, once the columns of its tables are known. */
@@ -10,14 +13,11 @@ export type Recipe = TableRecipe | StepRecipe
 
 interface TableRecipe {
   readonly inputs: readonly []
-  readonly size: 1
   readonly resolve: TableResolver
 }
 
 interface StepRecipe {
   readonly inputs: readonly Recipe[]
-  /** Counts a recipe once for each use. */
-  readonly size: number
   readonly build: (...inputs: Plan[]) => Plan
 }
 
@@ -25,16 +25,14 @@ interface StepRecipe {
 export type Step = (input: Plan) => Plan
 
 const MAX_STEPS = 100_000
+/** A longer recipe that is used twice is built and run once, or each self-join in a chain would double the plan. */
+const MAX_COPIED_STEPS = 100
 
-export const tableRecipe = (resolve: TableResolver): Recipe => ({ inputs: [], size: 1, resolve })
+export const tableRecipe = (resolve: TableResolver): Recipe => ({ inputs: [], resolve })
 
-export function stepRecipe(inputs: readonly Recipe[], build: (...inputs: Plan[]) => Plan): Recipe {
-  const size = inputs.reduce((total, input) => total + input.size, 1)
-  if (size > MAX_STEPS) {
-    fail('LIMIT_EXCEEDED', `The query has over ${MAX_STEPS} steps. Collect a part of it and go on from that result.`)
-  }
-  return { inputs, size, build }
-}
+export const stepRecipe = (inputs: readonly Recipe[], build: (...inputs: Plan[]) => Plan): Recipe => ({ inputs, build })
+
+const inputsOfRecipe = (recipe: Recipe): readonly Recipe[] => recipe.inputs
 
 function scanOf(table: Table): Plan {
   checkDistinct(table.name, table.columns, 'Give them different names in the source.')
@@ -42,24 +40,58 @@ function scanOf(table: Table): Plan {
   return { kind: 'scan', table, fields, filters: [], keepOrder: table.ordered }
 }
 
-/** A recipe that is used twice is built twice, so that the sides of a self-join share no field. */
-function build(root: Recipe, tables: ReadonlyMap<Recipe, Table>): Plan {
+/** Builds a recipe once for each use, so that the sides of a self-join share no field and each takes its own filters. */
+function expand(root: Recipe, leafOf: (recipe: Recipe) => (() => Plan) | undefined): Plan {
   const steps: Recipe[] = []
   const pending = [root]
   for (let next = pending.pop(); next !== undefined; next = pending.pop()) {
     steps.push(next)
-    for (const input of next.inputs) pending.push(input)
+    if (!leafOf(next)) for (const input of next.inputs) pending.push(input)
   }
   const plans: Plan[] = []
   for (const step of steps.reverse()) {
-    plans.push('build' in step ? step.build(...plans.splice(-step.inputs.length)) : scanOf(tables.get(step)!))
+    plans.push(leafOf(step)?.() ?? (step as StepRecipe).build(...plans.splice(-step.inputs.length)))
   }
   return plans[0]!
 }
 
+/** The filters above a declared history are part of its meaning, so each use needs its own. */
+const declaresHistory = (plan: Plan): boolean =>
+  [...nodesOf([plan], inputsOf)].some(({ kind }) => kind === 'history' || kind === 'historyStart')
+
+function build(root: Recipe, recipes: Iterable<Recipe>, tables: ReadonlyMap<Recipe, Table>): Plan {
+  const leaves = new Map<Recipe, () => Plan>()
+  for (const [recipe, table] of tables) leaves.set(recipe, () => scanOf(table))
+  const leafOf = (recipe: Recipe) => leaves.get(recipe)
+  const uses = new Map<Recipe, number>()
+  for (const { inputs } of recipes) for (const input of inputs) uses.set(input, (uses.get(input) ?? 0) + 1)
+
+  const definitions = new Map<number, Plan>()
+  let stepsLeft = MAX_STEPS
+  foldTree<Recipe, number>(root, inputsOfRecipe, (recipe, sizes) => {
+    const size = sizes.reduce((total, input) => total + input, 1)
+    if (size > stepsLeft) {
+      fail('LIMIT_EXCEEDED', `The query has over ${MAX_STEPS} steps. Collect a part of it and go on from that result.`)
+    }
+    if (size <= MAX_COPIED_STEPS || (uses.get(recipe) ?? 0) < 2) return size
+    const plan = expand(recipe, leafOf)
+    stepsLeft -= size
+    if (declaresHistory(plan)) return size
+    // A use cannot reach into the definition to ask for its order later.
+    const definition = keepingOrder(plan) ?? plan
+    const slot = definitions.size + 1
+    definitions.set(slot, definition)
+    const newFields = () => fieldsOf(definition).map(({ name, type }) => newField(name, type))
+    leaves.set(recipe, () => useOf(slot, definition, newFields()))
+    return 1
+  })
+  return withDefinitions(expand(root, leafOf), definitions)
+}
+
 /** Finds the columns of all tables at once, and then resolves every name and type. Reads no rows. */
 export async function planOf(root: Recipe, options: RunOptions): Promise<Plan> {
-  const leaves = [...nodesOf<Recipe>([root], (recipe) => recipe.inputs)].filter((recipe) => 'resolve' in recipe)
+  const recipes = nodesOf([root], inputsOfRecipe)
+  const leaves = [...recipes].filter((recipe) => 'resolve' in recipe)
   const tables = await Promise.all(leaves.map(async (leaf) => [leaf, await leaf.resolve(options)] as const))
-  return build(root, new Map(tables))
+  return build(root, recipes, new Map(tables))
 }

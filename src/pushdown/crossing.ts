@@ -104,6 +104,9 @@ export function crossingOf(node: Plan): Crossing {
       return (condition) =>
         condition.reads.some(({ id }) => items.has(id)) ? 'it reads the items of a list' : unchanged(condition)
     }
+    case 'with':
+    case 'shared':
+      return () => 'other steps read the same rows'
     case 'slice':
       return () => 'it follows a limit'
     // A concat is crossed branch by branch.

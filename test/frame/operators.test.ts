@@ -164,7 +164,7 @@ describe('mistakes', () => {
     [() => sales.select(n.rollingMeanBy('n', '3 days')), 'INVALID_ARGUMENT', 'is no duration'],
     [() => sales.select(n.cast('int32')), 'INVALID_ARGUMENT', 'types.int64'],
     [
-      () => Array.from({ length: 40 }).reduce((frame) => frame.join(frame, { on: 'n' }), sales),
+      () => Array.from({ length: 100_000 }).reduce((frame) => frame.head(9), sales),
       'LIMIT_EXCEEDED',
       'steps',
     ],

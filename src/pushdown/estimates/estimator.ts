@@ -2,6 +2,7 @@ import { conjunctsOf, type Expr, type Field } from '../../core/expr.js'
 import { fieldsIn } from '../../core/expr-tree.js'
 import type { Assignment, Join, Plan } from '../../core/plan.js'
 import { inputsOf } from '../../core/plan-tree.js'
+import { definitionsIn } from '../../core/shared-plans.js'
 import { foldTree } from '../../core/tree.js'
 import { type Domain, jointSpread, matchedShare, unmatchedShare } from './join-size.js'
 import { type Origin, selectivityOf, statisticsAt } from './selectivity.js'
@@ -12,9 +13,16 @@ export class Estimator {
   readonly #origins = new Map<number, Origin>()
   /** For a computed field, the stored columns that it is made of. */
   readonly #ingredients = new Map<number, readonly Origin[]>()
+  readonly #definitions: ReadonlyMap<number, Plan>
 
+  constructor(root: Plan) {
+    this.#definitions = new Map(root.kind === 'with' ? definitionsIn(root) : [])
+  }
+
+  /** Takes the root, or any part of it. */
   rows(plan: Plan): number {
-    return foldTree<Plan, number>(plan, inputsOf, (node, inputs) => this.#derive(node, inputs), this.#rows)
+    const sourcesOf = (node: Plan) => (node.kind === 'shared' ? [this.#definitions.get(node.slot)!] : inputsOf(node))
+    return foldTree<Plan, number>(plan, sourcesOf, (node, inputs) => this.#derive(node, inputs), this.#rows)
   }
 
   /** The plans whose fields the conditions read must have been estimated. */
@@ -68,7 +76,10 @@ export class Estimator {
         return 0
       case 'filter':
         return rows * this.selectivity(conjunctsOf(node.predicate))
+      case 'concat':
+        return inputs.reduce((total, input) => total + input, 0)
       case 'project':
+      case 'shared':
         this.#define(node.columns)
         return rows
       case 'aggregate': {

@@ -6,9 +6,9 @@ export { Estimator }
 /** Up to this many rows in each table, estimating takes longer than a poor plan does. */
 const TINY_ROWS = 2048
 
-/** About how many rows a plan gives, or `undefined` where a table does not tell. */
-export function estimateRows(plan: Plan): number | undefined {
-  const rows = new Estimator().rows(plan)
+/** About how many rows a plan gives as a part of `root`, or `undefined` where a table does not tell. */
+export function estimateRows(plan: Plan, root: Plan = plan): number | undefined {
+  const rows = new Estimator(root).rows(plan)
   return Number.isNaN(rows) ? undefined : rows
 }
 

@@ -122,6 +122,10 @@ function wordsFor(node: Plan, stats: RunStats | undefined): Words {
       return ['concat', `[${list(node.fields, ({ name }) => formatName(name))}]`]
     case 'explode':
       return ['explode', list(node.columns, formatAssignment)]
+    case 'with':
+      return ['with', `${list(node.slots, (slot) => `shared#${slot}`)} after the query`]
+    case 'shared':
+      return [`shared#${node.slot}`, `[${list(node.columns, formatAssignment)}]`]
     case 'debug':
     case 'history':
     case 'historyStart':

@@ -10,7 +10,9 @@ import { pruneColumns } from './prune-columns.js'
 import { pushFilters } from './push-filters.js'
 import { pushLimits } from './push-limits.js'
 import { releaseOrder } from './release-order.js'
+import { reuseExpressions } from './reuse-expressions.js'
 import { sendJoinKeys } from './send-join-keys.js'
+import { shareFetches, shareWork } from './share-plans.js'
 
 /** Each runs once. Filters go first, since those that a table takes free both limits and columns. */
 export const RULES: readonly Rule[] = [
@@ -19,10 +21,13 @@ export const RULES: readonly Rule[] = [
   pushFilters,
   propagateEmpty,
   findJoinKeys,
+  shareWork,
   orderJoins,
   sendJoinKeys,
   pushLimits,
   releaseOrder,
+  shareFetches,
+  reuseExpressions,
   pruneColumns,
   mergeProjects,
 ]

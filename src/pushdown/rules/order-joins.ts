@@ -23,8 +23,7 @@ export const orderJoins: Rule = {
   apply(plan, { observer }) {
     const nodes = [...nodesOf([plan], inputsOf)]
     if (!nodes.some(({ kind }) => kind === 'join') || areTiny(nodes)) return plan
-    const estimator = new Estimator()
-    estimator.rows(plan)
+    const estimator = new Estimator(plan)
     return descendPlan(plan, undefined, (node) => {
       if (node.kind !== 'join') return descendInto(node, [])
       const region = regionAt(node)

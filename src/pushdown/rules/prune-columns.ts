@@ -19,8 +19,11 @@ interface Demand {
  */
 export const pruneColumns: Rule = {
   name: 'prune-columns',
-  apply: (plan, { pushdown, observer }) =>
-    descendPlan<Demand>(plan, { ids: idsOf(fieldsOf(plan)), reader: undefined }, (node, demand) => {
+  apply(plan, { pushdown, observer }) {
+    // Every use of a definition is visited before it, and adds what it reads.
+    const sharedIds = new Set<number>()
+    return descendPlan<Demand>(plan, { ids: idsOf(fieldsOf(plan)), reader: undefined }, (node, demand) => {
+      if (node.kind === 'with') return descendInto(node, [demand, { ids: sharedIds, reader: undefined }])
       if (node.kind === 'debug') {
         observer?.columns(node, demand.ids)
         return descendInto(node, [demand])
@@ -28,9 +31,12 @@ export const pruneColumns: Rule = {
       const pruned = node.kind === 'scan' && !pushdown ? node : withOnly(node, demand.ids)
       if (pruned.kind === 'window' && pruned.calls.length === 0) return skipNode(pruned, demand)
       if (node.kind === 'apply' && !demand.ids.has(node.call.field.id)) return skipNode(node, demand)
+      if (pruned.kind === 'shared')
+        for (const { id } of fieldsIn(pruned.columns.map(({ expr }) => expr))) sharedIds.add(id)
       const below = { ids: idsBelow(pruned, demand.ids), reader: pruned.kind }
       return descendInto(pruned, [below, below], (rebuilt) => trimmed(rebuilt, demand))
-    }),
+    })
+  },
 }
 
 function withOnly(node: Plan, ids: ReadonlySet<number>): Plan {
@@ -42,6 +48,7 @@ function withOnly(node: Plan, ids: ReadonlySet<number>): Plan {
       return fields.length === node.fields.length ? node : { ...node, fields }
     }
     case 'project':
+    case 'shared':
       return node.columns.every(isNeeded) ? node : { ...node, columns: node.columns.filter(isNeeded) }
     case 'aggregate':
       return node.calls.every(isNeeded) ? node : { ...node, calls: node.calls.filter(isNeeded) }

@@ -54,6 +54,7 @@ function mattersBelow(node: Plan, matters: boolean): boolean[] {
     case 'apply':
       return [matters || node.call.user.kind !== 'elementwise']
     case 'reduce':
+    case 'with':
     case 'sort':
     case 'slice':
       return [true]
