@@ -49,7 +49,7 @@ test("reads files in dbgen's format", async ({ onTestFinished }) => {
   for (const [name, select] of Object.entries(dbgenTables(folder))) {
     const file = join(folder, `${name}.tbl`)
     await duckdb.connection.run(
-      `copy (select *, null from ${name} limit 50) to '${file}' (format csv, delimiter '|', header false)`,
+      `copy (select *, null from ${name} limit 50) to '${file}' (format csv, delimiter '|', quote '', header false)`,
     )
     expect(await duckdb.rows(select)).toEqual(await duckdb.rows(`from ${name} limit 50`))
   }
