@@ -2,7 +2,16 @@ export { DowndraftError, type ErrorCode } from './core/errors.js'
 export type { RunOptions } from './core/source.js'
 export { type DataType, type Schema, type TimeUnit, types } from './core/types.js'
 export type { ArrowInput } from './frame/arrow.js'
-export { arctan2, corr, cov, maxHorizontal, minHorizontal, struct, sumHorizontal } from './frame/column-functions.js'
+export {
+  arctan2,
+  concatList,
+  corr,
+  cov,
+  maxHorizontal,
+  minHorizontal,
+  struct,
+  sumHorizontal,
+} from './frame/column-functions.js'
 export { DataFrame } from './frame/data-frame.js'
 export type { ReadRequest, SourceBatch, SourceDefinition } from './frame/define-source.js'
 export { Expr } from './frame/expr.js'
@@ -11,11 +20,16 @@ export type { OverOptions } from './frame/expr-options.js'
 export type { ExplainOptions } from './frame/frame-methods/running.js'
 export { LazyFrame } from './frame/lazy-frame.js'
 export { concat, defineSource, fromArrow, lazyFrame, type SchemaOptions, scanDb } from './frame/make-frames.js'
+export type { DateTimeMethods, ReplaceTimeZoneOptions } from './frame/methods/date-time.js'
+export type { ParseDatetimeOptions, ParseTimeOptions } from './frame/methods/parse-time.js'
+export { type ConcatStrOptions, concatStr, type PatternOptions, type StringNamespace } from './frame/methods/strings.js'
 export type { CacheOptions } from './frame/operators/cache.js'
 export type { ConcatOptions } from './frame/operators/concat.js'
 export type { DebugRequest } from './frame/operators/debug.js'
 export type { GroupBy, GroupByOptions } from './frame/operators/group-by.js'
+export type { DynamicGroupBy, GroupByDynamicOptions } from './frame/operators/group-by-dynamic.js'
 export type { JoinOptions } from './frame/operators/join.js'
+export type { PivotOptions, UnpivotOptions } from './frame/operators/pivot.js'
 export type { SortOptions } from './frame/operators/rows.js'
 export type { TimeSeriesOptions } from './frame/operators/time-series.js'
 export type { JoinAsofOptions, JoinBetweenOptions } from './frame/operators/timeline-joins.js'

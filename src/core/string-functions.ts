@@ -3,6 +3,9 @@ export interface RegexOptions {
   readonly flags: string
 }
 
+/** In place of flags, says that the pattern and any replacement stand for themselves. */
+export const LITERAL = 'literal'
+
 /** The functions of text with their options. The first argument is a string, and positions count code points. */
 export interface StringFunctions {
   'str.contains': undefined
@@ -11,4 +14,29 @@ export interface StringFunctions {
   'str.matches': RegexOptions
   /** Takes an int64 offset, which counts from the end if negative, and perhaps a uint64 length. */
   'str.slice': undefined
+  /** Null where the group takes no part in the first match. */
+  'str.extract': RegexOptions & { readonly group: number | string }
+  'str.extractAll': RegexOptions
+  // These three also take `LITERAL`.
+  'str.countMatches': RegexOptions
+  /** Null where there is no match. */
+  'str.find': RegexOptions
+  'str.replace': RegexOptions & { readonly all: boolean }
+  'str.split': undefined
+  'str.toLowercase': undefined
+  'str.toUppercase': undefined
+  /** Strips the characters of the second argument or, without one, Unicode's white space. */
+  'str.stripChars': { readonly side: 'start' | 'end' | 'both' }
+  'str.stripPrefix': undefined
+  'str.stripSuffix': undefined
+  'str.lenChars': undefined
+  'str.lenBytes': undefined
+  /** Takes a uint64 length. `fill` is one character. */
+  'str.pad': { readonly side: 'start' | 'end' | 'afterSign'; readonly fill: string }
+  /** For bases other than 10, which is a cast. */
+  'str.toInteger': { readonly base: number; readonly strict: boolean }
+  /** Null where the text is no JSON or the path finds nothing. */
+  'str.jsonPathMatch': undefined
+  /** All arguments are strings. With `ignoreNulls` it is never null. */
+  concatStr: { readonly separator: string; readonly ignoreNulls: boolean }
 }

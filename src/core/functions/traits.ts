@@ -1,6 +1,15 @@
 import { type Call, type Expr, isCall } from '../expr.js'
 import { someExpr } from '../expr-tree.js'
-import { type DataType, integerRange, isFloat, isInteger, isNumeric, MAX_PRECISION, sameType } from '../types.js'
+import {
+  type DataType,
+  integerRange,
+  isFloat,
+  isInteger,
+  isNumeric,
+  isWideDecimal,
+  MAX_PRECISION,
+  sameType,
+} from '../types.js'
 
 const scaleOf = (type: DataType): number => (type.kind === 'decimal' ? type.scale : 0)
 
@@ -42,14 +51,26 @@ export function callCanFail(expr: Call): boolean {
       if (expr.type.kind === 'int64') return divisor.kind !== 'literal' || divisor.value === -1n
       return expr.type.kind === 'decimal'
     }
+    case 'str.toInteger':
+      return expr.options.strict
     case 'str.matches':
+    case 'str.extract':
+    case 'str.extractAll':
+    case 'str.countMatches':
+    case 'str.find':
+    case 'str.replace':
+    case 'str.jsonPathMatch':
       return expr.args[1]!.kind !== 'literal'
+    case 'parseTemporal':
+      return expr.options.strict
     case 'truncate':
     case 'addMonths':
     case 'wholeUnits':
     case 'toWallClock':
     case 'fromWallClock':
       return true
+    case 'listReduce':
+      return expr.options.fn === 'sum' && expr.args[0]!.type.kind === 'list' && isWideDecimal(expr.args[0]!.type.item)
     case 'abs':
       return expr.type.kind === 'int64' || expr.type.kind === 'duration'
     case 'round':
@@ -64,9 +85,10 @@ export function canFail(expr: Expr): boolean {
   return someExpr(expr, (node) => node.kind === 'call' && callCanFail(node))
 }
 
-const NULL_AWARE = ['isNull', 'isNotNull', 'and', 'or', 'when', 'coalesce', 'struct'] as const
+const NULL_AWARE = ['isNull', 'isNotNull', 'and', 'or', 'when', 'coalesce', 'struct', 'listOf', 'listContains'] as const
 
 /** Whether the result is null wherever any argument is. */
 export function propagatesNull(expr: Call): boolean {
+  if (expr.fn === 'concatStr') return !expr.options.ignoreNulls
   return !NULL_AWARE.some((fn) => isCall(expr, fn))
 }

@@ -1,9 +1,14 @@
 import { fail, messageOf } from '../../core/errors.js'
-import type { RegexOptions } from '../../core/string-functions.js'
-import { checkInteger } from '../arguments.js'
-import { type Expr, scalar } from '../expr.js'
-import type { InputsOf, KindOf, NameOf, Typed } from '../types/exprs.js'
+import { parseJsonPath } from '../../core/json-path.js'
+import { LITERAL, type RegexOptions, type StringFunctions } from '../../core/string-functions.js'
+import { types } from '../../core/types.js'
+import { checkBoolean, checkInteger, checkOptions, checkString, invalid } from '../arguments.js'
+import { type Expr, exprOf, scalar } from '../expr.js'
+import { selections } from '../operands.js'
+import { scalarSyntax } from '../syntax.js'
+import type { AsColumn, InputsOf, KindOf, NameOf, Typed } from '../types/exprs.js'
 import type { CallKind, ValueKind } from '../types/kinds.js'
+import { type ParseDatetimeOptions, type Parsed, type ParseTimeOptions, parseTime } from './parse-time.js'
 
 type Text = string | Typed | null
 type Count = number | Typed | null
@@ -31,6 +36,63 @@ function regexOf(operation: string, pattern: Pattern): [source: Text, options: R
 
 function checkCount(subject: string, count: Count): Count {
   return typeof count === 'number' ? checkInteger(subject, count, 0) : count
+}
+
+/** How to read a pattern. */
+export interface PatternOptions {
+  /** Takes the pattern, and any replacement, as plain text. */
+  readonly literal?: boolean
+}
+
+function patternOf(operation: string, pattern: Pattern, options: PatternOptions): [Text, RegexOptions] {
+  const { literal = false } = checkOptions(operation, options, ['literal'])
+  if (!checkBoolean(`"literal" of ${operation}`, literal)) return regexOf(operation, pattern)
+  if (pattern instanceof RegExp) fail('INVALID_ARGUMENT', `${operation} cannot take a RegExp literally. Pass a string.`)
+  return [pattern, { flags: LITERAL }]
+}
+
+function checkGroup(source: Text, { flags }: RegexOptions, group: number | string): number | string {
+  const subject = 'The group of str.extract'
+  if (typeof group !== 'string') checkInteger(subject, group, 0)
+  if (typeof source !== 'string') return group
+  const match = new RegExp(`|${source}`, flags).exec('')!
+  const exists = typeof group === 'string' ? group in (match.groups ?? Object.create(null)) : group < match.length
+  return exists ? group : invalid(subject, 'a group of the pattern, or 0 for the whole match', group)
+}
+
+function pad(operation: string, text: Typed, length: Count, side: StringFunctions['str.pad']['side'], fill: string) {
+  if ([...checkString(`The fill of ${operation}`, fill)].length !== 1)
+    invalid(`The fill of ${operation}`, 'one character', fill)
+  return scalar('str.pad', [text, checkCount(`The length of ${operation}`, length)], { side, fill })
+}
+
+/** How {@link concatStr} joins. */
+export interface ConcatStrOptions<IgnoreNulls extends boolean = boolean> {
+  readonly separator?: string
+  /** Leaves nulls out. Otherwise a null makes the result null. */
+  readonly ignoreNulls?: IgnoreNulls
+}
+
+/** Joins the values of each row as text. A string is a column; for constant text, use `lit`. */
+export function concatStr<const Parts extends readonly (string | Typed)[], IgnoreNulls extends boolean = false>(
+  parts: Parts,
+  options: ConcatStrOptions<IgnoreNulls> = {},
+): Expr<
+  InputsOf<AsColumn<Parts[number]>>,
+  NameOf<AsColumn<Parts[0]>>,
+  [IgnoreNulls] extends [true]
+    ? ValueKind<string>
+    : CallKind<'become', KindOf<AsColumn<Parts[number]>>, ValueKind<string>>
+> {
+  const { separator = '', ignoreNulls = false } = checkOptions('concatStr', options, ['separator', 'ignoreNulls'])
+  if (!Array.isArray(parts) || parts.length === 0)
+    invalid('The parts of concatStr', 'an array that is not empty', parts)
+  return exprOf(
+    scalarSyntax('concatStr', selections(parts), {
+      separator: checkString('"separator" of concatStr', separator),
+      ignoreNulls: checkBoolean('"ignoreNulls" of concatStr', ignoreNulls),
+    }),
+  )
 }
 
 /** The functions of a string expression. Positions and lengths count code points. */
@@ -70,5 +132,176 @@ export class StringNamespace<out Self extends Typed> {
   ): FromText<Self, string, Offset | Exclude<Length, null>> {
     const rest = length === undefined ? [] : [checkCount('The length of str.slice', length)]
     return scalar('str.slice', [this.#text, offset, ...rest])
+  }
+
+  /** A group of the first match, by number or name, or null. Group 0 is the whole match. */
+  extract<Regex extends Pattern>(pattern: Regex, group: number | string = 1): FromText<Self, string | null, Regex> {
+    const [source, options] = regexOf('str.extract', pattern)
+    return scalar('str.extract', [this.#text, source], { ...options, group: checkGroup(source, options, group) })
+  }
+
+  /** The list of all matches. */
+  extractAll<Regex extends Pattern>(pattern: Regex): FromText<Self, string[], Regex> {
+    const [source, options] = regexOf('str.extractAll', pattern)
+    return scalar('str.extractAll', [this.#text, source], options)
+  }
+
+  /** How often a pattern matches, without overlap. */
+  countMatches<Regex extends Pattern>(pattern: Regex, options: PatternOptions = {}): FromText<Self, number, Regex> {
+    const [source, regex] = patternOf('str.countMatches', pattern, options)
+    return scalar('str.countMatches', [this.#text, source], regex)
+  }
+
+  /** The position of the first match, from 0, or null. */
+  find<Regex extends Pattern>(pattern: Regex, options: PatternOptions = {}): FromText<Self, number | null, Regex> {
+    const [source, regex] = patternOf('str.find', pattern, options)
+    return scalar('str.find', [this.#text, source], regex)
+  }
+
+  /** Replaces the first match, or all for a RegExp with the `g` flag. `$1` and `$<name>` in `value` stand for groups. */
+  replace<Regex extends Pattern, Value extends Text>(
+    pattern: Regex,
+    value: Value,
+    options: PatternOptions = {},
+  ): FromText<Self, string, Regex | Value> {
+    const [source, regex] = patternOf('str.replace', pattern, options)
+    return scalar('str.replace', [this.#text, source, value], {
+      ...regex,
+      all: pattern instanceof RegExp && pattern.global,
+    })
+  }
+
+  /** Replaces every match. `$1` and `$<name>` in `value` stand for groups. */
+  replaceAll<Regex extends Pattern, Value extends Text>(
+    pattern: Regex,
+    value: Value,
+    options: PatternOptions = {},
+  ): FromText<Self, string, Regex | Value> {
+    const [source, regex] = patternOf('str.replaceAll', pattern, options)
+    return scalar('str.replace', [this.#text, source, value], { ...regex, all: true })
+  }
+
+  /** The list of the parts between occurrences of `separator`, taken literally. An empty one gives the characters. */
+  split<Part extends Text>(separator: Part): FromText<Self, string[], Part> {
+    return scalar('str.split', [this.#text, separator])
+  }
+
+  /** The text in lower case, by Unicode's full rules. */
+  toLowercase(): FromText<Self, string> {
+    return scalar('str.toLowercase', [this.#text])
+  }
+
+  /** The text in upper case, by Unicode's full rules: `ß` becomes `SS`. */
+  toUppercase(): FromText<Self, string> {
+    return scalar('str.toUppercase', [this.#text])
+  }
+
+  /** The number of code points. */
+  lenChars(): FromText<Self, number> {
+    return scalar('str.lenChars', [this.#text])
+  }
+
+  /** The number of bytes in UTF-8. */
+  lenBytes(): FromText<Self, number> {
+    return scalar('str.lenBytes', [this.#text])
+  }
+
+  /** Removes any of these characters, or else white space, from both ends. */
+  stripChars<Chars extends Text = never>(chars?: Chars): FromText<Self, string, Exclude<Chars, null>> {
+    return scalar('str.stripChars', [this.#text, ...[chars ?? []].flat()], { side: 'both' })
+  }
+
+  /** Removes any of these characters, or else white space, from the start. */
+  stripCharsStart<Chars extends Text = never>(chars?: Chars): FromText<Self, string, Exclude<Chars, null>> {
+    return scalar('str.stripChars', [this.#text, ...[chars ?? []].flat()], { side: 'start' })
+  }
+
+  /** Removes any of these characters, or else white space, from the end. */
+  stripCharsEnd<Chars extends Text = never>(chars?: Chars): FromText<Self, string, Exclude<Chars, null>> {
+    return scalar('str.stripChars', [this.#text, ...[chars ?? []].flat()], { side: 'end' })
+  }
+
+  /** Removes `prefix` once, if the text begins with it. */
+  stripPrefix<Part extends Text>(prefix: Part): FromText<Self, string, Part> {
+    return scalar('str.stripPrefix', [this.#text, prefix])
+  }
+
+  /** Removes `suffix` once, if the text ends with it. */
+  stripSuffix<Part extends Text>(suffix: Part): FromText<Self, string, Part> {
+    return scalar('str.stripSuffix', [this.#text, suffix])
+  }
+
+  /** Adds the character `fill` at the start until the text is `length` long. */
+  padStart<Length extends Count>(length: Length, fill = ' '): FromText<Self, string, Length> {
+    return pad('str.padStart', this.#text, length, 'start', fill)
+  }
+
+  /** Adds the character `fill` at the end until the text is `length` long. */
+  padEnd<Length extends Count>(length: Length, fill = ' '): FromText<Self, string, Length> {
+    return pad('str.padEnd', this.#text, length, 'end', fill)
+  }
+
+  /** Adds zeros at the start, after any sign, until the text is `length` long. */
+  zfill<Length extends Count>(length: Length): FromText<Self, string, Length> {
+    return pad('str.zfill', this.#text, length, 'afterSign', '0')
+  }
+
+  /** Reads an int64 in a base from 2 to 36. Other text is an error or, with `strict: false`, null. */
+  toInteger<Strict extends boolean = true>(
+    options: { readonly base?: number; readonly strict?: Strict } = {},
+  ): FromText<Self, number | (false extends Strict ? null : never)> {
+    const { base = 10, strict = true } = checkOptions('str.toInteger', options, ['base', 'strict'])
+    if (checkInteger('"base" of str.toInteger', base, 2) > 36) invalid('"base" of str.toInteger', 'at most 36', base)
+    return scalar('str.toInteger', [this.#text], { base, strict: checkBoolean('"strict" of str.toInteger', strict) })
+  }
+
+  /** Reads a decimal with `scale` digits after the point, exactly. Other text is an error or, with `strict: false`, null. */
+  toDecimal<Strict extends boolean = true>(options: {
+    readonly scale: number
+    readonly strict?: Strict
+  }): FromText<Self, string | (false extends Strict ? null : never)> {
+    const { scale, strict = true } = checkOptions('str.toDecimal', options, ['scale', 'strict'])
+    return scalar('str.toDecimal', [this.#text], {
+      scale: checkInteger('"scale" of str.toDecimal', scale, 0),
+      strict: checkBoolean('"strict" of str.toDecimal', strict),
+    })
+  }
+
+  /** The first value at a JSONPath such as `$.items[0].price`, as text. Null if there is none or the text is no JSON. */
+  jsonPathMatch<Path extends Text>(path: Path): FromText<Self, string | null, Path> {
+    if (typeof path === 'string' && !parseJsonPath(path)) {
+      invalid('The path of str.jsonPathMatch', 'a JSONPath without filters, such as "$.items[0].name"', path)
+    }
+    return scalar('str.jsonPathMatch', [this.#text, path])
+  }
+
+  /** Reads a date in a format such as `'%d/%m/%Y'` or, without one, in ISO 8601. */
+  toDate<Strict extends boolean = true>(
+    format?: string,
+    options: ParseTimeOptions<Strict> = {},
+  ): FromText<Self, Parsed<Date, Strict>> {
+    return parseTime('str.toDate', this.#text, types.date, format, options)
+  }
+
+  /** Reads a datetime in a format such as `'%d/%m/%Y %H:%M'` or, without one, in ISO 8601. */
+  toDatetime<Strict extends boolean = true>(
+    format?: string,
+    options: ParseDatetimeOptions<Strict> = {},
+  ): FromText<Self, Parsed<Date, Strict>> {
+    return parseTime(
+      'str.toDatetime',
+      this.#text,
+      types.datetime(options?.timeUnit, options?.timeZone),
+      format,
+      options,
+    )
+  }
+
+  /** Reads a time in a format such as `'%I:%M %p'` or, without one, in ISO 8601. */
+  toTime<Strict extends boolean = true>(
+    format?: string,
+    options: ParseTimeOptions<Strict> = {},
+  ): FromText<Self, Parsed<string, Strict>> {
+    return parseTime('str.toTime', this.#text, types.time, format, options)
   }
 }

@@ -1,25 +1,14 @@
 import { isUtf8 } from 'node:buffer'
 import { isValid } from '../../../core/bitmap.js'
-import { floorDivMod } from '../../../core/calendar.js'
 import { isFixedWidth, type ListColumn, listColumn } from '../../../core/column.js'
 import type { ErrorCode } from '../../../core/errors.js'
 import { type Call, call, literal, newField } from '../../../core/expr.js'
+import { atWallClock, CALENDAR_STEP, isUtc, wallClockOf } from '../../../core/functions/wall-clock.js'
+import { ticksInDay } from '../../../core/period.js'
 import type { Scalar } from '../../../core/scalar.js'
 import { formatScalar, tryParseScalar } from '../../../core/scalar-text.js'
 import { sliceColumn } from '../../../core/slice.js'
-import { timeZoneOf } from '../../../core/time-zone.js'
-import {
-  type DataType,
-  type DatetimeType,
-  formatType,
-  isFloat,
-  isTemporal,
-  type ListType,
-  sameType,
-  TICKS_PER_SECOND,
-  ticksPerDay,
-  types,
-} from '../../../core/types.js'
+import { type DataType, formatType, isFloat, isTemporal, type ListType, sameType, types } from '../../../core/types.js'
 import { Graph } from '../graph.js'
 import type { ColumnLowering, Lowering, Lowerings } from '../lowering.js'
 import { Program } from '../program.js'
@@ -28,12 +17,11 @@ import * as integers from '../simd/integers.js'
 import { NONE, not } from '../simd/masks.js'
 import type { Step } from '../simd/step.js'
 import { fitIntegers, type Value } from '../simd/values.js'
+import { castNumberText } from '../text/numbers.js'
 import { scaleOf, timesConstant } from './arithmetic.js'
+import { formatIso } from './format-temporal.js'
+import { parseTemporal } from './parse-temporal.js'
 import { mapScalars } from './rows.js'
-
-function ticksInDay(type: DataType): bigint {
-  return type.kind === 'date' ? 1n : ticksPerDay('unit' in type ? type.unit : 'ns')
-}
 
 /** A moment falls in the earlier tick, and a length of time is cut towards zero. */
 function convertTicks(step: Step, value: Value, to: DataType): integers.Integers {
@@ -73,39 +61,17 @@ function convert(step: Step, arg: Value, to: DataType): Partial<Value> {
   return to.kind === 'float32' ? floats.toFloat32(step, wide) : wide
 }
 
-const zoneOf = (type: DataType): string => (type.kind === 'datetime' && type.timeZone) || 'UTC'
-
-/** Moves ticks between UTC and the wall clock of a zone. */
-function shiftZone(type: DatetimeType, zone: string, direction: 'toWall' | 'toUtc'): ColumnLowering['columns'] {
-  const [rules, perSecond] = [timeZoneOf(zone), TICKS_PER_SECOND[type.unit]]
-  return mapScalars(type, (ticks) => {
-    const seconds = Number(floorDivMod(ticks as bigint, perSecond)[0])
-    const shifted = (ticks as bigint) + BigInt(rules[direction](seconds) - seconds) * perSecond
-    return shifted === BigInt.asIntN(64, shifted) ? shifted : undefined
-  })
-}
-
 /** Dates and times of day are those of the datetime's zone. Casts between datetimes keep the ticks. */
 function castInZone(expr: Call<'cast'>): Lowering | undefined {
   const [arg, to] = [expr.args[0]!, expr.type]
-  const from = arg.type
-  if (from.kind === 'date' && to.kind === 'datetime' && zoneOf(to) !== 'UTC') {
-    return { args: [{ ...expr, type: types.datetime(to.unit) }], columns: shiftZone(to, zoneOf(to), 'toUtc') }
+  if (arg.type.kind === 'date' && to.kind === 'datetime' && !isUtc(to)) {
+    return { rewrite: atWallClock({ ...expr, type: types.datetime(to.unit) }, to, CALENDAR_STEP) }
   }
-  if (from.kind !== 'datetime' || zoneOf(from) === 'UTC' || (to.kind !== 'date' && to.kind !== 'time')) return undefined
-  const wall = newField('', types.datetime(from.unit))
-  const graph = new Graph([wall])
-  const program = new Program([graph.add({ ...expr, args: [wall] })])
-  const toWall = shiftZone(types.datetime(from.unit), zoneOf(from), 'toWall')
-  return {
-    columns(args, context) {
-      const [result] = program.run({ length: context.length, columns: [toWall(args, context)] }, context.arena)
-      for (let row = 0; result!.failed && row < context.length; row++)
-        if (isValid(result!.failed, row)) context.reject(row)
-      return result!.column
-    },
-  }
+  if (isUtc(arg.type) || (to.kind !== 'date' && to.kind !== 'time')) return undefined
+  return { rewrite: { ...expr, args: [wallClockOf(arg)] } }
 }
+
+const isReading = (type: DataType): boolean => isTemporal(type) && type.kind !== 'duration'
 
 function castItems(from: ListType, to: ListType, strict: boolean): ColumnLowering['columns'] {
   const item = newField('item', from.item)
@@ -133,7 +99,11 @@ function lowerCast(expr: Call<'cast'>): Lowering {
   const from = arg.type
   if (sameType(from, to)) return { rewrite: arg }
   if (from.kind === 'null') return { rewrite: literal(null, to) }
+  if (from.kind === 'string' && isReading(to)) return { columns: parseTemporal(to, undefined, strict) }
+  if (isReading(from) && to.kind === 'string') return { columns: formatIso(from) }
   if (from.kind === 'list' && to.kind === 'list') return { columns: castItems(from, to, strict) }
+  const ofNumbers = castNumberText(arg, to, strict)
+  if (ofNumbers) return ofNumbers
   if (from.kind === 'string' || to.kind === 'string') {
     return { columns: mapScalars(to, (value) => convertText(value, from, to) ?? (strict ? undefined : null)) }
   }

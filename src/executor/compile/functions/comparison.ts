@@ -1,14 +1,14 @@
-import type { Column } from '../../../core/column.js'
 import { type Call, call } from '../../../core/expr.js'
 import { isBytes, isFloat, types } from '../../../core/types.js'
-import type { ColumnContext, Lowering, Lowerings } from '../lowering.js'
+import type { Lowering, Lowerings } from '../lowering.js'
 import { rowOrder } from '../row-order.js'
 import * as floats from '../simd/floats.js'
 import * as integers from '../simd/integers.js'
 import { and, type Mask, not, or, selectMask, selectVectors, without } from '../simd/masks.js'
 import type { Step } from '../simd/step.js'
 import { isKernelType, type Value } from '../simd/values.js'
-import { entriesOf, testRows } from './rows.js'
+import { compareBytes, equalsAny } from '../text/compare.js'
+import { testRows } from './rows.js'
 
 function less(step: Step, a: Value, b: Value): Mask {
   if (a.type.kind === 'boolean') return without(step, b.truth, a.truth)
@@ -20,26 +20,14 @@ function equal(step: Step, a: Value, b: Value): Mask {
   return isFloat(a.type) ? floats.equal(step, a, b) : integers.equal(step, a, b)
 }
 
-/** Most rows are told apart by their length alone. */
-function equalsBytes(value: Uint8Array, column: Column, context: ColumnContext): Column {
-  const { entries, indices } = entriesOf(column)
-  const { offsets, data } = entries
-  return testRows(context, (row) => {
-    const entry = indices === undefined ? row : indices[row]!
-    const start = offsets[entry]!
-    if (offsets[entry + 1]! - start !== value.length) return false
-    for (let k = value.length - 1; k >= 0; k--) if (data[start + k] !== value[k]) return false
-    return true
-  })
-}
-
 function compareColumns({ fn, args }: Call, holds: (order: number) => boolean): Lowering {
   const right = args[1]!
   if (isBytes(right.type) && right.kind === 'literal' && right.value !== null) {
     if (fn === 'neq') return { rewrite: call('not', [call('eq', args, types.boolean)], types.boolean) }
     const value = new Uint8Array(Buffer.from(right.value as string))
-    if (fn === 'eq') return { columns: ([column], context) => equalsBytes(value, column!, context) }
+    if (fn === 'eq') return { columns: ([column], context) => equalsAny(column!, [value], context) }
   }
+  if (isBytes(right.type)) return { columns: ([a, b], context) => compareBytes(a!, b!, holds, context) }
   return {
     columns([a, b], context) {
       const order = rowOrder(a!, b!)
@@ -88,5 +76,6 @@ export const comparisons: Lowerings<'eq' | 'neq' | 'lt' | 'lte' | 'gt' | 'gte' |
     (step, a, b) => not(step, less(step, a, b)),
     (order) => order >= 0,
   ),
-  compareExact: () => ({ kernel: compareExact }),
+  compareExact: (expr) =>
+    expr.args.some(({ type }) => type.kind === 'decimal') ? compareDecimals(expr) : { kernel: compareExact },
 }

@@ -15,6 +15,7 @@ import type { ColumnContext, Lowering, Lowerings } from '../lowering.js'
 import { ALL, and, type Mask, not, or, without } from '../simd/masks.js'
 import type { Step } from '../simd/step.js'
 import { isKernelType, selectValue, type Value } from '../simd/values.js'
+import { chooseBytes } from '../text/combine.js'
 
 export const falsehood = (step: Step, value: Value): Mask => without(step, value.valid, value.truth)
 
@@ -39,8 +40,10 @@ function connective(combine: typeof and, decides: (step: Step, value: Value) => 
 
 const choicesOf = (column: Column): Int32Array => (column as FixedColumn).values as Int32Array
 
-function chooseRows([choice, ...branches]: readonly Column[], { length, arena }: ColumnContext): Column {
+function chooseRows([choice, ...branches]: readonly Column[], context: ColumnContext): Column {
+  const { length, arena } = context
   const choices = choicesOf(choice!)
+  if (isBytes(branches[0]!.type)) return chooseBytes(choices, choice!.validity, branches, context)
   const counts = new Int32Array(branches.length + 1)
   const branchOf = (row: number) => (isValid(choice!.validity, row) ? choices[row]! : 0)
   for (let row = 0; row < length; row++) counts[branchOf(row) + 1]!++

@@ -3,14 +3,16 @@ import { columnFromScalars, scalarAt } from '../../../core/column-scalars.js'
 import { anyOf, type Call, call, type Expr, FALSE, literal } from '../../../core/expr.js'
 import { compareScalars, type Scalar } from '../../../core/scalar.js'
 import { decodeDictionary } from '../../../core/take.js'
-import { isFloat, isNested, types } from '../../../core/types.js'
+import { isBytes, isFloat, isNested, types } from '../../../core/types.js'
 import { Interner } from '../../hash/interner.js'
 import type { ColumnLowering, Lowering, Lowerings } from '../lowering.js'
 import { isKernelType } from '../simd/values.js'
+import { equalsAny } from '../text/compare.js'
 import { testRows } from './rows.js'
 
 /** Up to here, comparing with each value in SIMD beats a hash table. */
 const MAX_COMPARED = 16
+const MAX_COMPARED_TEXTS = 6
 
 function asBytes(column: Column): BytesColumn {
   if (column.layout === 'dictionary') return decodeDictionary(column)
@@ -53,6 +55,10 @@ function isIn(expr: Call<'isIn'>): Lowering {
     return { rewrite: call('when', [isNull, literal(null, types.boolean), FALSE], types.boolean) }
   }
   if (values.length <= (isKernelType(arg.type) ? MAX_COMPARED : 1)) return { rewrite: anyOf(values.map(equals)) }
+  if (isBytes(arg.type) && values.length <= MAX_COMPARED_TEXTS) {
+    const texts = values.map((value) => new Uint8Array(Buffer.from(value as string)))
+    return { columns: ([column], context) => equalsAny(column!, texts, context) }
+  }
   if (isNested(arg.type)) {
     return { columns: ([column], context) => testRows(context, (row) => includes(values, scalarAt(column!, row))) }
   }

@@ -3,7 +3,8 @@ import type { Call } from '../../../core/expr.js'
 import { types } from '../../../core/types.js'
 import { testRows } from '../functions/rows.js'
 import type { ColumnContext, ColumnLowering, Lowerings } from '../lowering.js'
-import { dataAddress, rowsContaining, rowsWith, searchRoutines } from './search.js'
+import { Finder, split } from './occurrences.js'
+import { rowsContaining, rowsWith } from './search.js'
 import { constantText, flat, type Spans, spansOf, utf8 } from './spans.js'
 
 /** Whether the row of `text` has that of `part` at its start or its end. */
@@ -30,15 +31,8 @@ function affix({ args }: Call, place: 'start' | 'end'): ColumnLowering {
 }
 
 function containsEach([column, parts]: readonly Column[], context: ColumnContext): Column {
-  const { arena } = context
-  const [text, part] = [flat(column!, arena), flat(parts!, arena)]
-  const [data, needles] = [dataAddress(text, arena), dataAddress(part, arena)]
-  const { find } = searchRoutines()
-  return testRows(context, (row) => {
-    const size = part.offsets[row + 1]! - part.offsets[row]!
-    if (size === 0) return true
-    return find(data + text.offsets[row]!, data + text.offsets[row + 1]!, needles + part.offsets[row]!, size) >= 0
-  })
+  const finder = new Finder(column!, parts!, context.arena)
+  return testRows(context, (row) => finder.first(row) >= 0)
 }
 
 function contains(expr: Call): ColumnLowering {
@@ -51,8 +45,9 @@ function contains(expr: Call): ColumnLowering {
   }
 }
 
-export const parts: Lowerings<'str.contains' | 'str.startsWith' | 'str.endsWith'> = {
+export const parts: Lowerings<'str.contains' | 'str.startsWith' | 'str.endsWith' | 'str.split'> = {
   'str.contains': contains,
+  'str.split': () => ({ columns: split }),
   'str.startsWith': (expr) => affix(expr, 'start'),
   'str.endsWith': (expr) => affix(expr, 'end'),
 }

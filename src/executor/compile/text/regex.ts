@@ -1,16 +1,20 @@
 import { bitmapBytes, bothValid, clearBit, isValid } from '../../../core/bitmap.js'
-import { type BytesColumn, bitsColumn, type Column } from '../../../core/column.js'
+import { BytesBuilder } from '../../../core/bytes-builder.js'
+import { type BytesColumn, bitsColumn, type Column, listColumn } from '../../../core/column.js'
 import type { Call } from '../../../core/expr.js'
+import { LITERAL } from '../../../core/string-functions.js'
 import { types } from '../../../core/types.js'
 import type { Arena } from '../../scratch.js'
 import type { ColumnContext, ColumnLowering, Lowerings } from '../lowering.js'
 import { selectedRows } from '../selection.js'
 import { textReader } from './js-text.js'
+import { countParts, findPart, replaceParts } from './occurrences.js'
 import { type RegexShape, shapeOf } from './regex-shape.js'
 import { rowsContaining, rowsWith } from './search.js'
-import { constantText, flat, utf8 } from './spans.js'
+import { constantText, countRows, flat, utf8 } from './spans.js'
 
-type RegexCall = Extract<Call, { options: { flags: string } }>
+type RegexName = `str.${'matches' | 'extract' | 'extractAll' | 'countMatches' | 'find' | 'replace'}`
+type RegexCall = Call<RegexName>
 
 const MAX_COMPILED = 256
 
@@ -27,7 +31,7 @@ function candidatesOf({ parts, atStart, atEnd }: RegexShape, text: BytesColumn, 
 }
 
 /** Gives each row's regular expression, or `undefined` where the row is null or has been rejected. */
-export function regexReader(
+function regexReader(
   { args, options }: RegexCall,
   extraFlags: string,
 ): (patterns: Column, context: ColumnContext) => (row: number) => RegExp | undefined {
@@ -52,7 +56,7 @@ export function regexReader(
   }
 }
 
-export const explainPattern: ColumnLowering['explain'] = () => [
+const explainPattern: ColumnLowering['explain'] = () => [
   'INVALID_VALUE',
   'the pattern is no valid regular expression. Correct it, or filter such rows out',
 ]
@@ -76,4 +80,94 @@ function matches(expr: Call<'str.matches'>): ColumnLowering {
   }
 }
 
-export const regexes: Lowerings<'str.matches'> = { 'str.matches': matches }
+interface Rows {
+  readonly read: (row: number) => string
+  readonly regexAt: (row: number) => RegExp | undefined
+}
+
+function overRows(
+  expr: RegexCall,
+  extraFlags: string,
+  compute: (rows: Rows, context: ColumnContext, args: readonly Column[]) => Column,
+): ColumnLowering {
+  const regexes = regexReader(expr, extraFlags)
+  return {
+    explain: explainPattern,
+    columns: (args, context) =>
+      compute({ read: textReader(flat(args[0]!, context.arena)), regexAt: regexes(args[1]!, context) }, context, args),
+  }
+}
+
+/** Whether the pattern stands for itself, so that its bytes can be sought. */
+function isLiteral({ args, options: { flags } }: RegexCall): boolean {
+  const pattern = constantText(args[1])
+  return flags === LITERAL || (pattern !== undefined && !flags.includes('i') && !/[\\^$.*+?()[\]{}|]/.test(pattern))
+}
+
+function extract(expr: Call<'str.extract'>): ColumnLowering {
+  const { group } = expr.options
+  return overRows(expr, '', ({ read, regexAt }, { length }) => {
+    const out = new BytesBuilder(types.string, length)
+    for (let row = 0; row < length; row++) {
+      const match = regexAt(row)?.exec(read(row))
+      const text = typeof group === 'number' ? match?.[group] : match?.groups?.[group]
+      if (text === undefined) out.appendNull()
+      else out.appendString(text)
+    }
+    return out.finish()
+  })
+}
+
+function allMatches({ read, regexAt }: Rows, row: number): readonly string[] {
+  const regex = regexAt(row)
+  return (regex && read(row).match(regex)) ?? []
+}
+
+function extractAll(rows: Rows, { length, arena }: ColumnContext): Column {
+  const [items, offsets] = [new BytesBuilder(types.string, length), arena.allocate(Int32Array, length + 1)]
+  offsets[0] = 0
+  for (let row = 0; row < length; row++) {
+    for (const match of allMatches(rows, row)) items.appendString(match)
+    offsets[row + 1] = items.length
+  }
+  return listColumn(types.list(types.string), offsets, items.finish())
+}
+
+function find({ read, regexAt }: Rows, context: ColumnContext): Column {
+  return countRows(context, (row) => {
+    const [text, regex] = [read(row), regexAt(row)]
+    const at = regex ? text.search(regex) : -1
+    let pairs = 0
+    for (let i = 0; i < at; i++) pairs += Number((text.charCodeAt(i) & 0xfc00) === 0xdc00)
+    return at - pairs
+  })
+}
+
+function replace(expr: Call<'str.replace'>): ColumnLowering {
+  const { flags, all } = expr.options
+  const constant = constantText(expr.args[2])
+  if (flags === LITERAL || (isLiteral(expr) && constant?.includes('$') === false)) {
+    return { columns: (args, context) => replaceParts(args, context, all) }
+  }
+  return overRows(expr, all ? 'g' : '', ({ read, regexAt }, { length, arena }, [, , values]) => {
+    const readValue = constant === undefined ? textReader(flat(values!, arena)) : () => constant
+    const out = new BytesBuilder(types.string, length)
+    for (let row = 0; row < length; row++) {
+      const regex = regexAt(row)
+      out.appendString(regex ? read(row).replace(regex, readValue(row)) : '')
+    }
+    return out.finish()
+  })
+}
+
+export const regexes: Lowerings<RegexName> = {
+  'str.matches': matches,
+  'str.extract': extract,
+  'str.extractAll': (expr) => overRows(expr, 'g', extractAll),
+  'str.countMatches': (expr) =>
+    isLiteral(expr)
+      ? { columns: countParts }
+      : overRows(expr, 'g', (rows, context) => countRows(context, (row) => allMatches(rows, row).length)),
+  'str.find': (expr) => (isLiteral(expr) ? { columns: findPart } : overRows(expr, '', find)),
+  'str.replace': replace,
+}

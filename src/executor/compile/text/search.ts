@@ -1,11 +1,11 @@
-import { bitmapBytes } from '../../../core/bitmap.js'
-import type { BytesColumn } from '../../../core/column.js'
+import { newBitmap } from '../../../core/bitmap.js'
+import type { BytesColumn, Values } from '../../../core/column.js'
 import type { Arena } from '../../scratch.js'
 import { assemble } from '../simd/assemble.js'
 import { usedBytes } from './spans.js'
 
 /** Where in a row some bytes have to be. */
-export type Place = 'whole' | 'start' | 'end'
+type Place = 'whole' | 'start' | 'end'
 
 type Test = (offsets: number, data: number, rows: number, needle: number, size: number, bits: number) => void
 
@@ -54,7 +54,7 @@ const FIND = `
     (i32.const -1))`
 
 /**
- * `$needle` is a table of `$size` addresses and sizes. The first is sought through all rows at once, and the others
+ * `$needle` is a table of `$size` words: the address and size of each part. The first is sought through all rows at once, and the others
  * in the rest of the row where it turns up.
  */
 const IN_ORDER = `
@@ -63,7 +63,7 @@ const IN_ORDER = `
     (local.set $at (i32.add (local.get $data) (i32.load (local.get $offsets))))
     (local.set $limit (i32.add (local.get $data)
       (i32.load (i32.add (local.get $offsets) (i32.shl (local.get $rows) (i32.const 2))))))
-    (local.set $size (i32.add (local.get $needle) (i32.shl (local.get $size) (i32.const 3))))
+    (local.set $size (i32.add (local.get $needle) (i32.shl (local.get $size) (i32.const 2))))
     (local.set $row (i32.const -1))
     (loop $search
       (local.set $at (call $find (local.get $at) (local.get $limit)
@@ -90,6 +90,17 @@ const IN_ORDER = `
       (local.set $at (local.get $end))
       (br $search)))`
 
+const MERGE_WORD = '(i32.store (local.get $bits) (i32.or (i32.load (local.get $bits)) (local.get $word)))'
+
+/** Ends a loop `$next` that has put the bit of `$row` into `$word`. The words are merged into a cleared bitmap. */
+export const NEXT_ROW = `
+    (if (i32.eqz (i32.and (local.tee $row (i32.add (local.get $row) (i32.const 1))) (i32.const 31))) (then
+      ${MERGE_WORD}
+      (local.set $bits (i32.add (local.get $bits) (i32.const 4)))
+      (local.set $word (i32.const 0))))
+    (br_if $next (i32.lt_u (local.get $row) (local.get $rows))))
+  ${MERGE_WORD}`
+
 /** Settles up to 16 bytes without a branch. Only rows that pass are compared further. */
 function placed(place: Place): string {
   const fits = `(${place === 'whole' ? 'i32.eq' : 'i32.ge_s'} (i32.sub (local.get $end) (local.get $start)) (local.get $size))`
@@ -114,12 +125,7 @@ function placed(place: Place): string {
         (if (i32.and (local.get $hit) (i32.gt_u (local.get $size) (i32.const 16)))
           (then (local.set $hit (call $same (local.get $at) (local.get $needle) (local.get $size)))))
         (local.set $word (i32.or (local.get $word) (i32.shl (local.get $hit) (local.get $row))))
-        (if (i32.eqz (i32.and (local.tee $row (i32.add (local.get $row) (i32.const 1))) (i32.const 31))) (then
-          (i32.store (local.get $bits) (local.get $word))
-          (local.set $bits (i32.add (local.get $bits) (i32.const 4)))
-          (local.set $word (i32.const 0))))
-        (br_if $next (i32.lt_u (local.get $row) (local.get $rows))))
-      (i32.store (local.get $bits) (local.get $word)))`
+        ${NEXT_ROW})`
 }
 
 let assembled: Routines | undefined
@@ -129,30 +135,35 @@ export function searchRoutines(): Routines {
   return assembled
 }
 
+/** Where a routine can read these bytes, of which there may be none. */
+export const addressOfBytes = (bytes: Values, arena: Arena): number => (bytes.length > 0 ? arena.addressOf(bytes) : 0)
+
 /** The address to which the column's offsets are to be added. */
 export const dataAddress = (column: BytesColumn, arena: Arena): number =>
-  arena.addressOf(usedBytes(column)) - column.offsets[0]!
+  addressOfBytes(usedBytes(column), arena) - column.offsets[0]!
 
-export const needleAddress = (needle: Uint8Array, arena: Arena): number =>
-  needle.length > 0 ? arena.addressOf(needle) : 0
-
-function run(test: Test, column: BytesColumn, needle: number, size: number, arena: Arena): Uint8Array {
-  const { offsets, length } = column
-  const bits = arena.allocate(Uint8Array, bitmapBytes(length)).fill(0)
-  const isBlank = offsets[0] === offsets[length]
-  const data = isBlank ? -offsets[0]! : dataAddress(column, arena)
-  if (length > 0) test(arena.addressOf(offsets), data, length, needle, size, bits.byteOffset)
+/** The bitmap of the rows that pass the test with any of the needles. */
+function run(test: Test, column: BytesColumn, needles: readonly Values[], arena: Arena): Uint8Array {
+  const { length } = column
+  const bits = newBitmap(length, false, arena)
+  if (length === 0) return bits
+  const [offsets, data] = [arena.addressOf(column.offsets), dataAddress(column, arena)]
+  for (const needle of needles)
+    test(offsets, data, length, addressOfBytes(needle, arena), needle.length, bits.byteOffset)
   return bits
 }
 
-/** The bitmap of the rows that have these bytes at this place. */
-export function rowsWith(column: BytesColumn, needle: Uint8Array, place: Place, arena: Arena): Uint8Array {
-  return run(searchRoutines()[place], column, needleAddress(needle, arena), needle.length, arena)
+/** The bitmap of the rows that have these bytes at this end. */
+export function rowsWith(column: BytesColumn, needle: Uint8Array, place: 'start' | 'end', arena: Arena): Uint8Array {
+  return run(searchRoutines()[place], column, [needle], arena)
+}
+
+export function rowsEqualToAny(column: BytesColumn, values: readonly Uint8Array[], arena: Arena): Uint8Array {
+  return run(searchRoutines().whole, column, values, arena)
 }
 
 /** The bitmap of the rows that hold all these parts, one after another. There is at least one, and none is empty. */
 export function rowsContaining(column: BytesColumn, parts: readonly Uint8Array[], arena: Arena): Uint8Array {
-  const table = arena.allocate(Int32Array, parts.length * 2)
-  table.set(parts.flatMap((part) => [arena.addressOf(part), part.length]))
-  return run(searchRoutines().inOrder, column, table.byteOffset, parts.length, arena)
+  const table = Int32Array.from(parts.flatMap((part) => [arena.addressOf(part), part.length]))
+  return run(searchRoutines().inOrder, column, [table], arena)
 }

@@ -1,10 +1,12 @@
 import { isAscii } from 'node:buffer'
-import { type BytesColumn, bytesColumn, type Column, type FixedColumn, viewAs } from '../../../core/column.js'
-import { checkOffset, copyRanges } from '../../../core/copy-bytes.js'
+import { clearBit, newBitmap } from '../../../core/bitmap.js'
+import { type BytesColumn, type Column, type FixedColumn, fixedColumn, viewAs } from '../../../core/column.js'
 import type { Expr } from '../../../core/expr.js'
+import { decodeDictionary } from '../../../core/take.js'
 import { types } from '../../../core/types.js'
 import type { Arena } from '../../scratch.js'
 import { entriesOf } from '../functions/rows.js'
+import type { ColumnContext } from '../lowering.js'
 
 /** Row `i` is the bytes of `data` from `starts[i]` up to `ends[i]`. */
 export interface Spans {
@@ -17,36 +19,37 @@ export function spansOf(column: Column, arena: Arena): Spans {
   const { entries, indices } = entriesOf(column)
   const { data, offsets } = entries
   if (indices === undefined) return { data, starts: offsets.subarray(0, column.length), ends: offsets.subarray(1) }
-  const spans = newSpans(data, column.length, arena)
-  const { starts, ends } = spans
+  const [starts, ends] = [arena.allocate(Int32Array, indices.length), arena.allocate(Int32Array, indices.length)]
+  if (entries.length === 1) return { data, starts: starts.fill(offsets[0]!), ends: ends.fill(offsets[1]!) }
   for (let row = 0; row < indices.length; row++) {
     starts[row] = offsets[indices[row]!]!
     ends[row] = offsets[indices[row]! + 1]!
   }
-  return spans
-}
-
-export function newSpans(data: Uint8Array, length: number, arena: Arena): Spans {
-  return { data, starts: arena.allocate(Int32Array, length), ends: arena.allocate(Int32Array, length) }
-}
-
-/** The string column that holds these spans. */
-export function gather({ data, starts, ends }: Spans, arena: Arena): BytesColumn {
-  const offsets = arena.allocate(Int32Array, starts.length + 1)
-  let total = 0
-  offsets[0] = 0
-  for (let row = 0; row < starts.length; row++) {
-    total += ends[row]! - starts[row]!
-    offsets[row + 1] = total
-  }
-  const target = arena.allocate(Uint8Array, checkOffset(total))
-  copyRanges(data, starts, target, offsets)
-  return bytesColumn(types.string, offsets, target)
+  return { data, starts, ends }
 }
 
 /** The rows one after another in one buffer. */
-export function flat(column: Column, arena: Arena): BytesColumn {
-  return column.layout === 'bytes' ? column : { ...gather(spansOf(column, arena), arena), type: column.type }
+export const flat = (column: Column, arena: Arena): BytesColumn =>
+  column.layout === 'dictionary' ? decodeDictionary(column, arena) : (column as BytesColumn)
+
+/** Whether all rows are the same, as those of a literal are. */
+export const hasOneEntry = (column: Column): boolean =>
+  column.layout === 'dictionary' && column.dictionary.entries.length === 1
+
+/** The int64 column of a count, which is null where that is negative. The count also sees null rows. */
+export function countRows({ length, arena }: ColumnContext, count: (row: number) => number): Column {
+  const values = arena.allocate(BigInt64Array, length)
+  const words = viewAs(Int32Array, values)
+  let validity: Uint8Array | undefined
+  for (let row = 0; row < length; row++) {
+    const value = count(row)
+    words[row * 2] = value
+    words[row * 2 + 1] = 0
+    if (value >= 0) continue
+    validity ??= newBitmap(length, true, arena)
+    clearBit(validity, row)
+  }
+  return fixedColumn(types.int64, values, validity)
 }
 
 export const usedBytes = ({ data, offsets, length }: BytesColumn): Uint8Array =>

@@ -1,0 +1,89 @@
+import { type BytesColumn, bytesColumn, type Column } from '../../../core/column.js'
+import { checkOffset } from '../../../core/copy-bytes.js'
+import { type DataType, types } from '../../../core/types.js'
+import type { Arena } from '../../scratch.js'
+import { entriesOf } from '../functions/rows.js'
+import { assemble } from '../simd/assemble.js'
+import { dataAddress } from './search.js'
+import { flat, type Spans, spansOf } from './spans.js'
+
+/** Spans whose bytes are also in scratch memory, at `base` plus their place. */
+export interface Placed extends Spans {
+  readonly base: number
+}
+
+export function placeSpans(column: Column, arena: Arena): Placed {
+  const source = entriesOf(column).entries.length > column.length ? flat(column, arena) : column
+  const { data, starts, ends } = spansOf(source, arena)
+  return { data, starts, ends, base: dataAddress(entriesOf(source).entries, arena) }
+}
+
+type Join = (pieces: number, end: number, target: number) => void
+
+/** Copies 32 bytes at a time. The next piece overwrites the excess. */
+const JOIN = `
+  (func (export "join") (param $piece i32) (param $last i32) (param $out i32) (local $from i32) (local $end i32)
+    (loop $pieces
+      (local.set $from (i32.load (local.get $piece)))
+      (local.set $end (i32.add (local.get $out) (i32.load offset=4 (local.get $piece))))
+      (loop $blocks
+        (v128.store (local.get $out) (v128.load (local.get $from)))
+        (v128.store offset=16 (local.get $out) (v128.load offset=16 (local.get $from)))
+        (local.set $from (i32.add (local.get $from) (i32.const 32)))
+        (br_if $blocks (i32.lt_u (local.tee $out (i32.add (local.get $out) (i32.const 32))) (local.get $end))))
+      (local.set $out (local.get $end))
+      (br_if $pieces (i32.lt_u (local.tee $piece (i32.add (local.get $piece) (i32.const 8))) (local.get $last)))))`
+
+let join: Join | undefined
+
+function doubled(array: Int32Array, arena: Arena): Int32Array {
+  const larger = arena.allocate(Int32Array, array.length * 2)
+  larger.set(array)
+  return larger
+}
+
+/** Builds a string column from ranges of scratch memory. */
+export class Pieces {
+  length = 0
+  private pieces: Int32Array
+  private offsets: Int32Array
+  private used = 0
+  private bytes = 0
+
+  /** `rows` and `perRow` are what to expect; it grows past both. */
+  constructor(
+    private readonly arena: Arena,
+    rows: number,
+    perRow = 1,
+  ) {
+    this.pieces = arena.allocate(Int32Array, rows * perRow * 2 + 2)
+    this.offsets = arena.allocate(Int32Array, rows + 2)
+    this.offsets[0] = 0
+  }
+
+  add(base: number, start: number, end: number): void {
+    const { used } = this
+    if (used === this.pieces.length) this.pieces = doubled(this.pieces, this.arena)
+    this.pieces[used] = base + start
+    this.pieces[used + 1] = end - start
+    this.used = used + 2
+    this.bytes = checkOffset(this.bytes + end - start)
+  }
+
+  addRow({ base, starts, ends }: Placed, row: number): void {
+    this.add(base, starts[row]!, ends[row]!)
+  }
+
+  endRow(): void {
+    if (++this.length === this.offsets.length) this.offsets = doubled(this.offsets, this.arena)
+    this.offsets[this.length] = this.bytes
+  }
+
+  finish(validity?: Uint8Array, type: DataType = types.string): BytesColumn {
+    const data = this.arena.allocate(Uint8Array, this.bytes)
+    const { byteOffset } = this.pieces
+    join ??= assemble<{ join: Join }>(JOIN).join
+    if (this.bytes > 0) join(byteOffset, byteOffset + this.used * 4, data.byteOffset)
+    return bytesColumn(type, this.offsets.subarray(0, this.length + 1), data, validity)
+  }
+}
