@@ -17,6 +17,7 @@ function ownOrder(plan: Plan): boolean | undefined {
     case 'aggregate':
     case 'reduce':
       return plan.keys.length === 0 || (plan.maintainOrder && undefined)
+    case 'pivot':
     case 'join':
       return plan.maintainOrder && undefined
     default:

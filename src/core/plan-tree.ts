@@ -100,6 +100,11 @@ export function mapExprs(plan: Plan, map: (expr: Expr) => Expr): Plan {
   switch (plan.kind) {
     case 'scan':
       return withProperties(plan, { filters: mapEach(plan.filters) })
+    case 'pivot':
+      return withProperties(plan, { keys: mapEach(plan.keys), on: map(plan.on), columns: mapEach(plan.columns) })
+    case 'unpivot':
+      return withProperties(plan, { keys: mapEach(plan.keys), columns: mapEach(plan.columns) })
+    case 'localFilter':
     case 'filter':
       return withProperties(plan, { predicate: map(plan.predicate) })
     case 'concat':
@@ -205,6 +210,11 @@ function deriveFields(plan: Plan, [first = [], second = []]: (readonly Field[])[
       return [...first, ...second]
     case 'join':
       return plan.how === 'semi' || plan.how === 'anti' ? first : [...first, ...second]
+    case 'pivot':
+      return [...plan.keys, ...plan.columns].map(fieldOf)
+    case 'unpivot':
+      return [...plan.keys.map(fieldOf), plan.variable, plan.value]
+    case 'localFilter':
     case 'filter':
     case 'sort':
     case 'slice':

@@ -1,5 +1,6 @@
 import type { Duration } from './duration.js'
 import type { AggregateCall, Expr, Field, WindowCall } from './expr.js'
+import type { Scalar } from './scalar.js'
 import type { Table } from './source.js'
 import type { UserCall } from './user-function.js'
 
@@ -20,6 +21,9 @@ export type Plan =
   | IntervalJoin
   | Concat
   | Explode
+  | Pivot
+  | Unpivot
+  | LocalFilter
   | With
   | Shared
   | Debug
@@ -55,6 +59,13 @@ export interface Filter {
   readonly predicate: Expr
   /** Why this runs locally, for `explain`. */
   readonly reason?: string | undefined
+}
+
+/** A filter that stays where it was written, and so reaches no source. */
+export interface LocalFilter {
+  readonly kind: 'localFilter'
+  readonly input: Plan
+  readonly predicate: Expr
 }
 
 /** A computed column. Where it only passes a field through, `field` is that field. */
@@ -213,6 +224,30 @@ export interface Shared {
   /** Each `expr` is a field of the definition. */
   readonly columns: readonly Assignment[]
   readonly ordered: boolean
+}
+
+/** One row for each value of the keys: the keys, then the columns. Two rows for one cell are an error. */
+export interface Pivot {
+  readonly kind: 'pivot'
+  readonly input: Plan
+  readonly keys: readonly Assignment[]
+  readonly on: Expr
+  /** Each holds its `expr` of the row whose `on` is its `label`, or null. */
+  readonly columns: readonly (Assignment & { readonly label: Scalar })[]
+  /** Whether rows come in the order of their first cells. */
+  readonly maintainOrder: boolean
+}
+
+/** One row for each input row and each of `columns`: the keys, its `label` as `variable` and its `expr` as `value`. */
+export interface Unpivot {
+  readonly kind: 'unpivot'
+  readonly input: Plan
+  readonly keys: readonly Assignment[]
+  readonly variable: Field
+  readonly value: Field
+  readonly columns: readonly { readonly label: string; readonly expr: Expr }[]
+  /** Whether all rows of one column come before those of the next, which holds the input in memory. */
+  readonly maintainOrder: boolean
 }
 
 /** What reaches a point of the plan from above. */

@@ -10,6 +10,7 @@ import { planApply } from './planners/apply.js'
 import { planConcat } from './planners/concat.js'
 import { planExplode } from './planners/explode.js'
 import { planJoin } from './planners/join.js'
+import { planPivot, planUnpivot } from './planners/pivot.js'
 import { planReduce } from './planners/reduce.js'
 import { planFilter, planProject, projected } from './planners/rowwise.js'
 import { planScan } from './planners/scan.js'
@@ -34,12 +35,15 @@ const PLANNERS: { [Kind in Plan['kind']]: Planner<Extract<Plan, { kind: Kind }>>
   historyStart: unoptimized,
   intervalJoin: planTimelineJoin,
   join: planJoin,
+  localFilter: planFilter,
+  pivot: planPivot,
   project: planProject,
   reduce: planReduce,
   scan: planScan,
   shared: planShared,
   slice: planSlice,
   sort: planSort,
+  unpivot: planUnpivot,
   window: planWindow,
   with: planWith,
 }

@@ -5,13 +5,16 @@ import { type CacheOptions, cache } from './operators/cache.js'
 import { drop, rename, select, withColumns } from './operators/columns.js'
 import { type DebugRequest, debug } from './operators/debug.js'
 import { GroupBy, type GroupByOptions } from './operators/group-by.js'
+import { DynamicGroupBy, type GroupByDynamicOptions } from './operators/group-by-dynamic.js'
 import { withRowIndex } from './operators/row-index.js'
-import { filter, type SortOptions, slice, sort } from './operators/rows.js'
+import { dropNulls, filter, type SortOptions, slice, sort, tail } from './operators/rows.js'
 import { type TimeSeriesOptions, withHistory } from './operators/time-series.js'
+import { withColumnsTopo } from './operators/topological.js'
 import { type Recipe, type Step, stepRecipe, tableRecipe } from './recipe.js'
 import type { ColumnName, OneOrMany, Reading, Selection, Typed } from './types/exprs.js'
 import type { ValueKind } from './types/kinds.js'
-import type { Dropped, Renamed, Selected, WithColumns } from './types/rows.js'
+import type { WithoutNulls } from './types/reshaping.js'
+import type { Dropped, NamesOf, Renamed, Selected, WithColumns, WithColumnsTopo } from './types/rows.js'
 import type { UntypedRow } from './types/values.js'
 
 type Selections<Row> = readonly OneOrMany<Selection<Row>>[]
@@ -33,6 +36,20 @@ export class LazyFrame<out Row = UntypedRow> extends ReshapingMethods<Row> {
     return after(this, filter(conditions))
   }
 
+  /** A filter that runs here and is never sent to a source. Other filters still pass it. */
+  filterNoPushdown(
+    ...conditions: readonly OneOrMany<Reading<ColumnName<Row>> | boolean | undefined>[]
+  ): LazyFrame<Row> {
+    return after(this, filter(conditions, 'localFilter'))
+  }
+
+  /** Leaves out the rows with a null in one of these columns or, without arguments, in any. */
+  dropNulls<const Names extends readonly OneOrMany<ColumnName<Row>>[]>(
+    ...names: Names
+  ): LazyFrame<WithoutNulls<Row, Names>> {
+    return after(this, dropNulls(names))
+  }
+
   /** Gives these columns only. If all are aggregates or constants, there is one row. */
   select<const Items extends Selections<Row>>(...columns: Items): LazyFrame<Selected<Row, Items>> {
     return after(this, select(columns))
@@ -49,6 +66,13 @@ export class LazyFrame<out Row = UntypedRow> extends ReshapingMethods<Row> {
     offset = 0,
   ): LazyFrame<WithColumns<Row, [Typed<never, Name, ValueKind<number>>]>> {
     return after(this, withRowIndex(name, offset))
+  }
+
+  /** As `withColumns`, but the expressions see each other's results, in whatever order they are given. */
+  withColumnsTopo<const Items extends readonly OneOrMany<Typed>[]>(
+    ...columns: Items & NoInfer<readonly OneOrMany<Reading<ColumnName<Row> | NamesOf<Items>>>[]>
+  ): LazyFrame<WithColumnsTopo<Row, Items>> {
+    return after(this, withColumnsTopo(columns))
   }
 
   /** Leaves columns out. */
@@ -73,6 +97,11 @@ export class LazyFrame<out Row = UntypedRow> extends ReshapingMethods<Row> {
     return after(this, slice('head', 0, length))
   }
 
+  /** The last rows, or any rows where there is no order. */
+  tail(length = 5): LazyFrame<Row> {
+    return after(this, tail(length))
+  }
+
   /** `length` rows from `offset` on, or all of them. A negative offset counts from the end. */
   slice(offset: number, length = Infinity): LazyFrame<Row> {
     return after(this, slice('slice', offset, length))
@@ -83,6 +112,14 @@ export class LazyFrame<out Row = UntypedRow> extends ReshapingMethods<Row> {
   groupBy<const Keys extends Selections<Row>>(...keys: Keys): GroupBy<Row, Keys>
   groupBy(...keys: readonly unknown[]): GroupBy<Row, never> {
     return new GroupBy(this.recipe, keys)
+  }
+
+  /** Groups the rows into windows of a date or datetime column, for `agg`. They need not be sorted. */
+  groupByDynamic<const Index extends ColumnName<Row>, const Keys extends OneOrMany<Selection<Row>> = readonly []>(
+    indexColumn: Index,
+    options: GroupByDynamicOptions<Keys>,
+  ): DynamicGroupBy<Row, [Keys, Index]> {
+    return new DynamicGroupBy(this.recipe, indexColumn, options)
   }
 
   /**

@@ -66,12 +66,15 @@ export function crossingOf(node: Plan): Crossing {
     case 'sort':
       return node.limit === undefined ? unchanged : () => 'it follows a limit'
     case 'reduce':
+    case 'pivot':
     case 'aggregate': {
       // Without keys there is a row even where the input has none.
       const keys = idsOf(node.keys.map((key) => key.field))
       const definitions = definitionsOf(node.keys)
       return (condition) =>
-        keys.size > 0 && dependsOnKeys(condition, keys) ? inlined(condition, definitions) : 'it follows an aggregate'
+        keys.size > 0 && dependsOnKeys(condition, keys)
+          ? inlined(condition, definitions)
+          : `it follows ${node.kind === 'pivot' ? 'a pivot' : 'an aggregate'}`
     }
     case 'window': {
       const keys = idsOf(node.partitionBy.filter((key) => key.kind === 'column'))
@@ -98,6 +101,16 @@ export function crossingOf(node: Plan): Crossing {
         const isRight = typeof crossed !== 'string' && crossed.side === RIGHT
         return picksOne && isRight ? 'another row would match in place of one that it removes' : crossed
       }
+    }
+    case 'localFilter':
+      return (condition) =>
+        condition.canFail ? 'it could fail on rows that filterNoPushdown removes' : unchanged(condition)
+    case 'unpivot': {
+      const definitions = definitionsOf(node.keys)
+      return (condition) =>
+        condition.reads.some(({ id }) => id === node.variable.id || id === node.value.id)
+          ? 'it reads what unpivot makes'
+          : inlined(condition, definitions)
     }
     case 'explode': {
       const items = idsOf(node.columns.map(({ field }) => field))

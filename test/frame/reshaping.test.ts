@@ -1,4 +1,4 @@
-import { col, concat, lazyFrame, len, lit } from 'downdraft'
+import { col, concat, date, lazyFrame, len, lit, types } from 'downdraft'
 import { describe, expect, test } from 'vitest'
 import { columnsOf, failure, recorded } from './support.js'
 
@@ -66,4 +66,98 @@ describe('concat', () => {
       expect((await columnsOf(all.select(col('a').cumSum()).slice(-1))).a).toEqual([1_999_000])
     }
   })
+})
+
+describe('pivot', () => {
+  const sales = lazyFrame({ shop: ['a', null, 'a', null, 'c'], q: [1, 1, 2, null, 9], n: [10, 20, 30, 40, 50] })
+
+  test('keeps null index keys, null labels and index rows without any of the labels', async () => {
+    const wide = sales.pivot('q', [1, 2, null], { index: 'shop', maintainOrder: true })
+    expect(await columnsOf(wide)).toEqual({
+      shop: ['a', null, 'c'],
+      1: [10, 20, null],
+      2: [30, null, null],
+      null: [null, 40, null],
+    })
+    expect(await columnsOf(wide.select('shop', '2'))).toEqual({ shop: ['a', null, 'c'], 2: [30, null, null] })
+    expect(await columnsOf(wide.select(len()))).toEqual({ len: [3] })
+  })
+
+  test('needs an aggregate for two rows in one cell', async () => {
+    const options = { index: [], values: 'n' }
+    await expect(sales.pivot('q', [1], options).collect()).rejects.toMatchObject(
+      failure('INVALID_VALUE', expect.stringContaining('"aggregate"')),
+    )
+    expect(await columnsOf(sales.pivot('q', [1, 3], { ...options, aggregate: 'sum' }))).toEqual({ 1: [30], 3: [0] })
+  })
+
+  test('names outputs after dates, and after the column where there are several', async () => {
+    const day = date('2025-01-05')
+    const wide = lazyFrame({ day: [day], x: [1], y: ['b'] }).pivot('day', [day], { index: [] })
+    expect(await columnsOf(wide)).toEqual({ 'x_2025-01-05': [1], 'y_2025-01-05': ['b'] })
+  })
+
+  test('is undone by unpivot, with hundreds of outputs on several threads', async () => {
+    const n = Int32Array.from({ length: 60_000 }, (_, i) => i)
+    const long = lazyFrame({ id: n.map((i) => i / 300), k: n.map((i) => i % 300), n })
+    const back = long.pivot('k', [...n.subarray(0, 300)], { index: 'id' }).unpivot({ index: 'id' })
+    const right = back.filter(col('id').mul(300).add(col('variable').cast(types.int64)).eq(col('value'))).select(len())
+    expect((await right.collect({ batchSize: 2000, threads: 2 })).item()).toBe(60_000)
+  })
+})
+
+test('unpivot stacks column after column, in a type that holds them all', async () => {
+  const long = lazyFrame({ id: [1, 2], a: [1, null], b: [0.5, 2] }).unpivot({ index: 'id' })
+  expect((await long.collect({ batchSize: 1 })).toColumns()).toEqual({
+    id: [1, 2, 1, 2],
+    variable: ['a', 'a', 'b', 'b'],
+    value: [1, null, 0.5, 2],
+  })
+  expect(await columnsOf(long.select('id'))).toEqual({ id: [1, 2, 1, 2] })
+  expect(await columnsOf(lazyFrame({ a: [1] }).unpivot({ on: [] }))).toEqual({ variable: [], value: [] })
+})
+
+describe('withColumnsTopo', () => {
+  const frame = lazyFrame({ x: [1] })
+
+  test('takes any order, and lets a column read the one that it replaces', async () => {
+    const result = await frame
+      .withColumnsTopo(col('y').mul(2).alias('z'), col('x').mul(10).alias('y'), col('x').add(1))
+      .collect()
+    expect([result.columns, result.toRows()]).toEqual([['x', 'z', 'y'], [{ x: 2, y: 20, z: 40 }]])
+  })
+
+  test('refuses cycles and repeated names', async () => {
+    await expect(
+      frame.withColumnsTopo(col('a').alias('c'), col('a').alias('b'), col('b').alias('a')).collect(),
+    ).rejects.toThrow('"a" reads "b" reads "a"')
+    await expect(frame.withColumnsTopo(col('x'), col('x')).collect()).rejects.toMatchObject({
+      code: 'DUPLICATE_COLUMN',
+    })
+  })
+
+  test('takes 10,000 columns in 15 layers', async () => {
+    const exprs = Array.from({ length: 10_000 }, (_, i) =>
+      col(i < 667 ? 'x' : `c${i - 667}`)
+        .add(1)
+        .alias(`c${i}`),
+    )
+    const [row] = (await frame.withColumnsTopo(exprs.reverse()).collect()).toRows()
+    expect([row.c0, row.c9999]).toEqual([2, 16])
+  })
+})
+
+test('filterNoPushdown reaches no source, lets other filters pass, and guards those that can fail', async () => {
+  const { frame, requests } = recorded({ a: [1, 2, 3], s: ['1', 'n/a', '3'] }, { s: types.string })
+  const query = frame.filterNoPushdown(col('s').neq('n/a')).filter(col('a').gt(1), col('s').cast(types.int64).gt(0))
+  expect(await columnsOf(query.select('a').head(1))).toEqual({ a: [3] })
+  expect([String(requests[0].predicate), requests[0].limit]).toEqual(['a > 1', undefined])
+})
+
+test('tail, dropNulls and unnest', async () => {
+  const frame = lazyFrame({ s: [{ x: 1, y: null }, null, { x: 3, y: 'c' }] }).unnest('s')
+  expect(await columnsOf(frame.tail(2))).toEqual({ x: [null, 3], y: [null, 'c'] })
+  expect(await columnsOf(frame.tail(0))).toEqual({ x: [], y: [] })
+  expect((await columnsOf(frame.tail(9).dropNulls('x'))).x).toEqual([1, 3])
+  expect((await columnsOf(frame.dropNulls())).x).toEqual([3])
 })

@@ -6,6 +6,7 @@ import { aggregate } from '../operators/aggregate.js'
 import { explode } from '../operators/explode.js'
 import { filter } from '../operators/filter.js'
 import { partitionByHash, readPartitions } from '../operators/partition.js'
+import { pivot } from '../operators/pivot.js'
 import { project } from '../operators/project.js'
 import { partitionByRange, sort } from '../sort/operators.js'
 import { keepContenders } from '../sort/top-rows.js'
@@ -25,6 +26,7 @@ const OPERATORS = {
   numberRows,
   partitionByHash,
   partitionByRange,
+  pivot,
   probeAsof,
   probeIntervals,
   probeJoin,

@@ -1,8 +1,8 @@
 import { type Call, type Field, isCall, TRUE } from '../../core/expr.js'
 import { fieldsIn } from '../../core/expr-tree.js'
-import type { Assignment, Filter, Plan, Project } from '../../core/plan.js'
+import type { Assignment, Filter, LocalFilter, Plan, Project } from '../../core/plan.js'
 import { fieldsOf } from '../../core/plan-tree.js'
-import type { KeyCondition } from '../operators/selector.js'
+import type { KeyCondition } from '../operators/filter.js'
 import { type Flow, withStep } from '../pipeline/flow.js'
 import type { Planner } from '../pipeline/run.js'
 import { step } from '../pipeline/steps.js'
@@ -26,7 +26,7 @@ export const isKeyFilter = (node: Plan): node is Filter & { predicate: Call<'joi
   node.kind === 'filter' && isCall(node.predicate, 'joinKeys')
 
 /** The join keys just below a filter are tested in the same step, so that rows are gathered once. */
-export const planFilter: Planner<Filter> = async (node, run, wanted) => {
+export const planFilter: Planner<Filter | LocalFilter> = async (node, run, wanted) => {
   const predicate = isKeyFilter(node) ? TRUE : node.predicate
   const keys: KeyCondition[] = []
   let below = isKeyFilter(node) ? node : node.input

@@ -1,10 +1,14 @@
+import { call } from '../../core/expr.js'
+import { wrongType } from '../../core/functions/rule.js'
+import type { Plan } from '../../core/plan.js'
 import { fieldsOf, passThrough } from '../../core/plan-tree.js'
-import { checkObject, checkString } from '../arguments.js'
+import { checkNames, checkObject, checkString } from '../arguments.js'
 import { bindAggregation } from '../bind/aggregation.js'
 import { assign, checkDistinct, fieldFinder, project, USE_ALIAS } from '../bind/columns.js'
 import { RowBinder } from '../bind/row-binder.js'
 import { selections } from '../operands.js'
 import type { Step } from '../recipe.js'
+import type { Syntax } from '../syntax.js'
 
 export function select(items: readonly unknown[]): Step {
   const exprs = selections(items)
@@ -21,17 +25,19 @@ export function select(items: readonly unknown[]): Step {
 
 export function withColumns(operation: string, items: readonly unknown[]): Step {
   const exprs = selections(items)
-  return (input) => {
-    checkDistinct(operation, exprs, USE_ALIAS)
-    const rows = new RowBinder(operation, input)
-    const added = new Map(exprs.map((expr) => [expr.name, assign(expr.name, rows.bind(expr))]))
-    const kept = fieldsOf(input).map((field) => {
-      const replacement = added.get(field.name)
-      if (replacement !== undefined) added.delete(field.name)
-      return replacement ?? passThrough(field)
-    })
-    return project(rows.plan(), kept.concat([...added.values()]))
-  }
+  return (input) => addColumns(operation, input, exprs)
+}
+
+export function addColumns(operation: string, input: Plan, exprs: readonly Syntax[]): Plan {
+  checkDistinct(operation, exprs, USE_ALIAS)
+  const rows = new RowBinder(operation, input)
+  const added = new Map(exprs.map((expr) => [expr.name, assign(expr.name, rows.bind(expr))]))
+  const kept = fieldsOf(input).map((field) => {
+    const replacement = added.get(field.name)
+    if (replacement !== undefined) added.delete(field.name)
+    return replacement ?? passThrough(field)
+  })
+  return project(rows.plan(), kept.concat([...added.values()]))
 }
 
 export function drop(items: readonly unknown[]): Step {
@@ -54,6 +60,24 @@ export function rename(mapping: object): Step {
       'rename',
       columns.map((column) => column.field),
       'Drop or rename the other one too.',
+    )
+    return project(input, columns)
+  }
+}
+
+export function unnest(items: readonly unknown[]): Step {
+  const names = checkNames('The columns of unnest', items.flat())
+  return (input) => {
+    const opened = new Set(names.map(fieldFinder('unnest', input)))
+    const columns = fieldsOf(input).flatMap((field) => {
+      if (!opened.has(field)) return passThrough(field)
+      if (field.type.kind !== 'struct') return wrongType('unnest', 'a struct', field)
+      return field.type.fields.map(({ name, type }, index) => assign(name, call('field', [field], type, { index })))
+    })
+    checkDistinct(
+      'unnest',
+      columns.map((column) => column.field),
+      'Drop or rename the other one first.',
     )
     return project(input, columns)
   }

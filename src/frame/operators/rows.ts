@@ -1,7 +1,10 @@
-import { allOf } from '../../core/expr.js'
+import { allOf, call } from '../../core/expr.js'
 import { asCondition } from '../../core/functions/coerce.js'
 import { keepingOrder } from '../../core/plan-order.js'
-import { checkChoice, checkInteger, checkOptions, invalid } from '../arguments.js'
+import { fieldsOf } from '../../core/plan-tree.js'
+import { types } from '../../core/types.js'
+import { checkChoice, checkInteger, checkNames, checkOptions, invalid } from '../arguments.js'
+import { fieldFinder } from '../bind/columns.js'
 import { RowBinder } from '../bind/row-binder.js'
 import { guardConditions } from '../bind/user-calls.js'
 import { type Directions, operand, sortKeysOf } from '../operands.js'
@@ -13,7 +16,7 @@ export interface SortOptions extends Directions {
   readonly collation?: 'source' | undefined
 }
 
-export function filter(items: readonly unknown[]): Step {
+export function filter(items: readonly unknown[], kind: 'filter' | 'localFilter' = 'filter'): Step {
   const conditions = items
     .flat()
     .filter((item) => item !== undefined)
@@ -22,7 +25,15 @@ export function filter(items: readonly unknown[]): Step {
     if (conditions.length === 0) return input
     const rows = new RowBinder('filter', input)
     const predicate = allOf(guardConditions(conditions).map((condition) => asCondition('filter', rows.bind(condition))))
-    return rows.trim({ kind: 'filter', input: rows.plan(), predicate })
+    return rows.trim({ kind, input: rows.plan(), predicate })
+  }
+}
+
+export function dropNulls(items: readonly unknown[]): Step {
+  const names = checkNames('The columns of dropNulls', items.flat())
+  return (input) => {
+    const fields = items.length === 0 ? fieldsOf(input) : names.map(fieldFinder('dropNulls', input))
+    return { kind: 'filter', input, predicate: allOf(fields.map((field) => call('isNotNull', [field], types.boolean))) }
   }
 }
 
@@ -44,3 +55,5 @@ export function slice(operation: string, offset: number, length: number): Step {
   // Any rows will do for a head, but pages only fit together in a fixed order.
   return (input) => ({ kind: 'slice', input: offset === 0 ? input : (keepingOrder(input) ?? input), offset, length })
 }
+
+export const tail = (length: number): Step => slice('tail', -checkInteger('The length of tail', length, 0), length)

@@ -2,7 +2,7 @@ import type { AsColumn, ItemsOf, KindOf } from './exprs.js'
 import type { ColumnKind } from './kinds.js'
 import type { Flat, HasVagueNames, IsVague, Unless, Without } from './rows.js'
 
-type Option<Options, Name, Default> = Name extends keyof Options
+export type Option<Options, Name, Default> = Name extends keyof Options
   ? Exclude<Options[Name], undefined> | (undefined extends Options[Name] ? Default : never)
   : Default
 

@@ -58,6 +58,12 @@ export type WithColumns<Row, Items extends readonly unknown[]> = Unless<
   Flat<Without<Row, NamesOf<Items>> & Computed<Row, Items>>
 >
 
+/** The row after `withColumnsTopo`. A column that reads another new one, or the one it replaces, may be `unknown`. */
+export type WithColumnsTopo<Row, Items extends readonly unknown[]> = WithColumns<
+  WithColumns<Without<Row, NamesOf<Items>> & Record<NamesOf<Items>, unknown>, Items>,
+  Items
+>
+
 /** The row after `drop`. */
 export type Dropped<Row, Items extends readonly unknown[]> = Unless<
   HasVagueNames<Items>,

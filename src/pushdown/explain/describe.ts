@@ -118,6 +118,17 @@ function wordsFor(node: Plan, stats: RunStats | undefined): Words {
       const on = `on ${formatExpr(node.on)} between ${formatExpr(node.start)} and ${formatExpr(node.end)}`
       return [`${node.how} interval join`, clauses(on, formatBy(node.keys)), { matches: node.matches }]
     }
+    case 'localFilter':
+      return ['filter', formatExpr(node.predicate), { local: 'it was written as filterNoPushdown' }]
+    case 'pivot':
+    case 'unpivot': {
+      const columns =
+        node.kind === 'pivot'
+          ? `${formatExpr(node.on)} into ${list(node.columns, ({ field }) => formatName(field.name))}`
+          : list(node.columns, ({ label }) => formatName(label))
+      const keys = node.keys.length > 0 && `by ${list(node.keys, formatAssignment)}`
+      return [node.kind, clauses(columns, keys, node.maintainOrder && 'in order')]
+    }
     case 'concat':
       return ['concat', `[${list(node.fields, ({ name }) => formatName(name))}]`]
     case 'explode':

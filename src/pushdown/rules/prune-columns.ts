@@ -1,9 +1,12 @@
-import type { Field } from '../../core/expr.js'
+import { type Field, literal } from '../../core/expr.js'
 import { fieldsIn } from '../../core/expr-tree.js'
 import type { Plan } from '../../core/plan.js'
 import { descendInto, descendPlan, exprsOf, fieldsOf, passThrough, skipNode } from '../../core/plan-tree.js'
 import { idsOf } from '../crossing.js'
 import type { Rule } from '../rule.js'
+
+/** Nodes that give no column of their input but those that their expressions read. */
+const OWN_COLUMNS: ReadonlySet<Plan['kind']> = new Set(['project', 'concat', 'aggregate', 'pivot', 'unpivot'])
 
 interface Demand {
   /** May hold ids of other plans too, such as the other side of a join. */
@@ -59,6 +62,13 @@ function withOnly(node: Plan, ids: ReadonlySet<number>): Plan {
     }
     case 'window':
       return node.calls.every(isNeeded) ? node : { ...node, calls: node.calls.filter(isNeeded) }
+    case 'pivot':
+      return { ...node, columns: node.columns.filter(isNeeded) }
+    case 'unpivot': {
+      const blank = literal(null, node.value.type)
+      const columns = ids.has(node.value.id) ? node.columns : node.columns.map(({ label }) => ({ label, expr: blank }))
+      return { ...node, keys: node.keys.filter(isNeeded), columns }
+    }
     case 'concat': {
       const needed = <Item>(items: readonly Item[]) => items.filter((_, i) => ids.has(node.fields[i]!.id))
       return { ...node, fields: needed(node.fields), rows: node.rows.map(needed) }
@@ -76,7 +86,7 @@ function withOnly(node: Plan, ids: ReadonlySet<number>): Plan {
 function idsBelow(node: Plan, ids: ReadonlySet<number>): ReadonlySet<number> {
   if (node.kind === 'scan') return ids
   const reads = fieldsIn(exprsOf(node))
-  if (node.kind === 'project' || node.kind === 'concat' || node.kind === 'aggregate') return idsOf(reads)
+  if (OWN_COLUMNS.has(node.kind)) return idsOf(reads)
   if (node.kind === 'reduce') return idsOf(reads)
   if (reads.every(({ id }) => ids.has(id))) return ids
   const all = new Set(ids)

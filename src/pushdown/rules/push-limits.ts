@@ -26,6 +26,7 @@ export const pushLimits: Rule = {
         case 'project':
         case 'concat':
         case 'explode':
+        case 'unpivot':
           return descendInto(node, [needed])
         case 'apply': {
           const { kind } = node.call.user

@@ -49,6 +49,8 @@ function mattersBelow(node: Plan, matters: boolean): boolean[] {
   switch (node.kind) {
     case 'aggregate':
       return [(matters && node.maintainOrder) || dependOnOrder(node.calls)]
+    case 'pivot':
+      return [matters && node.maintainOrder]
     case 'window':
       return [matters || dependOnOrder(node.calls)]
     case 'apply':
