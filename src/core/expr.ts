@@ -34,7 +34,7 @@ export interface ScalarFunctions extends TemporalFunctions, StringFunctions {
   lte: undefined
   gt: undefined
   gte: undefined
-  /** -1, 0 or 1 as int8: an int64 or uint64 against a float64 by exact value, since no type holds both. */
+  /** -1, 0 or 1 as int8: two numbers that no type holds both of, by exact value. Only the right one can be a float64. */
   compareExact: undefined
   /** `values` have the argument's type and are sorted, distinct and not null. */
   isIn: { readonly values: readonly Scalar[] }
@@ -77,6 +77,22 @@ export interface ScalarFunctions extends TemporalFunctions, StringFunctions {
   /** Never null itself. The call's type names the fields. */
   struct: undefined
   field: { readonly index: number }
+  /** A list of the arguments, which have one type. Never null itself. */
+  listOf: undefined
+  /** Of lists of the call's type. */
+  listConcat: undefined
+  listLen: undefined
+  // Positions and lengths are float64.
+  listGet: undefined
+  listSlice: undefined
+  /** Null only where the list is. The value has any type that compares with the items. */
+  listContains: undefined
+  /** Typed as the aggregate, but a sum that is no float is a decimal. */
+  listReduce: { readonly fn: 'sum' | 'mean' | 'min' | 'max' }
+  listJoin: { readonly separator: string }
+  listSort: { readonly descending: boolean; readonly nullsLast: boolean }
+  listUnique: undefined
+  listReverse: undefined
   /** Of a list of float64, skipping its nulls. */
   listQuantile: AggregateFunctions['quantile']
   /**

@@ -46,6 +46,13 @@ export function struct<const Items extends readonly Key[]>(
   return exprOf(scalarSyntax('struct', args, { names: namesOf(args) }))
 }
 
+/** One list of each row's values and the items of its lists. Null where one of the lists is. A string is a column. */
+export function concatList<const Items extends readonly Operand[]>(
+  ...items: Items
+): Over<Items, CallKind<'concatenated', KindsOf<Items>, never>> {
+  return exprOf(scalarSyntax('concatList', some('concatList', items)))
+}
+
 /** The least of each row's values, skipping nulls. A string is a column. */
 export function minHorizontal<const Items extends readonly Operand[]>(...items: Items): Over<Items, KindsOf<Items>> {
   return exprOf(scalarSyntax('minHorizontal', some('minHorizontal', items)))

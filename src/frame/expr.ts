@@ -5,6 +5,7 @@ import type { DataType } from '../core/types.js'
 import { checkBoolean, checkOptions, checkString, checkType } from './arguments.js'
 import { type OverOptions, over } from './expr-options.js'
 import { DateTimeMethods } from './methods/date-time.js'
+import { ListNamespace, StructNamespace } from './methods/nested.js'
 import { StringNamespace } from './methods/strings.js'
 import { WindowMethods } from './methods/windows.js'
 import { operand } from './operands.js'
@@ -44,6 +45,16 @@ export class Expr<
   /** The functions of dates, times and durations. */
   get dt(): DateTimeMethods<this> {
     return new DateTimeMethods(this)
+  }
+
+  /** The functions of lists. */
+  get list(): ListNamespace<Inputs, Name, Kind> {
+    return new ListNamespace(this)
+  }
+
+  /** The functions of structs. */
+  get struct(): StructNamespace<Inputs, Kind> {
+    return new StructNamespace(this)
   }
 
   /** Replaces nulls. */

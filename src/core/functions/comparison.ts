@@ -1,10 +1,11 @@
 import { allOf, call, type Expr, type Literal, literal } from '../expr.js'
 import { type Scalar, sortedDistinct } from '../scalar.js'
-import { isFloat, isNumeric, types } from '../types.js'
+import { type DataType, isFloat, isNumeric, types } from '../types.js'
 import { locate, type Position, parseBeside } from './adapt-literal.js'
 import { coerce } from './coerce.js'
 import { mismatch, type One, type Two } from './rule.js'
 import { comparisonType } from './supertype.js'
+import { castAlwaysFits } from './traits.js'
 
 export type Comparison = 'eq' | 'neq' | 'lt' | 'lte' | 'gt' | 'gte'
 /** Which ends belong to an interval. */
@@ -44,6 +45,12 @@ function compareWithLiteral(fn: Comparison, expr: Expr, constant: Literal): Expr
   return against(less ? 'lt' : 'gte', position.value)
 }
 
+/** A decimal is rounded by a float, and may not fit beside another one in 38 digits. */
+function holdsDecimals(common: DataType, a: DataType, b: DataType): boolean {
+  if (a.kind !== 'decimal' && b.kind !== 'decimal') return true
+  return !isFloat(common) && castAlwaysFits(a, common) && castAlwaysFits(b, common)
+}
+
 export function compare(fn: Comparison, left: Expr, right: Expr): Expr {
   if (left.type.kind === 'null' || right.type.kind === 'null') return UNKNOWN
   if (left.kind === 'literal' && (right.kind !== 'literal' || left.type.kind === 'string')) {
@@ -51,10 +58,11 @@ export function compare(fn: Comparison, left: Expr, right: Expr): Expr {
   }
   if (right.kind === 'literal') return compareWithLiteral(fn, left, right)
   const type = comparisonType(left.type, right.type)
-  if (type !== undefined) return call(fn, [coerce(left, type), coerce(right, type)], types.boolean)
+  if (type !== undefined && holdsDecimals(type, left.type, right.type))
+    return call(fn, [coerce(left, type), coerce(right, type)], types.boolean)
   if (!isNumeric(left.type) || !isNumeric(right.type)) return mismatch(fn, left, right)
   if (isFloat(left.type)) return compare(MIRRORED[fn], right, left)
-  const order = call('compareExact', [left, coerce(right, types.float64)], types.int8)
+  const order = call('compareExact', [left, isFloat(right.type) ? coerce(right, types.float64) : right], types.int8)
   return call(fn, [order, literal(0n, types.int8)], types.boolean)
 }
 

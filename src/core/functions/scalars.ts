@@ -2,11 +2,13 @@ import type { Expr } from '../expr.js'
 import { arithmeticRules } from './arithmetic.js'
 import { castRules } from './cast.js'
 import { comparisonRules } from './comparison.js'
+import { listRules } from './lists.js'
 import { logicRules } from './logic.js'
 import { mathRules } from './maths.js'
 import { stringRules } from './strings.js'
 import { structRules } from './structs.js'
 import { temporalRules } from './temporal.js'
+import { temporalFormatRules } from './temporal-formats.js'
 import { changeRules } from './windows.js'
 
 /**
@@ -18,10 +20,12 @@ export const scalarRules = {
   ...logicRules,
   ...arithmeticRules,
   ...castRules,
+  ...listRules,
   ...mathRules,
   ...structRules,
   ...changeRules,
   ...temporalRules,
+  ...temporalFormatRules,
   ...stringRules,
 } satisfies Record<string, (args: never, options: never) => Expr>
 

@@ -40,6 +40,7 @@ type Subtracted<A, B> = [A] extends [Date]
   : Computed<A, B>
 type Summed<Value> = [Value] extends [never] ? number : Value extends string ? string : number
 type Averaged<Value> = [Value] extends [never] ? number : Value extends Date ? Date : number
+type ItemOf<Value> = Value extends readonly (infer Item)[] ? Item : Value
 type Known<Inputs, Result> = unknown extends Inputs ? unknown : Result
 
 /** The JS type of each family of functions, from those of two arguments. `Empty` is null where there may be no rows. */
@@ -63,6 +64,13 @@ export interface KindRules<A, B, Empty> {
   filtered: A | null
   implode: A[]
   first: A
+  item: Known<A, ItemOf<A> | null>
+  items: A | NullOf<B>
+  itemSum: Known<A, Summed<Present<ItemOf<A>>> | NullOf<A>>
+  itemMean: Known<A, Averaged<Present<ItemOf<A>>> | null>
+  joined: string | NullOf<A>
+  /** A null list makes the result null, and any other null is an item. */
+  concatenated: Known<A, ItemOf<A>[] | ([Extract<A, readonly unknown[]>] extends [never] ? never : NullOf<A>)>
   top: Known<A, Present<A>[]>
   field: Known<A, (B extends keyof Present<A> ? Present<A>[B] : unknown) | NullOf<A>>
 }

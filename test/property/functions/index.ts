@@ -3,5 +3,10 @@ import arithmetic from './arithmetic.js'
 import cast from './cast.js'
 import compare from './compare.js'
 import logic from './logic.js'
+import maths from './maths.js'
+import nested from './nested.js'
+import strings from './strings.js'
 
-export const functions: readonly FunctionEntry[] = [arithmetic, cast, compare, logic].flatMap(Object.values)
+export const functions: readonly FunctionEntry[] = [arithmetic, cast, compare, logic, strings, maths, nested].flatMap(
+  Object.values,
+)

@@ -8,6 +8,7 @@ import { and, type Mask, not, or, selectMask, selectVectors, without } from '../
 import type { Step } from '../simd/step.js'
 import { isKernelType, type Value } from '../simd/values.js'
 import { compareBytes, equalsAny } from '../text/compare.js'
+import { compareDecimals } from './compare-decimals.js'
 import { testRows } from './rows.js'
 
 function less(step: Step, a: Value, b: Value): Mask {

@@ -6,9 +6,11 @@ import { arithmetic } from './arithmetic.js'
 import { calendar } from './calendar.js'
 import { casts } from './cast.js'
 import { comparisons } from './comparison.js'
+import { lists } from './lists.js'
 import { logic } from './logic.js'
 import { maths } from './maths.js'
 import { membership } from './membership.js'
+import { temporalText } from './parse-temporal.js'
 import { quantiles } from './quantile.js'
 import { structs } from './structs.js'
 import { timeZones } from './time-zones.js'
@@ -17,8 +19,10 @@ const LOWERINGS: Lowerings<FunctionName> = {
   ...arithmetic,
   ...calendar,
   ...timeZones,
+  ...temporalText,
   ...casts,
   ...comparisons,
+  ...lists,
   ...logic,
   ...maths,
   ...membership,
