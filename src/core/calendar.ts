@@ -42,6 +42,9 @@ export function civilFromDays(days: number): CivilDate {
   }
 }
 
+/** From 1 for Monday to 7. */
+export const weekdayOf = (days: number): number => days + 4 - Math.floor((days + 3) / 7) * 7
+
 /** Moves a day by whole months. Where the month is too short, the result is its last day. */
 export function addMonths(days: number, months: number): number {
   const from = civilFromDays(days)

@@ -50,6 +50,14 @@ export class TimeZone {
     return (first === second ? [first] : [first, second]).filter((utc) => this.toWall(utc) === wall)
   }
 
+  /** The instant of a reading, or NaN where clocks show it twice or never. */
+  onlyInstantOf(wall: number): number {
+    const offset = this.offsetAt(wall - SECONDS_PER_DAY)
+    if (offset === this.offsetAt(wall + SECONDS_PER_DAY)) return wall - offset
+    const instants = this.instantsOf(wall)
+    return instants.length === 1 ? instants[0]! : Number.NaN
+  }
+
   /** The instant at which the offset changes, given that it does within a day of this time. */
   changeNear(seconds: number): number {
     const day = Math.floor(seconds / SECONDS_PER_DAY)

@@ -2,6 +2,7 @@ import type { Expr, Field } from '../core/expr.js'
 import { argsOf, fieldsIn, substitute } from '../core/expr-tree.js'
 import type { Assignment } from '../core/plan.js'
 import { isPassThrough } from '../core/plan-tree.js'
+import { onStoredColumns } from './analysis/preimage.js'
 import { simplify } from './simplify.js'
 
 /** Inlining `x = x + x` again and again doubles an expression each time, so it stops at this many nodes. */
@@ -24,7 +25,7 @@ export function inline(
   if (!reads.some((field) => definitions.has(field.id))) return expr
   const inlined = substitute(expr, definitions)
   const grew = reads.some((field) => definitions.get(field.id)?.kind === 'call')
-  return grew && isLarge(inlined) ? undefined : simplify(inlined)
+  return grew && isLarge(inlined) ? undefined : onStoredColumns(simplify(inlined))
 }
 
 /** Counts a shared part each time that it occurs, as SQL text would. */

@@ -125,7 +125,7 @@ test.each(
     [i8.rollingMeanBy('i64', '1d'), 'TYPE_MISMATCH', 'needs a date or datetime'],
     [i8.eq('2.5'), 'INVALID_VALUE', 'column "i8"'],
     [day.eq('2025-02-30'), 'INVALID_VALUE', 'column "day"'],
-    [day.add('1mo'), 'UNSUPPORTED', 'no fixed length'],
+    [day.sub(day).add('1mo'), 'TYPE_MISMATCH', 'no fixed length'],
   ]),
 )('%s is refused before any row is read', async (_, expr, code, message) => {
   await expect(frame.select(expr).schema()).rejects.toMatchObject(failure(code, expect.stringContaining(message)))

@@ -49,4 +49,8 @@ export interface TemporalFunctions {
   toWallClock: undefined
   /** The reverse, to the call's zone. With a second argument, `latest` takes no instant after that one. */
   fromWallClock: ClockChanges
+  /** A date, time or datetime as text, on the clocks of its zone. The format is that of `time-format.ts`. */
+  formatTemporal: { readonly format: string }
+  /** Text as the call's type, which has a zone only if the format gives an instant. Where not `strict`, it may be null. */
+  parseTemporal: { readonly format: string; readonly strict: boolean }
 }

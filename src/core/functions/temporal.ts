@@ -25,7 +25,8 @@ const ticksOf = (expr: Expr): Expr => coerce(expr, types.int64)
 const dateOf = (moment: Expr): Expr => coerce(moment, types.date)
 const datePart = (moment: Expr, part: DatePart): Expr => call('datePart', [dateOf(moment)], DATE_PARTS[part], { part })
 
-const DAY_START: ClockChanges = { ambiguous: 'earliest', nonExistent: 'next' }
+/** A bucket starts when clocks first show its start, or jump past it. */
+export const DAY_START: ClockChanges = { ambiguous: 'earliest', nonExistent: 'next' }
 
 /** The start of each value's bucket. An hour that clocks repeat is two buckets, but a day is always one. */
 export function truncate(moment: Expr, period: Period): Expr {

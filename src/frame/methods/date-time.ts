@@ -171,6 +171,11 @@ export class DateTimeMethods<Self extends Typed> {
     })
   }
 
+  /** As text in a format such as `'%Y-%m-%d %H:%M'`. */
+  strftime(format: string): Becoming<Self, string> {
+    return scalar('dt.strftime', [this.#self], { format: checkString('The format of dt.strftime', format) })
+  }
+
   /** The whole days of a duration. */
   totalDays(): Becoming<Self, number> {
     return scalar('dt.total', [this.#self], UNITS.d)

@@ -13,10 +13,12 @@ import { releaseOrder } from './release-order.js'
 import { reuseExpressions } from './reuse-expressions.js'
 import { sendJoinKeys } from './send-join-keys.js'
 import { shareFetches, shareWork } from './share-plans.js'
+import { unwrapTimeKeys } from './unwrap-time-keys.js'
 
 /** Each runs once. Filters go first, since those that a table takes free both limits and columns. */
 export const RULES: readonly Rule[] = [
   foldConstants,
+  unwrapTimeKeys,
   factorConditions,
   pushFilters,
   propagateEmpty,

@@ -1,5 +1,4 @@
 import { isValid, newBitmap, setBit } from '../../../core/bitmap.js'
-import { SECONDS_PER_DAY } from '../../../core/calendar.js'
 import { fixedColumn, viewAs } from '../../../core/column.js'
 import type { Call } from '../../../core/expr.js'
 import type { ClockChanges } from '../../../core/functions/temporal-functions.js'
@@ -8,10 +7,9 @@ import { type TimeZone, timeZoneOf } from '../../../core/time-zone.js'
 import type { ColumnLowering, Lowerings } from '../lowering.js'
 import { secondsAt, ticksPast, ticksPerSecond, wordsOf, writeTicks } from './ticks.js'
 
-/** The instant of a reading near a change of the clocks: NaN for an error, and `undefined` for null. */
+/** The instant of a reading that clocks show twice or never: NaN for an error, and `undefined` for null. */
 function resolve(zone: TimeZone, wall: number, changes: ClockChanges, notAfter: number): number | undefined {
   const [first, second] = zone.instantsOf(wall)
-  if (first !== undefined && second === undefined) return first
   switch (first === undefined ? changes.nonExistent : changes.ambiguous) {
     case 'raise':
       return Number.NaN
@@ -52,11 +50,10 @@ function fromWallClock({ type, options }: Call<'fromWallClock'>): ColumnLowering
     for (let row = 0; row < length; row++) {
       if (!isValid(validity, row)) continue
       const wall = secondsAt(words, row, perSecond)
-      const offset = zone.offsetAt(wall - SECONDS_PER_DAY)
-      const utc =
-        offset === zone.offsetAt(wall + SECONDS_PER_DAY)
-          ? wall - offset
-          : resolve(zone, wall, options, limits ? secondsAt(limits, row, perSecond) : Infinity)
+      const only = zone.onlyInstantOf(wall)
+      const utc = Number.isNaN(only)
+        ? resolve(zone, wall, options, limits ? secondsAt(limits, row, perSecond) : Infinity)
+        : only
       if (utc === undefined) continue
       if (found) setBit(found, row)
       if (!writeTicks(results, row, utc, perSecond, ticksPast(words, row, wall, perSecond))) reject(row)
