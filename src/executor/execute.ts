@@ -56,5 +56,9 @@ const planNode: Planner = async (node, run, wanted) => {
 /** Runs a plan. Batches have the columns of `fieldsOf(plan)`, are never empty, and are the caller's to keep. */
 export async function* execute(plan: Plan, options: ExecutionOptions): AsyncGenerator<Batch> {
   const run = new Run(planNode, options)
-  for await (const batch of run.stream(await run.plan(plan))) yield* splitBatch(batch, options.batchSize ?? Infinity)
+  try {
+    for await (const batch of run.stream(await run.plan(plan))) yield* splitBatch(batch, options.batchSize ?? Infinity)
+  } finally {
+    run.close()
+  }
 }

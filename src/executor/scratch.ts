@@ -38,6 +38,11 @@ function takeBlock(bytes: number): number {
   return address
 }
 
+/** Unlike `set`, which copies to shared memory a word or even a byte at a time, this is a plain memcpy. */
+function copyTo(address: number, { buffer, byteOffset, byteLength }: Values): void {
+  if (byteLength > 0) wholeMemory.fill(new Uint8Array(buffer, byteOffset, byteLength), address, address + byteLength)
+}
+
 /** Hands out scratch memory, aligned to 16 bytes, and takes it all back at once. */
 export class Arena implements Allocator {
   readonly temporary = true
@@ -71,13 +76,13 @@ export class Arena implements Allocator {
   addressOf(array: Values): number {
     if (isScratch(array)) return array.byteOffset
     const address = this.reserve(array.byteLength)
-    // Unlike `set`, which copies to shared memory a word or even a byte at a time, this is a plain memcpy.
-    wholeMemory.fill(
-      new Uint8Array(array.buffer, array.byteOffset, array.byteLength),
-      address,
-      address + array.byteLength,
-    )
+    copyTo(address, array)
     return address
+  }
+
+  /** `target.set(source)` for a target in scratch memory. */
+  copyInto<Array extends Values>(target: Array, source: Array): void {
+    copyTo(target.byteOffset, source)
   }
 
   /** Everything handed out so far becomes invalid. The arena can be used again. */
@@ -89,5 +94,15 @@ export class Arena implements Allocator {
     }
     this.#next = 0
     this.#end = 0
+  }
+}
+
+/** Runs a function with scratch memory that lasts until it returns. */
+export function withArena<Result>(use: (arena: Arena) => Result): Result {
+  const arena = new Arena()
+  try {
+    return use(arena)
+  } finally {
+    arena.release()
   }
 }

@@ -200,5 +200,6 @@ export class Accumulators {
 
   close(): void {
     this.#table.close()
+    for (const { keeper } of this.#keepers) keeper.close?.()
   }
 }

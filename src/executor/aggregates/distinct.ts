@@ -40,4 +40,8 @@ export class DistinctCounter implements Keeper {
     const counts = atLeast(Int32Array, this.#counts, groupCount * 2).subarray(0, groupCount * 2)
     return fixedColumn(types.int64, viewAs(BigInt64Array, counts))
   }
+
+  close(): void {
+    this.#pairs.close()
+  }
 }

@@ -9,6 +9,7 @@ export interface Keeper {
   update(args: readonly Column[], groups: Int32Array, groupCount: number, arena: Arena): void
   /** A column on the heap with a row for each group. */
   finish(groupCount: number): Column
+  close?(): void
 }
 
 /** The groups, with -1 on the rows whose bit is clear. */

@@ -1,19 +1,22 @@
 import { type Allocator, heap } from '../../core/allocator.js'
 import { type Batch, batchByteSize, type Column } from '../../core/column.js'
-import { takeBatch } from '../../core/take.js'
+import { concatBatches } from '../../core/concat.js'
+import { gather } from '../gather.js'
 import { batchOf, forEachMorsel } from '../morsel.js'
+import { bitsFrom, eachRow, load, routines, store } from '../routine.js'
+import type { Arena } from '../scratch.js'
 import { KeyCoder, type KeyCoderState } from './key-coder.js'
 import { type KeyRange, NO_RANGE, type Packing, packKeys, planPacking, widenRange } from './key-packing.js'
 import type { KeyWords } from './key-words.js'
-import { directTable, findKeys, hashedTable, insertKeys, type WordTable } from './word-table.js'
+import { WordTable, type WordTableState } from './word-table.js'
 
 const MAX_DIRECT_SLOTS = 1 << 26
 
 /** A table indexed by the key itself beats hashing, unless most of it would stay empty. */
-function newTable(packing: Packing, words: number, keys: number, maxDirect: number, memory: Allocator): WordTable {
-  return packing.domain <= Math.min(Math.max(maxDirect, 1024), MAX_DIRECT_SLOTS)
-    ? directTable(packing.domain, memory)
-    : hashedTable(words, keys, memory)
+function newTable(packing: Packing, keys: readonly KeyWords[], expectedKeys: number, maxDirect: number): WordTable {
+  if (packing.domain <= Math.min(Math.max(maxDirect, 1024), MAX_DIRECT_SLOTS)) return WordTable.direct(packing.domain)
+  const words = packing.raw.reduce((total, { key }) => total + keys[key]!.width, packing.packed.length)
+  return WordTable.hashed(words, expectedKeys)
 }
 
 /** Numbers the distinct keys of a stream by first appearance. Null is a key like any other. */
@@ -22,14 +25,16 @@ export class Grouper {
   readonly keys: Batch[] = []
   readonly #coders: KeyCoder[]
   readonly #maxDirect: number
+  readonly #expectedKeys: number
   #ranges: KeyRange[]
   #index: { packing: Packing; table: WordTable } | undefined
   #keyBytes = 0
 
-  constructor(keyCount: number, expectedRows: number) {
+  constructor(keyCount: number, expectedRows: number, expectedKeys = 0) {
     this.#coders = Array.from({ length: keyCount }, () => new KeyCoder(heap))
     this.#ranges = this.#coders.map(() => NO_RANGE)
-    this.#maxDirect = Math.min(expectedRows * 4, 1 << 24)
+    this.#maxDirect = Math.min(expectedRows * 2, 1 << 23)
+    this.#expectedKeys = expectedKeys
   }
 
   get count(): number {
@@ -37,48 +42,47 @@ export class Grouper {
   }
 
   get bytes(): number {
-    const table = this.#index?.table
-    const indexBytes = table === undefined ? 0 : Math.min(table.slots.byteLength, table.count * 64)
+    const indexBytes = Math.min(this.#index?.table.bytes ?? 0, this.count * 64)
     return this.#coders.reduce((total, coder) => total + coder.bytes, this.#keyBytes + indexBytes)
   }
 
-  /** The number of each row's key, in `working` memory. */
-  add(keys: Batch, working: Allocator): Int32Array {
-    const encoded = this.#encode(keys, working)
-    let packed = this.#index && packKeys(this.#index.packing, encoded, keys.length, working)
+  /** The number of each row's key, in the arena. */
+  add(keys: Batch, arena: Arena): Int32Array {
+    const encoded = this.#encode(keys, arena)
+    let packed = this.#index && packKeys(this.#index.packing, encoded, keys.length, arena)
     if (packed === undefined || !packed.fits) {
-      this.#ranges = this.#ranges.map((range, i) => widenRange(range, encoded[i]!, keys.length, true))
+      this.#ranges = this.#ranges.map((range, i) => widenRange(range, encoded[i]!, keys.length, true, arena))
       const packing = planPacking(this.#ranges)
-      packed = packKeys(packing, encoded, keys.length, working)
-      this.#reindex(packing, packed.words.length)
+      packed = packKeys(packing, encoded, keys.length, arena)
+      this.#reindex(packing, encoded)
     }
-    const before = this.count
-    const { groups, firstRows } = this.#insert(packed.words, working)
-    if (this.count > before) {
-      const added = takeBatch(keys, firstRows.subarray(0, this.count - before))
+    const { groups, firstRows } = this.#index!.table.insert(packed, arena)
+    if (firstRows.length > 0) {
+      const types = keys.columns.map((column) => column.type)
+      const added = concatBatches(types, [firstRows.length === keys.length ? keys : gather(keys, firstRows, arena)])
       this.keys.push(added)
       this.#keyBytes += batchByteSize(added)
     }
     return groups
   }
 
-  #encode(keys: Batch, working: Allocator): KeyWords[] {
-    return keys.columns.map((column, i) => this.#coders[i]!.encode(column, true, working))
+  /** Frees the table. `keys` stay. */
+  close(): void {
+    this.#index?.table.close()
   }
 
-  #insert(words: readonly Int32Array[], working: Allocator) {
-    const groups = working.allocate(Int32Array, words[0]!.length)
-    const firstRows = working.allocate(Int32Array, groups.length)
-    insertKeys(this.#index!.table, words, groups, firstRows, heap)
-    return { groups, firstRows }
+  #encode(keys: Batch, arena: Arena): KeyWords[] {
+    return keys.columns.map((column, i) => this.#coders[i]!.encode(column, true, arena))
   }
 
   /** Adding the known keys again, in order, gives them their old numbers. */
-  #reindex(packing: Packing, words: number): void {
-    this.#index = { packing, table: newTable(packing, words, this.count, this.#maxDirect, heap) }
+  #reindex(packing: Packing, sample: readonly KeyWords[]): void {
+    this.close()
+    const table = newTable(packing, sample, Math.max(this.count, this.#expectedKeys), this.#maxDirect)
+    this.#index = { packing, table }
     for (const known of this.keys) {
       forEachMorsel(known, (keys, _, arena) => {
-        this.#insert(packKeys(packing, this.#encode(keys, arena), keys.length, arena).words, arena)
+        table.insert(packKeys(packing, this.#encode(keys, arena), keys.length, arena), arena)
       })
     }
   }
@@ -88,60 +92,101 @@ export class Grouper {
 export interface KeyIndex {
   readonly coders: readonly KeyCoderState[]
   readonly packing: Packing
-  readonly table: WordTable
+  readonly table: WordTableState
 }
 
-/** Indexes whole columns. `probes` is how many lookups to expect, which can justify a sparse table. */
-export function indexKeys(
+export interface Numbered {
+  readonly groups: Int32Array
+  readonly count: number
+}
+
+/** Numbers whole columns, whose ranges can be found first, and shows `use` the table before it is freed. */
+function numberKeys<Result>(
   keys: Batch,
   memory: Allocator,
-  probes = 0,
-): { index: KeyIndex; groups: Int32Array; count: number } {
+  probes: number,
+  use: (groups: Int32Array, table: WordTable, packing: Packing, coders: readonly KeyCoder[]) => Result,
+): Result {
   const coders = keys.columns.map(() => new KeyCoder(memory))
   const encoded = keys.columns.map((column, i) => coders[i]!.encode(column, true, heap))
-  const packing = planPacking(encoded.map((key) => widenRange(NO_RANGE, key, keys.length, false)))
-  const wordCount = packing.raw.reduce((total, { key }) => total + encoded[key]!.width, packing.packed.length)
-  const maxDirect = Math.max(keys.length * 8, Math.min(probes * 2, 1 << 23))
-  const table = newTable(packing, wordCount, probes > 0 ? keys.length : 0, maxDirect, memory)
-  const groups = memory.allocate(Int32Array, keys.length)
-  forEachMorsel({ length: keys.length, columns: [] }, ({ length }, start, arena) => {
-    const part = encoded.map(({ words, width, validity }) => ({
-      words: words.subarray(start * width, (start + length) * width),
-      width,
-      validity: validity?.subarray(start >>> 3),
-      below: undefined,
-    }))
-    const { words } = packKeys(packing, part, length, arena)
-    insertKeys(table, words, groups.subarray(start, start + length), arena.allocate(Int32Array, length), memory)
-  })
-  return { index: { coders: coders.map((coder) => coder.state), packing, table }, groups, count: table.count }
-}
+  const eachPart = (visit: (part: KeyWords[], start: number, rows: number, arena: Arena) => void) =>
+    forEachMorsel({ length: keys.length, columns: [] }, ({ length }, start, arena) => {
+      const part = encoded.map(({ words, width, validity, below }) => ({
+        words: words.subarray(start * width, (start + length) * width),
+        width,
+        validity: validity?.subarray(start >>> 3, (start + length + 7) >>> 3),
+        below,
+      }))
+      visit(part, start, length, arena)
+    })
 
-/** Makes the function that gives each row's number in the index, or -1. */
-export function keyFinder({
-  coders: states,
-  packing,
-  table,
-}: KeyIndex): (keys: Batch, working: Allocator) => Int32Array {
-  const coders = states.map((state) => new KeyCoder(heap, state))
-  return (keys, working) => {
-    const encoded = keys.columns.map((column, i) => coders[i]!.encode(column, false, working))
-    const groups = working.allocate(Int32Array, keys.length)
-    findKeys(table, packKeys(packing, encoded, keys.length, working).words, groups)
-    // An index without nulls has no room to tell a null wide key from zero.
-    for (const { key, nullable } of packing.raw) if (!nullable) dropNulls(encoded[key]!.validity, groups)
-    return groups
+  let ranges = encoded.map((): KeyRange => (keys.length > 0 ? NO_RANGE : { ...NO_RANGE, min: 0, max: 0 }))
+  eachPart((part, _, rows, arena) => {
+    ranges = ranges.map((range, i) => widenRange(range, part[i]!, rows, false, arena))
+  })
+  const packing = planPacking(ranges)
+  const maxDirect = Math.max(keys.length * 8, Math.min(probes / 4, 1 << 23))
+  const table = newTable(packing, encoded, probes > 0 ? keys.length : 0, maxDirect)
+  try {
+    const groups = new Int32Array(keys.length)
+    eachPart((part, start, rows, arena) => {
+      groups.set(table.insert(packKeys(packing, part, rows, arena), arena).groups, start)
+    })
+    return use(groups, table, packing, coders)
+  } finally {
+    table.close()
   }
 }
 
-/** Sets the number of each null row to -1. */
-export function dropNulls(validity: Uint8Array | undefined, groups: Int32Array): void {
-  if (validity === undefined) return
-  for (let row = 0; row < groups.length; row++) groups[row]! |= ((validity[row >>> 3]! >>> (row & 7)) & 1) - 1
+/** Indexes whole columns. `probes` is how many lookups to expect, which can justify a sparse table. */
+export function indexKeys(keys: Batch, memory: Allocator, probes = 0): Numbered & { index: KeyIndex } {
+  return numberKeys(keys, memory, probes, (groups, table, packing, coders) => {
+    const index = { coders: coders.map((coder) => coder.state), packing, table: table.copyTo(memory) }
+    return { index, groups, count: table.count }
+  })
 }
 
 /** Numbers the rows of whole columns by the first appearance of their key. */
-export function groupRows(keys: readonly Column[], length: number): { groups: Int32Array; count: number } {
+export function groupRows(keys: readonly Column[], length: number): Numbered {
   if (keys.length === 0) return { groups: new Int32Array(length), count: Math.min(length, 1) }
-  return indexKeys(batchOf(keys), heap)
+  return numberKeys(batchOf(keys), heap, 0, (groups, { count }) => ({ groups, count }))
+}
+
+/** Looks keys up in an index, through a copy of its table in this thread's scratch memory. */
+export class KeyFinder {
+  readonly #index: KeyIndex
+  readonly #coders: KeyCoder[]
+  #table: WordTable | undefined
+
+  constructor(index: KeyIndex) {
+    this.#index = index
+    this.#coders = index.coders.map((state) => new KeyCoder(heap, state))
+  }
+
+  /** Each row's number in the index or -1, in the arena. */
+  find(keys: Batch, arena: Arena): Int32Array {
+    const { packing, table } = this.#index
+    this.#table ??= WordTable.from(table)
+    const encoded = keys.columns.map((column, i) => this.#coders[i]!.encode(column, false, arena))
+    const groups = this.#table.find(packKeys(packing, encoded, keys.length, arena), arena)
+    // An index without nulls has no room to tell a null wide key from zero.
+    for (const { key, nullable } of packing.raw) if (!nullable) dropNulls(encoded[key]!.validity, groups, arena)
+    return groups
+  }
+
+  close(): void {
+    this.#table?.close()
+  }
+}
+
+const droppingNulls = routines(() => ({
+  params: 'rows validity groups',
+  body: eachRow(
+    store('%groups', '%row', `(i32.or ${load('%groups')} (i32.sub (i32.and ${bitsFrom('%validity', '%row')} #1) #1))`),
+  ),
+}))
+
+/** Sets the number of each null row to -1. The numbers are in scratch memory. */
+export function dropNulls(validity: Uint8Array | undefined, groups: Int32Array, arena: Arena): void {
+  if (validity !== undefined) droppingNulls()(groups.length, arena.addressOf(validity), groups.byteOffset)
 }

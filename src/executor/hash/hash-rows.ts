@@ -1,9 +1,10 @@
 import type { Allocator } from '../../core/allocator.js'
-import { getBit } from '../../core/bitmap.js'
 import type { Batch, BytesColumn, Column } from '../../core/column.js'
 import { dataViewOf } from '../../core/copy-bytes.js'
+import { eachRow, item, laneMask, routines, wordLanes } from '../routine.js'
+import type { Arena } from '../scratch.js'
 import { flattenNested, type KeyWords, wordsOf } from './key-words.js'
-import { finishHash, hashBytes, mix } from './mix.js'
+import { hashBytes, hashCode } from './mix.js'
 import { PerEntry } from './per-entry.js'
 
 function hashStrings({ offsets, data, length }: BytesColumn, memory: Allocator): Int32Array {
@@ -13,23 +14,30 @@ function hashStrings({ offsets, data, length }: BytesColumn, memory: Allocator):
   return hashes
 }
 
-function mixKey({ words, width, validity }: KeyWords, hashes: Int32Array): void {
-  for (let row = 0; row < hashes.length; row++) {
-    let word = words[row * width]!
-    for (let k = 1; k < width; k++) word = mix(finishHash(word), words[row * width + k]!)
-    hashes[row] = mix(hashes[row]!, validity === undefined ? word : word & -getBit(validity, row))
+/** Folds a key into each row's hash. A null counts as zeros. */
+const mixing = routines((width: number, nullable: boolean) => {
+  const words = Array.from({ length: width }, (_, k) => wordLanes('%words', width, k))
+  const valid = words.map((word) => (nullable ? `(v128.and ${word} ${laneMask('%validity')})` : word))
+  const hashes = item('%hashes')
+  return {
+    params: 'rows words validity hashes',
+    locals: 'hash:v128',
+    body: eachRow(`(v128.store ${hashes} ${hashCode('i32x4', [`(v128.load ${hashes})`, ...valid])})`, 4),
   }
-}
+})
 
 /** Hashes keys by value, alike on every thread and however their strings are stored. */
 export class RowHasher {
   readonly #perEntry: PerEntry[] = []
 
-  hash(keys: Batch, working: Allocator): Int32Array {
+  hash(keys: Batch, arena: Arena): Int32Array {
     // The seed keeps these hashes independent of those inside a key table.
-    const hashes = working.allocate(Int32Array, keys.length).fill(0x2545_f491)
-    for (const [i, column] of keys.columns.entries()) mixKey(this.#wordsOf(column, i, working), hashes)
-    for (let row = 0; row < hashes.length; row++) hashes[row] = finishHash(hashes[row]!)
+    const hashes = arena.allocate(Int32Array, keys.length).fill(0x2545_f491)
+    for (const [i, column] of keys.columns.entries()) {
+      const { words, width, validity } = this.#wordsOf(column, i, arena)
+      const nulls = validity === undefined ? 0 : arena.addressOf(validity)
+      mixing(width, nulls !== 0)(keys.length, arena.addressOf(words), nulls, hashes.byteOffset)
+    }
     return hashes
   }
 
@@ -42,4 +50,14 @@ export class RowHasher {
         : hashStrings(column.layout === 'bytes' ? column : flattenNested(column, working), working)
     return { words, width: 1, validity: column.validity, below: undefined }
   }
+}
+
+const masking = routines(() => ({
+  params: 'rows hashes mask',
+  body: eachRow(`(v128.store ${item('%hashes')} (v128.and (v128.load ${item('%hashes')}) (i32x4.splat %mask)))`, 4),
+}))
+
+/** Turns hashes in scratch memory into numbers below `count`, a power of two. */
+export function keepBits(hashes: Int32Array, count: number): void {
+  masking()(hashes.length, hashes.byteOffset, count - 1)
 }

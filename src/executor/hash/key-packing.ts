@@ -1,5 +1,5 @@
-import type { Allocator } from '../../core/allocator.js'
-import { getBit, isValid } from '../../core/bitmap.js'
+import { EXISTING_LANES, eachRow, item, laneMask, routines, splat, wordLanes } from '../routine.js'
+import type { Arena } from '../scratch.js'
 import type { KeyWords } from './key-words.js'
 
 /** What has been seen of one key: its range while every value fits one word, and whether any was null. */
@@ -36,8 +36,8 @@ const OUTSIDE = -(2 ** 31)
 export const NO_RANGE: KeyRange = { min: Infinity, max: -Infinity, wide: false, nullable: false }
 
 /** Widens a range to hold these rows too. With `slack`, an end that moves goes further, so that it seldom moves. */
-export function widenRange(range: KeyRange, key: KeyWords, rows: number, slack: boolean): KeyRange {
-  const seen = range.wide ? range : key.below === undefined ? measure(key, rows) : { min: 0, max: key.below - 1 }
+export function widenRange(range: KeyRange, key: KeyWords, rows: number, slack: boolean, arena: Arena): KeyRange {
+  const seen = range.wide ? range : key.below === undefined ? measure(key, rows, arena) : { min: 0, max: key.below - 1 }
   const nullable = range.nullable || key.validity !== undefined
   if ('wide' in seen && seen.wide) return { ...NO_RANGE, wide: true, nullable }
   const min = Math.min(range.min, seen.min)
@@ -52,18 +52,33 @@ export function widenRange(range: KeyRange, key: KeyWords, rows: number, slack: 
   }
 }
 
-function measure({ words, width, validity }: KeyWords, rows: number): KeyRange {
-  let min = WORD_VALUES
-  let max = OUTSIDE
-  let excess = 0
-  for (let row = 0; row < rows; row++) {
-    if (!isValid(validity, row)) continue
-    const value = words[row * width]!
-    if (value < min) min = value
-    if (value > max) max = value
-    if (width > 1) excess |= words[row * width + 1]! ^ (value >> 31)
-  }
-  if (excess !== 0 || width > 2) return { ...NO_RANGE, wide: true }
+/** Lanes of ones where a two-word key is its low word, sign-extended. */
+const fitsWord = (width: number): string =>
+  width === 2 ? `(i32x4.eq ${wordLanes('%words', 2, 1)} (i32x4.shr_s %value #31))` : splat(width === 1 ? '#-1' : '#0')
+
+const measuring = routines((width: number, nullable: boolean) => ({
+  params: 'rows words validity out',
+  locals: 'value:v128 counts:v128 min:v128 max:v128 wide:v128',
+  body: `
+    (local.set $min ${splat(`#${WORD_VALUES}`)}) (local.set $max ${splat(`#${OUTSIDE}`)})
+    ${eachRow(
+      `(local.set $value ${wordLanes('%words', width, 0)})
+      (local.set $counts ${nullable ? `(v128.and ${EXISTING_LANES} ${laneMask('%validity')})` : EXISTING_LANES})
+      (local.set $min (i32x4.min_s %min (v128.bitselect %value %min %counts)))
+      (local.set $max (i32x4.max_s %max (v128.bitselect %value %max %counts)))
+      (local.set $wide (v128.or %wide (v128.andnot %counts ${fitsWord(width)})))`,
+      4,
+    )}
+    (v128.store %out %min) (v128.store offset=16 %out %max)
+    (return (v128.any_true %wide))`,
+}))
+
+function measure({ words, width, validity }: KeyWords, rows: number, arena: Arena): KeyRange {
+  const ends = arena.allocate(Int32Array, 8)
+  const nulls = validity === undefined ? 0 : arena.addressOf(validity)
+  const wide = measuring(width, nulls !== 0)(rows, arena.addressOf(words), nulls, ends.byteOffset) !== 0
+  if (wide || width > 2) return { ...NO_RANGE, wide: true }
+  const [min, max] = [Math.min(...ends.subarray(0, 4)), Math.max(...ends.subarray(4))]
   return min > max ? NO_RANGE : { min, max, wide: false, nullable: false }
 }
 
@@ -87,80 +102,76 @@ export function planPacking(ranges: readonly KeyRange[]): Packing {
   return { packed, raw, domain: raw.length === 0 && packed.length === 1 ? weight : Infinity }
 }
 
-/** Keys in packed form: one array for each word. */
+/** Keys in packed form, in scratch memory. */
 export interface PackedKeys {
-  readonly words: Int32Array[]
+  readonly rows: number
+  /** The address of each word's array. */
+  readonly words: number[]
   /** Whether every row fits the packing. Only rows that do can equal a stored key. */
   readonly fits: boolean
 }
 
-export function packKeys(packing: Packing, keys: readonly KeyWords[], rows: number, working: Allocator): PackedKeys {
-  const words: Int32Array[] = []
-  let signs = 0
-  for (const digits of packing.packed) {
-    const word = working.allocate(Int32Array, rows)
-    for (const [i, digit] of digits.entries()) {
-      const key = keys[digit.key]!
-      if (i > 0 || key.validity !== undefined || digit.size === 0) {
-        if (i === 0) word.fill(0)
-        signs |= digit.size === 0 ? addNullDigit(key.validity, digit.weight, word) : addDigit(key, digit, word)
-      } else {
-        signs |= writeFirstDigit(key, digit, word)
-      }
+/** Adds a digit to each row's word, and tells whether any was outside. A `width` of 0 only tells null from not. */
+const addingDigit = routines((width: number, nullable: boolean, first: boolean) => ({
+  params: 'rows words validity min size forNull weight out',
+  locals: 'value:v128 digit:v128 signs:v128',
+  body: `${eachRow(
+    `${
+      width === 0
+        ? `(local.set $digit ${splat('#0')})`
+        : `(local.set $value ${wordLanes('%words', width, 0)})
+          (local.set $digit (i32x4.sub %value ${splat('%min')}))
+          (local.set $digit (v128.bitselect %digit ${splat(`#${OUTSIDE}`)}
+            (v128.and (i32x4.lt_u %digit ${splat('%size')}) ${fitsWord(width)})))`
     }
-    words.push(word)
+    ${nullable ? `(local.set $digit (v128.bitselect %digit ${splat('%forNull')} ${laneMask('%validity')}))` : ''}
+    (local.set $signs (v128.or %signs (v128.and %digit ${EXISTING_LANES})))
+    (v128.store ${item('%out')} ${
+      first
+        ? '%digit'
+        : `(v128.or (v128.and %digit ${splat(`#${OUTSIDE}`)}) (i32x4.add (v128.load ${item('%out')})
+            (i32x4.mul (v128.and %digit ${splat(`#${WORD_VALUES}`)}) ${splat('%weight')})))`
+    })`,
+    4,
+  )}
+  (return (i32x4.bitmask %signs))`,
+}))
+
+/** Splits keys into an array for each of their words, with zeros for a null. */
+const splitting = routines((width: number, nullable: boolean) => ({
+  params: 'rows words validity out gap',
+  body: eachRow(
+    Array.from({ length: width }, (_, k) => {
+      const word = wordLanes('%words', width, k)
+      const place = item(`(i32.add %out (i32.mul %gap #${k}))`)
+      return `(v128.store ${place} ${nullable ? `(v128.and ${word} ${laneMask('%validity')})` : word})`
+    }).join('\n'),
+    4,
+  ),
+}))
+
+export function packKeys(packing: Packing, keys: readonly KeyWords[], rows: number, arena: Arena): PackedKeys {
+  const nullsOf = ({ validity }: KeyWords) => (validity === undefined ? 0 : arena.addressOf(validity))
+  const words: number[] = []
+  let fits = true
+  for (const digits of packing.packed) {
+    const out = arena.reserve(rows * 4)
+    for (const [i, { key, min, size, nullable, weight }] of digits.entries()) {
+      const nulls = nullsOf(keys[key]!)
+      const add = addingDigit(size === 0 ? 0 : keys[key]!.width, nulls !== 0, i === 0)
+      const source = size === 0 ? 0 : arena.addressOf(keys[key]!.words)
+      if (add(rows, source, nulls, min, size, nullable ? Math.max(size, 1) : OUTSIDE, weight, out) !== 0) fits = false
+    }
+    words.push(out)
   }
   for (const { key, nullable } of packing.raw) {
-    if (!nullable && keys[key]!.validity !== undefined) signs = OUTSIDE
-    for (let k = 0; k < keys[key]!.width; k++) words.push(rawWord(keys[key]!, k, rows, working))
+    const { width } = keys[key]!
+    const nulls = nullsOf(keys[key]!)
+    if (!nullable && nulls !== 0) fits = false
+    const gap = Math.ceil(rows / 4) * 16
+    const out = arena.reserve(gap * width)
+    splitting(width, nulls !== 0)(rows, arena.addressOf(keys[key]!.words), nulls, out, gap)
+    for (let k = 0; k < width; k++) words.push(out + gap * k)
   }
-  return { words, fits: signs >= 0 }
-}
-
-/** The value less `min`, or a negative number where it is not among the `size` values from there. */
-function digitAt(words: Int32Array, width: number, row: number, min: number, size: number): number {
-  const value = words[row * width]!
-  const digit = (value - min) | 0
-  const fitsWord = width === 1 || words[row * width + 1] === value >> 31
-  return digit >>> 0 < size >>> 0 && fitsWord ? digit : OUTSIDE
-}
-
-function writeFirstDigit({ words, width }: KeyWords, digit: Digit, word: Int32Array): number {
-  const min = digit.min | 0
-  const size = width > 2 ? 0 : digit.size | 0
-  let signs = 0
-  for (let row = 0; row < word.length; row++) {
-    const value = digitAt(words, width, row, min, size)
-    word[row] = value
-    signs |= value
-  }
-  return signs
-}
-
-function addDigit({ words, width, validity }: KeyWords, digit: Digit, word: Int32Array): number {
-  const min = digit.min | 0
-  const size = width > 2 ? 0 : digit.size | 0
-  const weight = digit.weight | 0
-  const forNull = digit.nullable ? digit.size | 0 : OUTSIDE
-  let signs = 0
-  for (let row = 0; row < word.length; row++) {
-    // Selects without a branch, since nulls fall at random.
-    const valid = validity === undefined ? -1 : -getBit(validity, row) | 0
-    const value = (digitAt(words, width, row, min, size) & valid) | (forNull & ~valid)
-    word[row] = (word[row]! + Math.imul(value & WORD_VALUES, weight)) | (value & OUTSIDE)
-    signs |= value
-  }
-  return signs
-}
-
-function addNullDigit(validity: Uint8Array | undefined, weight: number, word: Int32Array): number {
-  if (validity === undefined) return 0
-  for (let row = 0; row < word.length; row++) word[row]! += (1 - getBit(validity, row)) * weight
-  return 0
-}
-
-function rawWord({ words, width, validity }: KeyWords, k: number, rows: number, working: Allocator): Int32Array {
-  const word = working.allocate(Int32Array, rows)
-  for (let row = 0; row < rows; row++) word[row] = isValid(validity, row) ? words[row * width + k]! : 0
-  return word
+  return { rows, words, fits }
 }

@@ -1,13 +1,26 @@
+const MIX_FACTOR = 0x9e37_79b1 | 0
+const FINISH_FACTOR = 0x85eb_ca6b | 0
+
 /** Folds one word into a hash. */
 export function mix(hash: number, word: number): number {
-  const product = Math.imul(hash ^ word, 0x9e37_79b1 | 0)
+  const product = Math.imul(hash ^ word, MIX_FACTOR)
   return product ^ (product >>> 15)
 }
 
 /** Spreads a hash over all its bits. */
 export function finishHash(hash: number): number {
-  const product = Math.imul(hash, 0x85eb_ca6b | 0)
+  const product = Math.imul(hash, FINISH_FACTOR)
   return product ^ (product >>> 13)
+}
+
+/** Routine text that mixes words and finishes the hash, for one key or four. It needs a local `hash` of that shape. */
+export function hashCode(shape: 'i32' | 'i32x4', words: readonly string[]): string {
+  const xor = shape === 'i32' ? 'i32.xor' : 'v128.xor'
+  const constant = (value: number) => (shape === 'i32' ? `#${value}` : `(i32x4.splat #${value})`)
+  const scramble = (value: string, factor: number, shift: number) =>
+    `(${xor} (local.tee $hash (${shape}.mul ${value} ${constant(factor)})) (${shape}.shr_u %hash #${shift}))`
+  const mixed = words.reduce((hash, word) => scramble(`(${xor} ${hash} ${word})`, MIX_FACTOR, 15), constant(0))
+  return scramble(mixed, FINISH_FACTOR, 13)
 }
 
 /** The up to four bytes from `start` that come before `end`, as a word. */

@@ -1,148 +1,199 @@
 import type { Allocator } from '../../core/allocator.js'
-import { finishHash, mix } from './mix.js'
+import { eachRow, increase, item, load, routines, store } from '../routine.js'
+import { Arena } from '../scratch.js'
+import type { PackedKeys } from './key-packing.js'
+import { hashCode } from './mix.js'
 
 /**
- * Numbers packed keys by first appearance. It is plain data, so threads can probe one table together.
- * A direct table has one word for each possible key: its number plus one. A hashed one has that, then the key.
+ * A table as plain data. A direct table has one word for each possible key: its number plus one. A hashed one has
+ * that and then the key's words.
  */
-export interface WordTable {
+export interface WordTableState {
   /** Words in a slot; 1 for a direct table. */
   readonly stride: number
-  slots: Int32Array
-  count: number
+  readonly slots: Int32Array
+  readonly count: number
 }
 
-/** Memory from the system is zero already, and stays untouched until it is used. */
-const zeroed = (length: number, memory: Allocator): Int32Array =>
-  memory.temporary ? memory.allocate(Int32Array, length).fill(0) : memory.allocate(Int32Array, length)
+const insertingDirect = routines(() => ({
+  params: 'rows keys slots groups firstRows count',
+  locals: 'at number',
+  body: `${eachRow(`
+    (if (i32.eqz (local.tee $number (i32.load (local.tee $at ${item('%slots', load('%keys'))})))) (then
+      (i32.store %firstRows %row) ${increase('firstRows', '#4')}
+      (i32.store %at (local.tee $number (local.tee $count (i32.add %count #1))))))
+    ${store('%groups', '%row', '(i32.sub %number #1)')}`)}
+    (return %count)`,
+}))
 
-export function directTable(domain: number, memory: Allocator): WordTable {
-  return { stride: 1, slots: zeroed(domain, memory), count: 0 }
-}
+/** A key outside the packing is negative, and reads the empty word before the slots. */
+const findingDirect = routines(() => ({
+  params: 'rows keys slots groups',
+  locals: 'key',
+  body: eachRow(`(local.set $key ${load('%keys')})
+    ${store('%groups', '%row', `(i32.sub ${load('%slots', '(i32.or %key (i32.shr_s %key #31))')} #1)`)}`),
+}))
 
-const capacityFor = (keys: number): number => 2 ** Math.ceil(Math.log2(Math.max(keys * 1.5, 64)))
+const upTo = (count: number): number[] => Array.from({ length: count }, (_, k) => k)
+const nextSlot = (stride: number) =>
+  `${increase('at', `#${stride * 4}`)} (local.set $at (select %slots %at (i32.eq %at %end)))`
+const PREFETCH_ROWS = 32
 
-export function hashedTable(words: number, expectedKeys: number, memory: Allocator): WordTable {
-  return { stride: words + 1, slots: zeroed(capacityFor(expectedKeys) * (words + 1), memory), count: 0 }
-}
-
-/** Writes each row's number to `groups`, and the rows that brought a new key to `firstRows`. */
-export function insertKeys(
-  table: WordTable,
-  words: readonly Int32Array[],
-  groups: Int32Array,
-  firstRows: Int32Array,
-  memory: Allocator,
-): void {
-  if (table.stride === 1) {
-    insertDirect(table, words[0]!, groups, firstRows)
-    return
+/**
+ * Finds or adds each row's key. `words` lists the addresses of the arrays of words. The slots of later rows are read
+ * early: those loads do not wait for each other, so their cache misses overlap.
+ */
+const walking = routines((width: number, add: boolean, prefetch: boolean) => {
+  const arrays = upTo(width).map((k) => `%array${k}`)
+  const differs = upTo(width)
+    .map((k) => `(i32.xor (i32.load offset=${4 + k * 4} %at) ${load(arrays[k]!)})`)
+    .reduce((a, b) => `(i32.or ${a} ${b})`)
+  const home = `(i32x4.mul (v128.and ${hashCode(
+    'i32x4',
+    arrays.map((array) => `(v128.load ${item(array)})`),
+  )}
+    (i32x4.splat %mask)) (i32x4.splat #${(width + 1) * 4}))`
+  const early = upTo(PREFETCH_ROWS)
+    .map((k) => `(i32.load (i32.load offset=${k * 4} ${item('%groups')}))`)
+    .reduce((a, b) => `(i32.or ${a} ${b})`)
+  const readAhead = `(if (i32.eqz (i32.and %row #${PREFETCH_ROWS - 1})) (then
+    (if (i32.le_u (i32.add %row #${PREFETCH_ROWS}) %rows) (then (i32.store ${item('%words', `#${width}`)} ${early})))))`
+  const addKey = `(i32.store %firstRows %row) ${increase('firstRows', '#4')}
+    (i32.store %at (local.tee $number (local.tee $count (i32.add %count #1))))
+    ${arrays.map((array, k) => `(i32.store offset=${4 + k * 4} %at ${load(array)})`).join('')}`
+  return {
+    params: 'rows words slots mask groups firstRows count',
+    locals: `at end number hash:v128 ${arrays.join(' ').replaceAll('%', '')}`,
+    body: `${upTo(width)
+      .map((k) => `(local.set $array${k} ${load('%words', `#${k}`)})`)
+      .join('')}
+      (local.set $end ${item('%slots', '(i32.add %mask #1)', (width + 1) * 4)})
+      ${eachRow(`(v128.store ${item('%groups')} (i32x4.add (i32x4.splat %slots) ${home}))`, 4)}
+      ${eachRow(`${prefetch ? readAhead : ''}
+        (local.set $at ${load('%groups')})
+        (block $found (loop $probe
+          (if (i32.eqz (local.tee $number (i32.load %at))) (then ${add ? addKey : ''} (br $found)))
+          (br_if $found (i32.eqz ${differs}))
+          ${nextSlot(width + 1)} (br $probe)))
+        ${store('%groups', '%row', '(i32.sub %number #1)')}`)}
+      (return %count)`,
   }
-  const capacity = capacityFor(table.count + groups.length)
-  if (capacity * table.stride > table.slots.length) rehash(table, capacity, memory)
-  hashWords(words, table.slots.length / table.stride - 1, groups)
-  walk(table, words, groups, firstRows)
-}
+})
 
-/** Writes each row's number to `groups`, or -1. */
-export function findKeys(table: WordTable, words: readonly Int32Array[], groups: Int32Array): void {
-  if (table.stride === 1) {
-    findDirect(table.slots, words[0]!, groups)
-    return
+/** Moves the `rows` slots of an old table into a new one. */
+const rehashing = routines((width: number) => ({
+  params: 'rows from slots mask',
+  locals: 'at end hash',
+  body: `(local.set $end ${item('%slots', '(i32.add %mask #1)', (width + 1) * 4)})
+    ${eachRow(`(if (i32.load %from) (then
+      (local.set $at ${item(
+        '%slots',
+        `(i32.and %mask ${hashCode(
+          'i32',
+          upTo(width).map((k) => `(i32.load offset=${4 + k * 4} %from)`),
+        )})`,
+        (width + 1) * 4,
+      )})
+      (loop $probe (if (i32.load %at) (then ${nextSlot(width + 1)} (br $probe))))
+      ${upTo(width + 1)
+        .map((k) => `(i32.store offset=${k * 4} %at (i32.load offset=${k * 4} %from))`)
+        .join('')}))
+    ${increase('from', `#${(width + 1) * 4}`)}`)}`,
+}))
+
+/** Small tables stay a quarter full, since a collision costs more than the room. */
+const capacityFor = (keys: number): number =>
+  2 ** Math.ceil(Math.log2(Math.max(keys * 1.5, Math.min(keys * 4, 1 << 16), 64)))
+const CACHED_WORDS = 1 << 18
+
+/** Numbers packed keys by first appearance, in scratch memory that it holds until `close`. */
+export class WordTable {
+  count = 0
+  readonly #stride: number
+  #home = new Arena()
+  #slots: Int32Array
+
+  private constructor(stride: number, length: number) {
+    this.#stride = stride
+    this.#slots = this.#allocate(length)
   }
-  hashWords(words, table.slots.length / table.stride - 1, groups)
-  walk(table, words, groups, undefined)
-}
 
-function insertDirect(table: WordTable, keys: Int32Array, groups: Int32Array, firstRows: Int32Array): void {
-  const { slots, count: before } = table
-  let count = before
-  for (let row = 0; row < groups.length; row++) {
-    const key = keys[row]!
-    let number = slots[key]!
-    if (number === 0) {
-      firstRows[count - before] = row
-      number = ++count
-      slots[key] = number
+  static direct(domain: number): WordTable {
+    return new WordTable(1, domain)
+  }
+
+  static hashed(words: number, expectedKeys: number): WordTable {
+    return new WordTable(words + 1, capacityFor(expectedKeys) * (words + 1))
+  }
+
+  static from({ stride, slots, count }: WordTableState): WordTable {
+    const table = new WordTable(stride, slots.length)
+    table.#home.copyInto(table.#slots, slots)
+    table.count = count
+    return table
+  }
+
+  get bytes(): number {
+    return this.#slots.byteLength
+  }
+
+  copyTo(memory: Allocator): WordTableState {
+    const slots = memory.allocate(Int32Array, this.#slots.length)
+    slots.set(this.#slots)
+    return { stride: this.#stride, slots, count: this.count }
+  }
+
+  /** Gives each row's number, and the rows that brought a new key. */
+  insert(keys: PackedKeys, arena: Arena): { groups: Int32Array; firstRows: Int32Array } {
+    const { rows, words } = keys
+    const [groups, firstRows] = [arena.allocate(Int32Array, rows), arena.allocate(Int32Array, rows)]
+    const before = this.count
+    if (this.#stride === 1) {
+      const slots = this.#slots.byteOffset
+      this.count = insertingDirect()(rows, words[0]!, slots, groups.byteOffset, firstRows.byteOffset, before)
+    } else {
+      if (capacityFor(before + rows) * this.#stride > this.#slots.length) this.#rehash(capacityFor(before + rows))
+      this.count = this.#walk(keys, groups, firstRows, arena)
     }
-    groups[row] = number - 1
+    return { groups, firstRows: firstRows.subarray(0, this.count - before) }
   }
-  table.count = count
-}
 
-function findDirect(slots: Int32Array, keys: Int32Array, groups: Int32Array): void {
-  for (let row = 0; row < groups.length; row++) {
-    const key = keys[row]!
-    const inside = ~(key >> 31)
-    groups[row] = (slots[key & inside]! & inside) - 1
+  /** Gives each row's number, or -1. */
+  find(keys: PackedKeys, arena: Arena): Int32Array {
+    const groups = arena.allocate(Int32Array, keys.rows)
+    if (this.#stride === 1) findingDirect()(keys.rows, keys.words[0]!, this.#slots.byteOffset, groups.byteOffset)
+    else this.#walk(keys, groups, undefined, arena)
+    return groups
   }
-}
 
-function hashWords(words: readonly Int32Array[], mask: number, hashes: Int32Array): void {
-  hashes.fill(0)
-  for (const word of words) for (let row = 0; row < hashes.length; row++) hashes[row] = mix(hashes[row]!, word[row]!)
-  for (let row = 0; row < hashes.length; row++) hashes[row] = finishHash(hashes[row]!) & mask
-}
+  close(): void {
+    this.#home.release()
+  }
 
-const PREFETCH_ROWS = 64
-/** Receives the early reads, so that they are not optimised away. */
-const touched = new Int32Array(1)
+  #allocate(length: number): Int32Array {
+    return this.#home
+      .allocate(Int32Array, length + 4)
+      .fill(0)
+      .subarray(4)
+  }
 
-/** Reads slots ahead of the walk. These loads do not wait for each other, so their cache misses overlap. */
-function prefetch(slots: Int32Array, stride: number, homes: Int32Array, start: number, end: number): void {
-  let sum = 0
-  for (let row = start; row < end; row++) sum |= slots[homes[row]! * stride]!
-  touched[0] = sum
-}
+  #walk({ rows, words }: PackedKeys, groups: Int32Array, firstRows: Int32Array | undefined, arena: Arena): number {
+    const list = arena.allocate(Int32Array, words.length + 1)
+    list.set(words)
+    const { length, byteOffset } = this.#slots
+    const walk = walking(words.length, firstRows !== undefined, length > CACHED_WORDS)
+    const mask = length / this.#stride - 1
+    return walk(rows, list.byteOffset, byteOffset, mask, groups.byteOffset, firstRows?.byteOffset ?? 0, this.count)
+  }
 
-/** Replaces each row's home slot by its key's number. Adds missing keys where `firstRows` is given. */
-function walk(table: WordTable, words: readonly Int32Array[], groups: Int32Array, firstRows?: Int32Array): void {
-  const { slots, stride, count: before } = table
-  const first = words[0]!
-  const second = words[1] ?? first
-  const secondAt = Math.min(stride - 1, 2)
-  const outOfCache = slots.length > 1 << 18
-  let count = before
-  for (let row = 0; row < groups.length; row++) {
-    if (outOfCache && row % PREFETCH_ROWS === 0) {
-      prefetch(slots, stride, groups, row, Math.min(row + PREFETCH_ROWS, groups.length))
+  #rehash(capacity: number): void {
+    const [old, oldHome] = [this.#slots, this.#home]
+    this.#home = new Arena()
+    try {
+      this.#slots = this.#allocate(capacity * this.#stride)
+      rehashing(this.#stride - 1)(old.length / this.#stride, old.byteOffset, this.#slots.byteOffset, capacity - 1)
+    } finally {
+      oldHome.release()
     }
-    let at = groups[row]! * stride
-    let number = slots[at]!
-    while (number !== 0) {
-      const startsAlike = slots[at + 1] === first[row] && slots[at + secondAt] === second[row]
-      if (startsAlike && (stride <= 3 || restMatches(slots, at, words, row))) break
-      at = at + stride === slots.length ? 0 : at + stride
-      number = slots[at]!
-    }
-    if (number === 0 && firstRows !== undefined) {
-      firstRows[count - before] = row
-      number = ++count
-      slots[at] = number
-      slots[at + 1] = first[row]!
-      slots[at + secondAt] = second[row]!
-      for (let k = 2; k < words.length; k++) slots[at + 1 + k] = words[k]![row]!
-    }
-    groups[row] = number - 1
   }
-  table.count = count
-}
-
-function restMatches(slots: Int32Array, at: number, words: readonly Int32Array[], row: number): boolean {
-  for (let k = 2; k < words.length; k++) if (slots[at + 1 + k] !== words[k]![row]) return false
-  return true
-}
-
-function rehash(table: WordTable, capacity: number, memory: Allocator): void {
-  const { slots: old, stride } = table
-  const slots = zeroed(capacity * stride, memory)
-  for (let from = 0; from < old.length; from += stride) {
-    if (old[from] === 0) continue
-    let hash = 0
-    for (let k = 1; k < stride; k++) hash = mix(hash, old[from + k]!)
-    let at = (finishHash(hash) & (capacity - 1)) * stride
-    while (slots[at] !== 0) at = at + stride === slots.length ? 0 : at + stride
-    for (let k = 0; k < stride; k++) slots[at + k] = old[from + k]!
-  }
-  table.slots = slots
 }

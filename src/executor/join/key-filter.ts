@@ -1,10 +1,12 @@
 import type { Allocator } from '../../core/allocator.js'
 import { bitmapBytes, isValid, setBit } from '../../core/bitmap.js'
 import type { Column } from '../../core/column.js'
-import { RowHasher } from '../hash/hash-rows.js'
+import { keepBits, RowHasher } from '../hash/hash-rows.js'
 import { NO_RANGE, widenRange } from '../hash/key-packing.js'
 import { type KeyWords, wordsOf } from '../hash/key-words.js'
 import { batchOf, forEachMorsel } from '../morsel.js'
+import { bitsFrom, eachRow, increase, item, routines, store } from '../routine.js'
+import type { Arena } from '../scratch.js'
 
 /**
  * Tells cheaply, from a bitmap small enough for the cache, which rows may have one of a set of keys. A bit stands for
@@ -13,6 +15,7 @@ import { batchOf, forEachMorsel } from '../morsel.js'
 export interface KeyFilter {
   readonly min: number | undefined
   readonly size: number
+  /** One more than `size`, which is never set. */
   readonly bits: Uint8Array
 }
 
@@ -21,10 +24,10 @@ const MIN_EXACT_BITS = 1 << 23
 const MAX_BITS = 1 << 28
 
 /** Each row's key as the words that a filter tests. */
-function testedWords(hashed: boolean, size: number, column: Column, hasher: RowHasher, working: Allocator): KeyWords {
+function testedWords(hashed: boolean, size: number, column: Column, hasher: RowHasher, working: Arena): KeyWords {
   if (!hashed && column.layout === 'fixed') return wordsOf(column, working)
   const words = hasher.hash(batchOf([column]), working)
-  for (let row = 0; row < words.length; row++) words[row]! &= size - 1
+  keepBits(words, size)
   return { words, width: 1, validity: column.validity }
 }
 
@@ -35,13 +38,13 @@ function setBits({ words, width, validity }: KeyWords, rows: number, min: number
 export function buildKeyFilter(keys: Column, memory: Allocator): KeyFilter {
   let range = { ...NO_RANGE, wide: keys.layout !== 'fixed' }
   forEachMorsel(batchOf([keys]), ({ columns: [column], length }, _, arena) => {
-    if (column!.layout === 'fixed') range = widenRange(range, wordsOf(column!, arena), length, false)
+    if (column!.layout === 'fixed') range = widenRange(range, wordsOf(column!, arena), length, false, arena)
   })
   const hashedSize = Math.min(2 ** Math.ceil(Math.log2(keys.length * BITS_PER_HASHED_KEY + 4096)), MAX_BITS)
   const span = range.max - range.min + 1
   const hashed = range.wide || span > Math.max(hashedSize, MIN_EXACT_BITS)
   const size = hashed ? hashedSize : span
-  const bits = memory.allocate(Uint8Array, bitmapBytes(size))
+  const bits = memory.allocate(Uint8Array, bitmapBytes(size + 1))
   const hasher = new RowHasher()
   forEachMorsel(batchOf([keys]), ({ columns: [column], length }, _, arena) => {
     setBits(testedWords(hashed, size, column!, hasher, arena), length, hashed ? 0 : range.min, bits)
@@ -50,29 +53,27 @@ export function buildKeyFilter(keys: Column, memory: Allocator): KeyFilter {
 }
 
 /** Only a key's first word is looked at, and a null may pass. The join compares the keys anyway. */
-function passingRows(
-  { words, width }: KeyWords,
-  min: number,
-  size: number,
-  bits: Uint8Array,
-  rows: Int32Array,
-): number {
-  let count = 0
-  for (let row = 0, at = 0; row < rows.length; row++, at += width) {
-    const bit = (words[at]! - min) | 0
-    const inside = ~(bit | (size - 1 - bit)) >> 31
-    rows[count] = row
-    count += (bits[(bit & inside) >>> 3]! >>> (bit & 7)) & inside & 1
-  }
-  return count
-}
+const passing = routines((width: number) => ({
+  params: 'rows words min size bits out',
+  locals: 'bit count',
+  body: `${eachRow(`
+    (local.set $bit (i32.sub (i32.load ${item('%words', '%row', width * 4)}) %min))
+    (local.set $bit (select %bit %size (i32.lt_u %bit %size)))
+    ${store('%out', '%count', '%row')}
+    ${increase('count', `(i32.and ${bitsFrom('%bits', '%bit')} #1)`)}`)}
+    (return %count)`,
+}))
 
-/** Makes the function that gives the rows which may have one of the keys. */
-export function keyTester({ min, size, bits }: KeyFilter): (column: Column, working: Allocator) => Int32Array {
+/** Makes the function that gives the rows which may have one of the keys. It keeps the bitmap in `home`. */
+export function keyTester({ min, size, bits }: KeyFilter, home: Arena): (column: Column, arena: Arena) => Int32Array {
   const hasher = new RowHasher()
-  return (column, working) => {
-    const rows = working.allocate(Int32Array, column.length)
-    const words = testedWords(min === undefined, size, column, hasher, working)
-    return rows.subarray(0, passingRows(words, (min ?? 0) | 0, size | 0, bits, rows))
+  const bitmap = home.addressOf(bits)
+  return (column, arena) => {
+    const rows = arena.allocate(Int32Array, column.length)
+    const { words, width } = testedWords(min === undefined, size, column, hasher, arena)
+    return rows.subarray(
+      0,
+      passing(width)(rows.length, arena.addressOf(words), min ?? 0, size, bitmap, rows.byteOffset),
+    )
   }
 }

@@ -1,10 +1,12 @@
-import { type Allocator, heap } from '../../core/allocator.js'
 import type { Batch } from '../../core/column.js'
-import { takeAllOrNull, takeBatch } from '../../core/take.js'
 import type { Buckets } from '../buckets.js'
-import { dropNulls, keyFinder } from '../hash/grouper.js'
+import { gather, gatherOrNull, nearby } from '../gather.js'
+import { dropNulls, KeyFinder } from '../hash/grouper.js'
 import { pickColumns } from '../morsel.js'
 import { NOTHING, type Operator, type OperatorContext } from '../pipeline/operator.js'
+import { retain } from '../pipeline/retain.js'
+import { eachRow, increase, load, routines, store } from '../routine.js'
+import { Arena, withArena } from '../scratch.js'
 import { allValid, type JoinTable } from './build.js'
 
 /** Which probe rows come out: once per match, that or once with nulls, once if any match, once if none, or never. */
@@ -23,33 +25,39 @@ export interface ProbeOptions {
   readonly matched: Uint8Array | undefined
 }
 
-export function probeJoin(options: ProbeOptions, { morselRows }: OperatorContext): Operator {
-  const { table, payload, mode, matched } = options
-  const find = table.index && keyFinder(table.index)
+const ROUNDS_IN_ARENA = 8
 
-  function numbersOf(batch: Batch, arena: Allocator): Int32Array {
-    if (find === undefined) return arena.allocate(Int32Array, batch.length).fill(table.keyCount - 1)
+export function probeJoin(options: ProbeOptions, { morselRows }: OperatorContext): Operator {
+  const { table, mode, matched } = options
+  const finder = table.index && new KeyFinder(table.index)
+  const home = new Arena()
+  let payload: Batch | undefined
+
+  function numbersOf(batch: Batch, arena: Arena): Int32Array {
+    if (finder === undefined) return arena.allocate(Int32Array, batch.length).fill(0)
     const keys = pickColumns(batch, options.keys)
-    const numbers = find(keys, arena)
-    if (!options.nullsEqual) dropNulls(allValid(keys), numbers)
+    const numbers = finder.find(keys, arena)
+    if (!options.nullsEqual) dropNulls(allValid(keys), numbers, arena)
     return numbers
   }
 
-  const beside = (probe: Batch, buildRows: Int32Array, memory: Allocator): Batch => ({
-    length: probe.length,
-    columns: [...probe.columns, ...takeAllOrNull(payload.columns, buildRows, memory)],
-  })
+  function beside(probe: Batch, buildRows: Int32Array, arena: Arena): Batch {
+    payload ??= nearby(options.payload, home)
+    const found = (mode === 'outer' ? gatherOrNull : gather)(payload, buildRows, arena)
+    return { length: probe.length, columns: [...probe.columns, ...found.columns] }
+  }
 
-  function* everyMatch(probe: Batch, numbers: Int32Array, buckets: Buckets, arena: Allocator): Generator<Batch> {
+  function* everyMatch(probe: Batch, numbers: Int32Array, buckets: Buckets, arena: Arena): Generator<Batch> {
     const cursor = { row: 0, done: 0 }
-    // One morsel can match any number of rows, and the arena is not released meanwhile.
-    for (let round = 0; cursor.row < probe.length; round++) {
-      const memory = round < 8 ? arena : heap
+    const pairs = (memory: Arena) => {
       const probeRows = memory.allocate(Int32Array, morselRows)
       const buildRows = memory.allocate(Int32Array, morselRows)
       const count = pairRows(numbers, buckets, mode === 'outer', cursor, probeRows, buildRows)
-      yield beside(takeBatch(probe, probeRows.subarray(0, count), memory), buildRows.subarray(0, count), memory)
+      return beside(gather(probe, probeRows.subarray(0, count), memory), buildRows.subarray(0, count), memory)
     }
+    for (let round = 0; round < ROUNDS_IN_ARENA && cursor.row < probe.length; round++) yield pairs(arena)
+    // One morsel can match any number of rows, and its arena is not released meanwhile.
+    while (cursor.row < probe.length) yield withArena((memory) => retain(pairs(memory)))
   }
 
   return {
@@ -62,10 +70,15 @@ export function probeJoin(options: ProbeOptions, { morselRows }: OperatorContext
       if (pairs && table.buckets !== undefined) return everyMatch(probe, numbers, table.buckets, arena)
       if (mode === 'outer') return [beside(probe, numbers, arena)]
 
-      const rows = selectRows(numbers, mode === 'anti', arena)
-      if (rows.length === 0) return NOTHING
-      const kept = rows.length === probe.length ? probe : takeBatch(probe, rows, arena)
-      return [pairs ? beside(kept, numbers.subarray(0, rows.length), arena) : kept]
+      const rows = arena.allocate(Int32Array, numbers.length)
+      const count = selecting(mode === 'anti')(numbers.length, numbers.byteOffset, rows.byteOffset)
+      if (count === 0) return NOTHING
+      const kept = count === probe.length ? probe : gather(probe, rows.subarray(0, count), arena)
+      return [pairs ? beside(kept, numbers.subarray(0, count), arena) : kept]
+    },
+    close() {
+      finder?.close()
+      home.release()
     },
   }
 }
@@ -78,19 +91,15 @@ function markKeys(numbers: Int32Array, matched: Uint8Array): void {
   }
 }
 
-/** The rows that found a key or, with `missing`, that did not. Moves their numbers to the front. */
-function selectRows(numbers: Int32Array, missing: boolean, memory: Allocator): Int32Array {
-  const rows = memory.allocate(Int32Array, numbers.length)
-  const flip = missing ? 0 : 1
-  let count = 0
-  for (let row = 0; row < numbers.length; row++) {
-    const number = numbers[row]!
-    rows[count] = row
-    numbers[count] = number
-    count += (number >>> 31) ^ flip
-  }
-  return rows.subarray(0, count)
-}
+/** Lists and counts the rows that found a key or, with `missing`, that did not. Moves their numbers to the front. */
+const selecting = routines((missing: boolean) => ({
+  params: 'rows numbers out',
+  locals: 'number count',
+  body: `${eachRow(`(local.set $number ${load('%numbers')})
+    ${store('%out', '%count', '%row')} ${store('%numbers', '%count', '%number')}
+    ${increase('count', `(i32.shr_u ${missing ? '%number' : '(i32.xor %number #-1)'} #31)`)}`)}
+    (return %count)`,
+}))
 
 /** Fills both lists with matching rows from the cursor on, as far as they go, and gives their number. */
 function pairRows(

@@ -87,6 +87,7 @@ function aggregateGroups({ calls, input, keys, scope, partial, expectedRows }: A
   let passThrough = false
 
   function close(): void {
+    state?.grouper.close()
     state?.accumulators.close()
     state = undefined
   }

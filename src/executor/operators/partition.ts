@@ -1,10 +1,11 @@
 import { heap } from '../../core/allocator.js'
-import { type Batch, type FixedColumn, fixedColumn } from '../../core/column.js'
+import { type Batch, type Column, type FixedColumn, fixedColumn } from '../../core/column.js'
+import { concatBatches } from '../../core/concat.js'
 import { sliceBatch } from '../../core/slice.js'
-import { takeBatch } from '../../core/take.js'
 import { types } from '../../core/types.js'
 import { bucketRows } from '../buckets.js'
-import { RowHasher } from '../hash/hash-rows.js'
+import { gather } from '../gather.js'
+import { keepBits, RowHasher } from '../hash/hash-rows.js'
 import { pickColumns, SPLIT_MORSELS } from '../morsel.js'
 import { NOTHING, type Operator, type OperatorContext, type Output } from '../pipeline/operator.js'
 import { joinBatches, RowBuffer } from '../pipeline/row-buffer.js'
@@ -21,12 +22,18 @@ export function partitioner(
 ): Operator {
   const buffer = new RowBuffer()
   const working = new Arena()
+  const perColumn = new Arena()
 
   function flush(): Iterable<Chunk> {
     if (buffer.rows === 0) return []
     const { length, columns } = buffer.joined()
     const { starts, rows } = bucketRows((columns.at(-1) as FixedColumn).values as Int32Array, count, working)
-    const chunk = { ...takeBatch({ length, columns: columns.slice(0, -1) }, rows, output), tag: starts.slice() }
+    const inOrder = (column: Column) => {
+      const gathered = concatBatches([column.type], [gather({ length, columns: [column] }, rows, perColumn)], output)
+      perColumn.release()
+      return gathered.columns[0]!
+    }
+    const chunk = { length, columns: columns.slice(0, -1).map(inOrder), tag: starts.slice() }
     close()
     return [chunk]
   }
@@ -34,6 +41,7 @@ export function partitioner(
   function close(): void {
     buffer.clear()
     working.release()
+    perColumn.release()
   }
 
   return {
@@ -59,7 +67,7 @@ export function partitionByHash({ keys, count }: HashPartitionOptions, context: 
   const hasher = new RowHasher()
   const partitionsOf = (batch: Batch, arena: Arena) => {
     const hashes = hasher.hash(pickColumns(batch, keys), arena)
-    for (let row = 0; row < hashes.length; row++) hashes[row] = (hashes[row]! >>> 16) & (count - 1)
+    keepBits(hashes, count)
     return hashes
   }
   return partitioner(count, partitionsOf, context)
@@ -68,9 +76,13 @@ export function partitionByHash({ keys, count }: HashPartitionOptions, context: 
 /** The partitions from the first up to the second. */
 export type PartitionRange = readonly [number, number]
 
-/** The rows of some partitions as one batch: chunk by chunk, and within a chunk partition by partition. */
-export function readPartitions(chunks: readonly Chunk[], [from, to]: PartitionRange): Batch[] {
-  const pieces = chunks.map((chunk) => sliceBatch(chunk, chunk.tag![from]!, chunk.tag![to]!))
-  const filled = pieces.filter((piece) => piece.length > 0)
+/** The rows of some partitions: chunk by chunk, and within a chunk partition by partition. */
+export function readPieces(chunks: readonly Chunk[], [from, to]: PartitionRange): Batch[] {
+  return chunks.map((chunk) => sliceBatch(chunk, chunk.tag![from]!, chunk.tag![to]!)).filter(({ length }) => length > 0)
+}
+
+/** As {@link readPieces}, in one batch. */
+export function readPartitions(chunks: readonly Chunk[], range: PartitionRange): Batch[] {
+  const filled = readPieces(chunks, range)
   return filled.length === 0 ? [] : [joinBatches(filled, heap)]
 }

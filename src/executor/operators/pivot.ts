@@ -4,10 +4,11 @@ import { scalarAt } from '../../core/column-scalars.js'
 import { fail } from '../../core/errors.js'
 import { formatScalar } from '../../core/scalar-text.js'
 import { take, takeOrNull } from '../../core/take.js'
-import { groupRows, indexKeys, keyFinder } from '../hash/grouper.js'
+import { groupRows, indexKeys, KeyFinder } from '../hash/grouper.js'
 import { batchOf, forEachMorsel, pickColumns } from '../morsel.js'
 import { NOTHING, type Operator } from '../pipeline/operator.js'
 import { RowBuffer } from '../pipeline/row-buffer.js'
+import type { Arena } from '../scratch.js'
 
 /** Numbers are positions among the input's columns. */
 export interface PivotOptions {
@@ -44,10 +45,10 @@ function spread(batch: Batch, { index, on, labels, values }: PivotOptions): Batc
   if (values.length === 0) return { length: count, columns }
 
   const known = indexKeys(batchOf([labels]), heap)
-  const find = keyFinder(known.index)
+  const finder = new KeyFinder(known.index)
   const cells = Array.from({ length: known.count }, () => new Int32Array(count).fill(-1))
-  forEachMorsel(pickColumns(batch, [on]), (morsel, start, arena) => {
-    const repeated = fillCells(cells, find(morsel, arena), groups, start)
+  const fill = (morsel: Batch, start: number, arena: Arena) => {
+    const repeated = fillCells(cells, finder.find(morsel, arena), groups, start)
     if (repeated < 0) return
     const show = (column: Column) => formatScalar(scalarAt(column, repeated), column.type)
     fail(
@@ -55,7 +56,12 @@ function spread(batch: Batch, { index, on, labels, values }: PivotOptions): Batc
       `pivot found several rows for ${show(batch.columns[on]!)} at the index (${keys.map(show).join(', ')}). ` +
         'Pass "aggregate" to combine them.',
     )
-  })
+  }
+  try {
+    forEachMorsel(pickColumns(batch, [on]), fill)
+  } finally {
+    finder.close()
+  }
   const outputs = values.map((position, i) => takeOrNull(batch.columns[position]!, cells[known.groups[i]!]!))
   return { length: count, columns: [...columns, ...outputs] }
 }

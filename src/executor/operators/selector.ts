@@ -2,9 +2,10 @@ import type { Batch } from '../../core/column.js'
 import { allOf, conjunctsOf, type Expr, type Field, TRUE } from '../../core/expr.js'
 import { fieldsIn } from '../../core/expr-tree.js'
 import { canFail } from '../../core/functions/traits.js'
-import { rowNumbers, takeBatch, takeInt32 } from '../../core/take.js'
+import { rowNumbers, takeInt32 } from '../../core/take.js'
 import { compileFilter, compileProjection } from '../compile/index.js'
-import { type KeyFilter, keyTester } from '../join/key-filter.js'
+import { gather } from '../gather.js'
+import type { keyTester } from '../join/key-filter.js'
 import { pickColumns } from '../morsel.js'
 import type { Arena } from '../scratch.js'
 import { positionsOf } from './project.js'
@@ -12,10 +13,10 @@ import { positionsOf } from './project.js'
 /** Gives the ascending numbers of the rows that pass a filter. */
 export type Selector = (batch: Batch, arena: Arena) => Int32Array
 
-/** The keys that a later join can match. Applying it is optional. */
-export interface KeyCondition {
+/** A key, and how to find the rows on which it may match. */
+export interface KeyTest {
   readonly key: Expr
-  readonly filter: KeyFilter
+  readonly test: ReturnType<typeof keyTester>
 }
 
 /** One pass over the columns that some conditions read. */
@@ -59,16 +60,15 @@ function runTests(tests: readonly Test[], batch: Batch, arena: Arena): Int32Arra
     rows =
       rows === undefined || rows.length === batch.length
         ? select(columns, arena)
-        : takeInt32(rows, select(takeBatch(columns, rows, arena), arena), arena)
+        : takeInt32(rows, select(gather(columns, rows, arena), arena), arena)
     if (rows.length === 0) break
   }
   return rows ?? rowNumbers(batch.length, 0, arena)
 }
 
-function keyTest({ key, filter }: KeyCondition, input: readonly Field[]): Test {
+function keyTest({ key, test }: KeyTest, input: readonly Field[]): Test {
   const fields = fieldsIn([key])
   const keysOf = compileProjection([key], fields)
-  const test = keyTester(filter)
   return { positions: positionsOf(fields, input), select: (batch, arena) => test(keysOf(batch, arena)[0]!, arena) }
 }
 
@@ -79,7 +79,7 @@ function rank({ conjuncts, isText, share }: Trial): number {
 }
 
 /** Filters with one fused kernel or, where a sample shows that it pays, in passes over fewer and fewer rows. */
-export function selector(predicate: Expr, keys: readonly KeyCondition[], input: readonly Field[]): Selector {
+export function selector(predicate: Expr, keys: readonly KeyTest[], input: readonly Field[]): Selector {
   const keyTests = keys.map((condition) => keyTest(condition, input))
   const known = new Map<string, Test>()
   let groups: Expr[] | undefined

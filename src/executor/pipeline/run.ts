@@ -44,6 +44,7 @@ export class Run {
   /** The rows in one unit of parallel work. Less than this is small, and stays on the calling thread. */
   readonly splitRows: number
   readonly #planner: Planner
+  readonly #cleanUps: (() => void)[] = []
   #turnStart = performance.now()
 
   constructor(planner: Planner, options: ExecutionOptions) {
@@ -61,6 +62,15 @@ export class Run {
     await undefined
     throwIfCancelled(this.options.signal)
     return this.#planner(node, this, wanted)
+  }
+
+  /** Frees something that a planner holds outside any pipeline, however the run ends. */
+  onClose(cleanUp: () => void): void {
+    this.#cleanUps.push(cleanUp)
+  }
+
+  close(): void {
+    for (const cleanUp of this.#cleanUps.splice(0)) cleanUp()
   }
 
   isSmall(flow: Flow): boolean {

@@ -1,10 +1,7 @@
 import { heap } from '../../core/allocator.js'
-import { bothValid, getBit } from '../../core/bitmap.js'
-import type { Batch, BitsColumn, Column } from '../../core/column.js'
+import type { Batch, Column } from '../../core/column.js'
 import { nullColumn } from '../../core/column-scalars.js'
 import { concatBatches, concatColumns } from '../../core/concat.js'
-import { call, literal } from '../../core/expr.js'
-import { canFail } from '../../core/functions/traits.js'
 import type { Apply } from '../../core/plan.js'
 import { fieldsOf } from '../../core/plan-tree.js'
 import { sliceColumn } from '../../core/slice.js'
@@ -15,60 +12,42 @@ import { flowOfStream } from '../pipeline/flow.js'
 import type { Planner, Run } from '../pipeline/run.js'
 import { invert, type KeyPosition, keyColumns, sortRows } from '../sort/order.js'
 import { type Batches, groupsBy, inPieces, readColumns } from '../user/feed.js'
-import { joinGroups, namesOf, startGatherer } from '../user/gatherer.js'
+import { inputsOf, namesOf, selectRows } from '../user/inputs.js'
+import { joinGroups, startGatherer } from '../user/gatherer.js'
 import { ColumnList } from './column-list.js'
 
 /** Where a call's inputs are among the columns that were read. */
 interface Positions {
   readonly args: readonly number[]
-  readonly filter: number | undefined
   readonly keys: readonly number[]
   readonly orderBy: readonly KeyPosition[]
 }
 
 type Compute = (piece: Batch) => Column | Promise<Column>
 
-function positionsIn(list: ColumnList, { call: { args, filter }, partitionBy, orderBy }: Apply): Positions {
+function positionsIn(list: ColumnList, { call, partitionBy, orderBy }: Apply): Positions {
   return {
-    args: args.map((arg) =>
-      list.add(filter && canFail(arg) ? call('when', [filter, arg, literal(null, arg.type)], arg.type) : arg),
-    ),
-    filter: filter && list.add(filter),
+    args: inputsOf(call).map((input) => list.add(input)),
     keys: partitionBy.map((key) => list.add(key)),
     orderBy: orderBy.map((key) => list.addKey(key)),
   }
 }
 
-/** The rows on which a condition is true, and each row's place among them, or -1. */
-function select({ bits, validity, length }: BitsColumn): { rows: Int32Array; places: Int32Array } {
-  const chosen = bothValid(bits, validity, length)!
-  const [rows, places] = [new Int32Array(length), new Int32Array(length)]
-  let count = 0
-  for (let row = 0; row < length; row++) {
-    const bit = getBit(chosen, row)
-    places[row] = bit ? count : -1
-    rows[count] = row
-    count += bit
-  }
-  return { rows: rows.subarray(0, count), places }
-}
-
-function elementwise(user: Elementwise, names: readonly string[], { args, filter }: Positions): Compute {
-  const map = user.start(names)
+function elementwise(user: Elementwise, { args, filter }: UserCall, at: Positions): Compute {
+  const map = user.start(namesOf(args))
   return async (piece) => {
-    const values = pickColumns(piece, args)
-    if (filter === undefined) return map(values)
-    const { rows, places } = select(piece.columns[filter] as BitsColumn)
-    if (rows.length === 0) return nullColumn(user.returnType, piece.length)
-    return takeOrNull(await map(takeBatch(values, rows)), places)
+    const inputs = pickColumns(piece, at.args)
+    if (filter === undefined) return map(inputs)
+    const { values, places } = selectRows(inputs)
+    return values.length === 0 ? nullColumn(user.returnType, piece.length) : takeOrNull(await map(values), places)
   }
 }
 
 /** How to compute a call piece by piece, where no later row can change a result. */
-function streaming({ user, args }: UserCall, at: Positions, rows: number | undefined): Compute | undefined {
-  if (user.kind === 'elementwise') return elementwise(user, namesOf(args), at)
+function streaming({ user, args }: UserCall, at: Positions, rows: number | undefined, run: Run): Compute | undefined {
+  if (user.kind === 'elementwise') return elementwise(user, call, at)
   if (user.kind !== 'scan') return undefined
-  const [scan, grouping] = [user.start(namesOf(args)), groupsBy(at.keys, rows)]
+  const [scan, grouping] = [user.start(namesOf(args)), groupsBy(at.keys, run, rows)]
   return (piece) => scan(pickColumns(piece, at.args), grouping.add(piece))
 }
 
@@ -76,14 +55,14 @@ type RowsOf = (start: number, end: number) => Column
 
 /** Gives the results for any stretch of the rows, having seen them all. */
 async function inGivenOrder(own: UserCall, at: Positions, batches: Batches, rows: number, run: Run): Promise<RowsOf> {
-  const compute = streaming(own, at, rows)
+  const compute = streaming(own, at, rows, run)
   if (compute) {
     const parts: Column[] = []
     for await (const part of inPieces(batches, run, compute)) parts.push(part)
     const column = concatColumns(own.field.type, parts)
     return (start, end) => sliceColumn(column, start, end)
   }
-  const [gatherer, grouping] = [startGatherer(own, run), groupsBy(at.keys, rows)]
+  const [gatherer, grouping] = [startGatherer(own, run), groupsBy(at.keys, run, rows)]
   const parts: Int32Array[] = []
   const update = (piece: Batch) => {
     const groups = grouping.add(piece)
@@ -148,7 +127,7 @@ export const planApply: Planner<Apply> = async (node, run, wanted = fieldsOf(nod
     }
   }
 
-  const compute = at.orderBy.length === 0 ? streaming(node.call, at, rows) : undefined
+  const compute = at.orderBy.length === 0 ? streaming(node.call, at, rows, run) : undefined
   const onPiece = async (piece: Batch) => {
     const began = performance.now()
     return withResult(piece, await compute!(piece), began)

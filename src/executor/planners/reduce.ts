@@ -9,6 +9,7 @@ import { flowOfBatches } from '../pipeline/flow.js'
 import type { Planner } from '../pipeline/run.js'
 import { groupsBy, inPieces, readColumns } from '../user/feed.js'
 import { startGatherer } from '../user/gatherer.js'
+import { inputsOf } from '../user/inputs.js'
 import { ColumnList } from './column-list.js'
 
 /** The built-in aggregates run on the calling thread too, where the rows have been grouped already. */
@@ -17,11 +18,11 @@ export const planReduce: Planner<Reduce> = async (node, run, wanted = fieldsOf(n
   const userCalls = node.userCalls.filter(({ field }) => wanted.some(({ id }) => id === field.id))
   const list = new ColumnList()
   const keys = node.keys.map(({ expr }) => list.add(expr))
-  const args = userCalls.map((call) => call.args.map((arg) => list.add(arg)))
+  const args = userCalls.map((call) => inputsOf(call).map((input) => list.add(input)))
   for (const field of fieldsIn(calls.flatMap((call) => [...call.args, call.filter ?? []].flat()))) list.add(field)
   const { batches, rows } = await readColumns(node.input, list, run)
 
-  const grouping = groupsBy(keys, rows)
+  const grouping = groupsBy(keys, run, rows)
   const gatherers = userCalls.map((call) => startGatherer(call, run))
   const builtIn = calls.length > 0 ? new Accumulators(calls, list.fields) : undefined
   const update = (piece: Batch): number => {

@@ -24,8 +24,9 @@ const STRATEGIES = { backward: stepBack, forward: stepForward, nearest: stepToNe
 
 export function probeAsof(options: TimelineProbe & Pick<AsofJoin, 'strategy' | 'tolerance'>): Operator {
   const { timeline, output, payload, strategy, tolerance } = options
-  const locate = locator(timeline, options)
+  const { locate, close } = locator(timeline, options)
   return {
+    close,
     push(batch, arena) {
       const located = locate(batch, arena)
       STRATEGIES[strategy](timeline, located)
@@ -95,8 +96,9 @@ type IntervalProbe = TimelineProbe & Pick<IntervalJoin, 'how' | 'matches'>
 
 export function probeIntervals(options: IntervalProbe, { morselRows }: OperatorContext): Operator {
   const { timeline, output, payload, how, matches } = options
-  const locate = locator(timeline, options)
+  const { locate, close } = locator(timeline, options)
   return {
+    close,
     *push(batch, arena) {
       const located = locate(batch, arena)
       const left = pickColumns(batch, output)

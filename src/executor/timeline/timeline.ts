@@ -1,12 +1,14 @@
 import { type Allocator, heap } from '../../core/allocator.js'
+import { isValid } from '../../core/bitmap.js'
 import { type Batch, fixedColumn } from '../../core/column.js'
 import { types } from '../../core/types.js'
 import { bucketRows } from '../buckets.js'
-import { dropNulls, indexKeys, type KeyIndex, keyFinder } from '../hash/grouper.js'
+import { dropNulls, indexKeys, KeyFinder, type KeyIndex } from '../hash/grouper.js'
 import { allValid } from '../join/build.js'
 import { pickColumns } from '../morsel.js'
 import { NOTHING, type Operator, type OperatorContext } from '../pipeline/operator.js'
 import { RowBuffer } from '../pipeline/row-buffer.js'
+import type { Arena } from '../scratch.js'
 import { ascending, sortRows } from '../sort/order.js'
 import { atOrBefore, coincide, copyPoint, newPoints, type Points, pointsOf } from './points.js'
 import { type Reach, reachOf } from './reach.js'
@@ -59,8 +61,7 @@ function timelineOf(batch: Batch, { keys, point, ties, end }: TimelineOptions, m
       : indexKeys(pickColumns(batch, keys), memory, batch.length)
   // Rows with a null never match, and go to a bucket after the last key's.
   const valid = allValid(pickColumns(batch, [...keys, point]))
-  dropNulls(valid, groups)
-  const buckets = valid ? groups.map((group) => (group < 0 ? count : group)) : groups
+  const buckets = valid ? groups.map((group, row) => (isValid(valid, row) ? group : count)) : groups
   const { starts: bounds, rows } = bucketRows(buckets, count + 1, memory)
   const starts = bounds.subarray(0, count + 1)
 
@@ -114,19 +115,20 @@ export interface Located {
 export function locator(
   timeline: Timeline,
   { keys, point }: Coordinates,
-): (batch: Batch, memory: Allocator) => Located {
-  const find = timeline.index && keyFinder(timeline.index)
+): { locate: (batch: Batch, memory: Arena) => Located; close: () => void } {
+  const finder = timeline.index && new KeyFinder(timeline.index)
   const cursors = timeline.starts.slice()
-  return (batch, memory) => {
+  const locate = (batch: Batch, memory: Arena) => {
     const located = {
       points: pointsOf(batch.columns[point]!, memory),
-      keys: find ? find(pickColumns(batch, keys), memory) : memory.allocate(Int32Array, batch.length).fill(0),
+      keys: finder?.find(pickColumns(batch, keys), memory) ?? memory.allocate(Int32Array, batch.length).fill(0),
       places: memory.allocate(Int32Array, batch.length),
     }
-    dropNulls(allValid(pickColumns(batch, [...keys, point])), located.keys)
+    dropNulls(allValid(pickColumns(batch, [...keys, point])), located.keys, memory)
     seekAll(timeline, cursors, located)
     return located
   }
+  return { locate, close: () => finder?.close() }
 }
 
 function seekAll({ starts, points: line }: Timeline, cursors: Int32Array, { points, keys, places }: Located): void {

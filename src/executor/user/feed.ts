@@ -1,4 +1,3 @@
-import { heap } from '../../core/allocator.js'
 import type { Batch } from '../../core/column.js'
 import { fieldsIn } from '../../core/expr-tree.js'
 import type { Plan } from '../../core/plan.js'
@@ -10,6 +9,7 @@ import { positionsOf } from '../operators/project.js'
 import type { Run } from '../pipeline/run.js'
 import type { ColumnList } from '../planners/column-list.js'
 import { projected } from '../planners/rowwise.js'
+import { withArena } from '../scratch.js'
 
 export type Batches = AsyncIterable<Batch> | Iterable<Batch>
 
@@ -56,11 +56,12 @@ export async function* inPieces<Result>(
 }
 
 /** Numbers the groups of a stream by the columns at `keys`. */
-export function groupsBy(keys: readonly number[], expectedRows = 1 << 20) {
+export function groupsBy(keys: readonly number[], run: Run, expectedRows = 1 << 20) {
   const grouper = keys.length > 0 ? new Grouper(keys.length, expectedRows) : undefined
+  run.onClose(() => grouper?.close())
   return {
     add(batch: Batch): Groups {
-      const groups = grouper?.add(pickColumns(batch, keys), heap)
+      const groups = grouper && withArena((arena) => grouper.add(pickColumns(batch, keys), arena).slice())
       return { groups, count: grouper?.count ?? 1 }
     },
     count: () => grouper?.count ?? 1,

@@ -51,6 +51,7 @@ export function runningWindow({ spec: { partitionBy, ordered }, expectedRows }: 
       const results = runners.map((next, i) => next(pickColumns(batch, ordered[i]!.inputs).columns, partitions, arena))
       return [{ length, columns: [...batch.columns, ...results] }]
     },
+    close: () => grouper?.close(),
   }
 }
 
