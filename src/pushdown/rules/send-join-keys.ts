@@ -31,11 +31,12 @@ export const sendJoinKeys: Rule = {
           requests.map(({ expr }) => expr),
         )
       }
-      if (node.kind === 'concat')
+      if (node.kind === 'concat') {
         return descendInto(
           node,
-          branchesOf(node).map((branch) => moveDown(branch, requests)[LEFT]),
+          branchesOf(node).map((branch) => moveDown(branch, requests)[LEFT]!),
         )
+      }
       const below = moveDown(node, requests)
       if (node.kind !== 'join') return descendInto(node, below)
       const probe = node.build === 'left' ? RIGHT : LEFT
