@@ -48,7 +48,7 @@ export interface UserCall {
   readonly field: Field
   readonly user: UserFunction
   readonly args: readonly Expr[]
-  /** An element-wise function is called only on the rows where this is true, and gives null on the others. */
+  /** The function sees only the rows where this is true. An element-wise one gives null on the others. */
   readonly filter?: Expr | undefined
 }
 

@@ -18,7 +18,7 @@ export type Syntax = Traits &
         readonly filtered?: true
       }
     | { readonly kind: 'window'; readonly fn: WindowName; readonly options: unknown }
-    | { readonly kind: 'user'; readonly user: UserFunction }
+    | { readonly kind: 'user'; readonly user: UserFunction; readonly filtered?: true }
     | { readonly kind: 'over'; readonly partitionBy: readonly Syntax[]; readonly orderBy: readonly SortSyntax[] }
   )
 

@@ -1,5 +1,5 @@
 import { Float64, vectorFromArray } from 'apache-arrow'
-import { coalesce, col, lazyFrame, len, types, when } from 'downdraft'
+import { coalesce, col, lazyFrame, len, struct, types, when } from 'downdraft'
 import { describe, expect, test } from 'vitest'
 import { columnsOf, evaluate, failure, recorded } from './support.js'
 
@@ -58,6 +58,7 @@ describe('mapElements', () => {
     ['coalesce', (f) => frame.select(coalesce(x, f(col('t')))), [3]],
     ['conditions', (f) => frame.filter(x.gt(2), f(col('t')).gt(0)), [2, 1]],
     ['a filter', (f) => frame.filter(x.gt(2)).select(f(x)), [4, 5]],
+    ['an aggregate', (f) => frame.select(f(x.filter(x.gt(2))).sum()), [4, 5]],
     ['no reader', (f) => frame.withColumns(f(x)).select('k'), []],
     ['groups', (f) => frame.groupBy('k').agg(when(len().gt(2)).then(f(col('t').sum()))), [9]],
   ])('is guarded by %s', async (_, query, expected) => {
@@ -130,6 +131,12 @@ describe('fold and scan', () => {
     })
   })
 
+  test('fold takes a filter, and stands beside any aggregate', async () => {
+    const exprs = [x.filter(col('t').lt(5)).fold(0, digits, int), col('t').median(), col('t').nUnique().alias('n')]
+    const groups = frame.groupBy('k').agg(exprs).sort('k')
+    expect(await columnsOf(groups)).toEqual({ k: ['a', 'b'], x: [5, 24], t: [3, 3], n: [3, 2] })
+  })
+
   test('follow over() and its order', async () => {
     const [fold, scan] = [x.fold(0, digits, int), x.scan(0, digits, int)]
     expect(await evaluate(frame, scan.over('k'))).toEqual([1, 2, null, 24, 15])
@@ -154,6 +161,8 @@ describe('fold and scan', () => {
     const pairs = lazyFrame({ s: [{ a: 2, b: 3 }, { a: 1, b: null }, null, { a: 4, b: 5 }] })
     const dot = col('s').scan(0, (total, a, b) => total + a * b, int)
     expect(await evaluate(pairs, dot)).toEqual([6, null, null, 26])
+    const gap = struct('t', 'x').fold(0, (total, t, value) => total + t - value, int)
+    expect(await evaluate(frame, gap)).toEqual([0])
   })
 
   test('scan needs an order', async () => {

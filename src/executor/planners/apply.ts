@@ -12,8 +12,8 @@ import { flowOfStream } from '../pipeline/flow.js'
 import type { Planner, Run } from '../pipeline/run.js'
 import { invert, type KeyPosition, keyColumns, sortRows } from '../sort/order.js'
 import { type Batches, groupsBy, inPieces, readColumns } from '../user/feed.js'
-import { inputsOf, namesOf, selectRows } from '../user/inputs.js'
 import { joinGroups, startGatherer } from '../user/gatherer.js'
+import { inputsOf, namesOf, selectRows } from '../user/inputs.js'
 import { ColumnList } from './column-list.js'
 
 /** Where a call's inputs are among the columns that were read. */
@@ -44,7 +44,8 @@ function elementwise(user: Elementwise, { args, filter }: UserCall, at: Position
 }
 
 /** How to compute a call piece by piece, where no later row can change a result. */
-function streaming({ user, args }: UserCall, at: Positions, rows: number | undefined, run: Run): Compute | undefined {
+function streaming(call: UserCall, at: Positions, rows: number | undefined, run: Run): Compute | undefined {
+  const { user, args } = call
   if (user.kind === 'elementwise') return elementwise(user, call, at)
   if (user.kind !== 'scan') return undefined
   const [scan, grouping] = [user.start(namesOf(args)), groupsBy(at.keys, run, rows)]

@@ -2,13 +2,13 @@ import { heap } from '../../core/allocator.js'
 import { type Batch, type Column, type FixedColumn, fixedColumn } from '../../core/column.js'
 import { concatColumns } from '../../core/concat.js'
 import type { Expr } from '../../core/expr.js'
-import { formatExpr } from '../../core/expr-text.js'
-import { take } from '../../core/take.js'
+import { take, takeInt32 } from '../../core/take.js'
 import { types } from '../../core/types.js'
 import type { Groups, UserCall, WholeColumn } from '../../core/user-function.js'
 import { bucketRows } from '../buckets.js'
 import type { Run } from '../pipeline/run.js'
 import { invert } from '../sort/order.js'
+import { namesOf, selectRows } from './inputs.js'
 
 /** A call that has a result only once it has seen all rows: a value for each group, or for each row. */
 export interface Gatherer {
@@ -16,11 +16,16 @@ export interface Gatherer {
   finish(count: number): Column | Promise<Column>
 }
 
-export const namesOf = (args: readonly Expr[]): string[] =>
-  args.map((arg) => (arg.kind === 'column' ? arg.name : formatExpr(arg)))
-
-export function startGatherer({ user, args }: UserCall, run: Run): Gatherer {
-  return user.kind === 'fold' ? user.start(namesOf(args)) : wholeGroups(user as WholeColumn, args, run)
+export function startGatherer({ user, args, filter }: UserCall, run: Run): Gatherer {
+  const gatherer = user.kind === 'fold' ? user.start(namesOf(args)) : wholeGroups(user as WholeColumn, args, run)
+  if (filter === undefined) return gatherer
+  return {
+    update(inputs, { groups, count }) {
+      const { values, rows } = selectRows(inputs)
+      gatherer.update(values, { groups: groups && takeInt32(groups, rows), count })
+    },
+    finish: gatherer.finish,
+  }
 }
 
 export function joinGroups(parts: readonly Int32Array[]): Int32Array {

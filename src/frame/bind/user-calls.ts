@@ -1,4 +1,5 @@
 import { type Expr, FALSE, type Field, newField, TRUE } from '../../core/expr.js'
+import { asCondition } from '../../core/functions/coerce.js'
 import type { Aggregate, Plan } from '../../core/plan.js'
 import { foldTree, mapSame } from '../../core/tree.js'
 import type { UserCall } from '../../core/user-function.js'
@@ -8,11 +9,13 @@ const [YES, NO] = [boundSyntax(TRUE), boundSyntax(FALSE)]
 
 export const isElementwise = (node: Syntax): boolean => node.kind === 'user' && node.user.kind === 'elementwise'
 
-/** An element-wise function has one argument, and then perhaps its guard. */
+/** Where the node is `filtered`, its last argument is the condition. */
 export function userCall(node: SyntaxOf<'user'>, args: readonly Expr[]): UserCall {
   const { user } = node
   const field = newField(`${node.name}_${user.name}`, user.returnType)
-  return isElementwise(node) ? { field, user, args: [args[0]!], filter: args[1] } : { field, user, args }
+  return node.filtered
+    ? { field, user, args: args.slice(0, -1), filter: asCondition('filter', args.at(-1)!) }
+    : { field, user, args }
 }
 
 /** The users' functions of an aggregation: those that reduce a group, and element-wise ones on its results. */
@@ -52,10 +55,10 @@ function withOperands(node: Syntax, before: readonly Syntax[], after: readonly S
 }
 
 /** Keeps the element-wise functions in an expression to the rows where a condition is true. */
-function restricted(root: Syntax, condition: () => Syntax): Syntax {
+export function restricted(root: Syntax, condition: () => Syntax): Syntax {
   return foldTree<Syntax, Syntax>(root, sameRowOperands, (node, args) => {
     if (!isElementwise(node)) return withOperands(node, sameRowOperands(node), args)
-    return { ...node, args: [args[0]!, scalarSyntax('when', [condition(), args[1] ?? YES, NO])] }
+    return { ...node, filtered: true, args: [args[0]!, scalarSyntax('when', [condition(), args[1] ?? YES, NO])] }
   })
 }
 

@@ -1,5 +1,7 @@
 import type { Vector } from 'apache-arrow'
 import type { DataType } from '../../core/types.js'
+import { reduces, type UserFunction } from '../../core/user-function.js'
+import { takingFilters } from '../aggregate-syntax.js'
 import { checkOptions } from '../arguments.js'
 import { exprOf } from '../expr.js'
 import { type Syntax, userSyntax } from '../syntax.js'
@@ -22,6 +24,10 @@ function fieldsOf(syntax: Syntax): readonly Syntax[] {
   return syntax.kind === 'scalar' && syntax.fn === 'struct' && syntax.args.length > 1 ? syntax.args : [syntax]
 }
 
+function callOf(user: UserFunction, args: readonly Syntax[]) {
+  return exprOf(reduces(user) ? takingFilters(args, (all) => userSyntax(user, all)) : userSyntax(user, args))
+}
+
 /** The methods of an expression that call a function of the user's, on the calling thread. */
 export abstract class UserFunctionMethods<Inputs extends string, Name extends string, Kind> extends AggregateMethods<
   Inputs,
@@ -33,7 +39,7 @@ export abstract class UserFunctionMethods<Inputs extends string, Name extends st
     fn: (value: Value) => unknown,
     options: UserFunctionOptions<Type>,
   ): Returning<this, Type> {
-    return exprOf(userSyntax(elementsFunction(fn, options), [this.syntax]))
+    return callOf(elementsFunction(fn, options), [this.syntax])
   }
 
   /**
@@ -44,7 +50,7 @@ export abstract class UserFunctionMethods<Inputs extends string, Name extends st
     fn: (values: Values) => unknown,
     options: MapBatchesOptions<Type>,
   ): Returning<this, Type> {
-    return exprOf(userSyntax(batchesFunction(fn, options), [this.syntax]))
+    return callOf(batchesFunction(fn, options), [this.syntax])
   }
 
   /**
@@ -56,7 +62,7 @@ export abstract class UserFunctionMethods<Inputs extends string, Name extends st
     fn: (state: State, ...values: Values) => State,
     options: UserFunctionOptions<Type>,
   ): Returning<this, Type> {
-    return exprOf(userSyntax(foldFunction(initial, fn as never, options), fieldsOf(this.syntax)))
+    return callOf(foldFunction(initial, fn as never, options), fieldsOf(this.syntax))
   }
 
   /** As `fold`, but gives the state after each row. A row with a null gives null and keeps the state. */
@@ -66,6 +72,6 @@ export abstract class UserFunctionMethods<Inputs extends string, Name extends st
     options: ScanOptions<State, Type>,
   ): Returning<this, Type> {
     checkOptions('scan', options, ['returnType', 'values', 'output'])
-    return exprOf(userSyntax(scanFunction('scan', initial, fn as never, options), fieldsOf(this.syntax)))
+    return callOf(scanFunction('scan', initial, fn as never, options), fieldsOf(this.syntax))
   }
 }

@@ -1,5 +1,6 @@
 import { KINDS } from '../kinds.js'
 import { anyOf, call, checkedInteger, failsWhere, need, type Scope, type Term } from '../term.js'
+import { EXACT_VALUES } from './user.js'
 
 /** Makes an aggregate. `over` is empty in a group-by, and otherwise the SQL window to put after each aggregate call. */
 export type AggregateEntry = (scope: Scope, over: string) => Term
@@ -67,6 +68,16 @@ export const aggregates: Record<string, AggregateEntry> = {
     const a = modest(scope.term('int', 'float', 'decimal'))
     const sql = `avg(${a.sql}::double) ${over}`
     return call([folded(a, over)], { kind: 'float', inexact: true, code: `${a.code}.mean()`, sql })
+  },
+  fold(scope, over) {
+    const a = scope.term(...KINDS)
+    const code = `${a.code}.fold(0, (n) => n + 1, { returnType: types.int64, values: ${EXACT_VALUES} })`
+    return call([folded(a, over)], { kind: 'int', code, sql: `count(${a.sql}) ${over}` })
+  },
+  mapBatches(scope, over) {
+    const a = scope.term(...KINDS)
+    const code = `${a.code}.mapBatches((v) => v.length - v.nullCount, { returnType: types.int64, returnsScalar: true })`
+    return call([folded(a, over)], { kind: 'int', code, sql: `count(${a.sql}) ${over}` })
   },
   min: extreme('min'),
   max: extreme('max'),

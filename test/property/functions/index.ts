@@ -1,3 +1,4 @@
+import time from './time.js'
 import type { FunctionEntry } from '../term.js'
 import arithmetic from './arithmetic.js'
 import cast from './cast.js'
@@ -6,7 +7,14 @@ import logic from './logic.js'
 import maths from './maths.js'
 import nested from './nested.js'
 import strings from './strings.js'
+import user from './user.js'
 
-export const functions: readonly FunctionEntry[] = [arithmetic, cast, compare, logic, strings, maths, nested].flatMap(
-  Object.values,
-)
+export const functions: readonly FunctionEntry[] = [
+  arithmetic,
+  cast,
+  compare,
+  logic,
+  strings,
+  maths,
+  nested,
+  user, time].flatMap(Object.values)

@@ -3,6 +3,7 @@ import { namesCode, type Query, ROW, usable } from '../query.js'
 import type { Random } from '../random.js'
 import { anyOf, asDouble, type Column, call, checkedInteger, need, type Scope, type Term } from '../term.js'
 import { aggregates, modest, summed } from './aggregates.js'
+import { EXACT_VALUES } from './user.js'
 
 /** Makes an expression that sees all the rows that share `keys`. */
 export type WindowEntry = (scope: Scope, input: Query, keys: readonly Column[]) => Term
@@ -56,7 +57,8 @@ function rolling(scope: Scope, method: (name: string) => string, over: string, p
     const a = scope.term(...KINDS)
     return { ...a, looseZero: true, code: a.code + method(name), sql: guarded(a.sql, `${name}(${a.sql}) ${over}`) }
   }
-  const a = modest(scope.term('int', 'float'))
+  // DuckDB refuses the variance of an infinity, which a modest column may hold.
+  const a = modest({ ...scope.term('int', 'float'), modest: false })
   const fn = { Mean: 'avg', Std: 'stddev_samp', Var: 'var_samp', Median: 'median' }[name]
   const sql = guarded(a.sql, `${fn}(${a.sql}::double) ${over}`)
   return { kind: 'float', inexact: true, code: a.code + method(name), sql, fails: a.fails }
@@ -73,6 +75,18 @@ export const windows: Record<string, WindowEntry> = {
     const frame = `order by ${ROW} rows between unbounded preceding and unbounded following`
     const sql = `(${name}_value(${a.sql}) over (${partition(keys)} ${frame}))`
     return { ...a, code: `${a.code}.${name}()${overCode(keys)}`, sql }
+  },
+  scan(scope, { ordered }, keys) {
+    need(ordered)
+    const a = scope.term(...KINDS)
+    const options = `{ returnType: types.int64, values: ${EXACT_VALUES} }`
+    const count = `count(${a.sql}) over (${partition(keys)} order by ${ROW} rows unbounded preceding)`
+    return {
+      kind: 'int',
+      code: `${a.code}.scan(0, (n) => n + 1, ${options})${overCode(keys)}`,
+      sql: `(case when ${a.sql} is not null then ${count} end)`,
+      fails: a.fails,
+    }
   },
   cumSum(scope, input, keys) {
     const reverse = scope.random.chance(0.3)
@@ -141,7 +155,7 @@ export const windows: Record<string, WindowEntry> = {
     const [a, ignoreNulls] = [modest(scope.term('int', 'float')), scope.random.chance(0.5)]
     const values = `list_reverse(list(${a.sql}::double) ${ignoreNulls ? `filter (${a.sql} is not null)` : ''} ${over()})`
     const weighted = (value: string) => `list_sum(list_transform(${values}, lambda v, age: ${value} * pow(0.75, age)))`
-    const sql = `case when ${a.sql} is not null then ${weighted('v')} / ${weighted('(v * 0 + 1)')} end`
+    const sql = `case when ${a.sql} is not null then ${weighted('v')} / ${weighted('(v is not null)::integer')} end`
     const code = `${a.code}.ewmMean({ span: 7, ignoreNulls: ${ignoreNulls} })${suffix}`
     return call([a], { kind: 'float', inexact: true, code, sql })
   },
