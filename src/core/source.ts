@@ -58,6 +58,8 @@ export interface Table {
   statistics?(column: string): ColumnStatistics
   /** A column's values on a few thousand random rows, which are the same rows for every column. Does no I/O. */
   sample?(column: string): Column
+  /** True only if it is certain that the column has no null and no value twice. Does no I/O. */
+  isUnique?(column: string): boolean
   /** Grades one conjunct. It is asked about `joinKeys` in place of the `isIn` that it will be given. */
   grade(filter: Expr): Grade
   /** The text that `scan` would send. For `explain`, filters may still hold `joinKeys`. */

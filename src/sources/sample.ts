@@ -65,11 +65,26 @@ function statisticsOf(sample: Column, rows: number): ColumnStatistics {
   return { distinct: Math.max(values.size, Math.min(distinct, span)), nullShare, min, max }
 }
 
+/** The one kind of uniqueness that a single pass shows. Most columns that lack it show that in their first rows. */
+function areAscendingIntegers(parts: readonly Column[]): boolean {
+  let previous: number | bigint = Number.NEGATIVE_INFINITY
+  for (const part of parts) {
+    if (part.layout !== 'fixed' || !isInteger(part.type) || part.validity !== undefined) return false
+    for (let row = 0; row < part.length; row++) {
+      const value = part.values[row]!
+      if (value <= previous) return false
+      previous = value
+    }
+  }
+  return true
+}
+
 /** Frames make a new table of the same batches for each query, so what was learned is kept with the batches. */
 interface Learned {
   rows?: readonly number[]
   readonly samples: Map<string, Column>
   readonly statistics: Map<string, ColumnStatistics>
+  readonly unique: Map<string, boolean>
 }
 
 const learnedAbout = new WeakMap<object, Learned>()
@@ -79,10 +94,11 @@ export function sampling(
   owner: readonly Pick<Batch, 'length'>[],
   rows: number,
   partsOf: (column: string) => readonly Column[],
-): Pick<Table, 'sample' | 'statistics'> {
+): Pick<Table, 'sample' | 'statistics' | 'isUnique'> {
   if (rows === 0) return {}
   const learned = (): Learned =>
-    learnedAbout.get(owner) ?? learnedAbout.set(owner, { samples: new Map(), statistics: new Map() }).get(owner)!
+    learnedAbout.get(owner) ??
+    learnedAbout.set(owner, { samples: new Map(), statistics: new Map(), unique: new Map() }).get(owner)!
   function sample(column: string): Column {
     const known = learned()
     known.rows ??= sampledRows(rows)
@@ -94,5 +110,10 @@ export function sampling(
     if (!known.has(column)) known.set(column, statisticsOf(sample(column), rows))
     return known.get(column)!
   }
-  return { sample, statistics }
+  function isUnique(column: string): boolean {
+    const known = learned().unique
+    if (!known.has(column)) known.set(column, areAscendingIntegers(partsOf(column)))
+    return known.get(column)!
+  }
+  return { sample, statistics, isUnique }
 }

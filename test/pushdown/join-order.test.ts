@@ -45,6 +45,13 @@ const cases = [
     buyers.join(orders, { ...on('bId', 'oBuyer'), maintainOrder: true }),
     'b inner [o]',
   ],
+  [
+    'a side runs first if its keys spare the other its grouping',
+    orders
+      .head(300)
+      .join(sales.groupBy('sOrder').agg(len().alias('n')).filter(col('n').eq(4)), on('oId', 'sOrder', 'semi')),
+    '[o] semi s',
+  ],
   ['a filtered join runs its left side first', orders.filteredJoin(buyers, on('oBuyer', 'bId')), '[o] inner b'],
   [
     'the most selective join runs first',
@@ -112,6 +119,18 @@ test('more joins than can be searched in full give the same rows', async () => {
     query = query.join(other, on('oBuyer', 'bId'))
   }
   query = query.groupBy('land0', 'land39').agg(len())
+  expect(await sortedRows(query)).toEqual(await sortedRows(query, { optimize: false }))
+})
+
+test.each([
+  ['a unique key stands for the other keys of its table', ['oBuyer', 'oId', 'sItem'], 'by oId, sItem'],
+  ['a key that repeats stands for no other', ['sOrder', 'sItem'], 'by sOrder, sItem'],
+])('%s', async (_, keys, text) => {
+  const query = sales
+    .join(orders.head(4000), on('sOrder', 'oId', 'full'))
+    .groupBy(...keys)
+    .agg(len())
+  expect(await query.explain()).toContain(text)
   expect(await sortedRows(query)).toEqual(await sortedRows(query, { optimize: false }))
 })
 

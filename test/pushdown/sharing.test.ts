@@ -12,12 +12,7 @@ const cross = { how: 'cross' }
 const { table } = await planOf(events.recipe, {})
 const remote = frameOf(() => ({ ...table, sample: undefined, statistics: undefined }))
 const scaled = (factor) =>
-  events.groupBy('user').agg(
-    lit(1)
-      .div(col('size').add(1).mul(lit(factor, types.float64)))
-      .max()
-      .alias('x'),
-  )
+  events.groupBy('user').agg(lit(1).div(col('size').add(1).cast(types.float64).mul(factor)).max().alias('x'))
 
 test.each([
   ['an aggregate that is used twice runs once', totals.join(totals.select(col('total').max().alias('top')), cross), 1],

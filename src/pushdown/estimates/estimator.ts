@@ -45,6 +45,19 @@ export class Estimator {
     return join.how === 'anti' ? unmatchedShare(matched) : matched
   }
 
+  /** How many rows the aggregates at the top of a plan need not group, if they are told `keyRows` values of a key. */
+  sparedByKeys(plan: Plan, key: Expr, keyRows: number): number {
+    const { distinct, tableRows } = this.domain(key, plan)
+    const origin = key.kind === 'column' && this.#origins.get(key.id)
+    let grouped = 0
+    for (let node = plan; origin && 'input' in node && node.kind !== 'slice'; node = node.input) {
+      if (node.kind !== 'aggregate') continue
+      if (!node.keys.some(({ field }) => this.#origins.get(field.id) === origin)) break
+      grouped += this.rows(node.input)
+    }
+    return grouped && grouped * Math.max(1 - keyRows / (distinct ?? tableRows), 0)
+  }
+
   #keyDomains({ keys, left, right }: Join): [Domain, Domain][] {
     return keys.map((key) => [this.domain(key.left, left), this.domain(key.right, right)])
   }

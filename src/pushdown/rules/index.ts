@@ -4,6 +4,7 @@ import { factorConditions } from './factor-conditions.js'
 import { findJoinKeys } from './find-join-keys.js'
 import { foldConstants } from './fold-constants.js'
 import { mergeProjects } from './merge-projects.js'
+import { narrowGroupKeys } from './narrow-group-keys.js'
 import { orderJoins } from './order-joins.js'
 import { propagateEmpty } from './propagate-empty.js'
 import { pruneColumns } from './prune-columns.js'
@@ -29,6 +30,7 @@ export const RULES: readonly Rule[] = [
   pushLimits,
   releaseOrder,
   shareFetches,
+  narrowGroupKeys,
   reuseExpressions,
   pruneColumns,
   mergeProjects,

@@ -1,8 +1,9 @@
 import { allOf, call, type Expr } from '../../core/expr.js'
-import type { JoinKey, JoinKind, Plan } from '../../core/plan.js'
-import { descendInto, descendPlan, inputsOf, mapInputs } from '../../core/plan-tree.js'
+import type { Join, JoinKey, Plan } from '../../core/plan.js'
+import { descendInto, descendPlan, inputsOf } from '../../core/plan-tree.js'
 import { nodesOf } from '../../core/tree.js'
 import { types } from '../../core/types.js'
+import { JOIN_SIDES, LEFT, RIGHT } from '../crossing.js'
 import { areTiny, Estimator } from '../estimates/index.js'
 import { covers, graphOf, indexOf, isSingle, type JoinGraph, type Member, type Relations } from '../joins/graph.js'
 import { type Region, regionAt } from '../joins/region.js'
@@ -29,7 +30,7 @@ export const orderJoins: Rule = {
       const region = regionAt(node)
       const graph = region && region.relations.length > 2 && graphOf(region, estimator)
       if (!graph) {
-        const build = buildSide(node.how, estimator.rows(node.left), estimator.rows(node.right))
+        const build = buildSide(node, estimator.rows(node.left), estimator.rows(node.right), estimator)
         const fixed = node.filtered || node.maintainOrder || build === node.build
         return descendInto(fixed ? node : { ...node, build }, [])
       }
@@ -37,7 +38,7 @@ export const orderJoins: Rule = {
       return {
         below: region.relations.map(({ plan }) => [plan, undefined]),
         build(inputs) {
-          const input = assemble(bestOrder(graph), { region, graph, inputs })
+          const input = assemble(bestOrder(graph), { region, graph, inputs, estimator })
           return { kind: 'project', input, columns: region.output }
         },
       }
@@ -45,14 +46,21 @@ export const orderJoins: Rule = {
   },
 }
 
-function buildSide(how: JoinKind, left: number, right: number): 'left' | 'right' {
-  return left * (how === 'inner' || how === 'cross' ? 1 : LEFT_BUILD_PENALTY) < right ? 'left' : 'right'
+/** The smaller side, unless its keys would spare the other side more grouping than the difference. */
+function buildSide(join: Join, left: number, right: number, estimator: Estimator): Join['build'] {
+  const weight = (side: Join['build'], rows: number, otherRows: number) => {
+    if (!JOIN_SIDES[join.how][side === 'left' ? LEFT : RIGHT].onlyMatches) return rows
+    return rows + Math.max(0, ...join.keys.map((key) => estimator.sparedByKeys(join[side], key[side], otherRows)))
+  }
+  const penalty = join.how === 'inner' || join.how === 'cross' ? 1 : LEFT_BUILD_PENALTY
+  return weight('left', left, right) * penalty < weight('right', right, left) ? 'left' : 'right'
 }
 
 interface Parts {
   readonly region: Region
   readonly graph: JoinGraph
   readonly inputs: readonly Plan[]
+  readonly estimator: Estimator
 }
 
 function assemble({ set, sides }: JoinTree, parts: Parts): Plan {
@@ -63,15 +71,17 @@ function assemble({ set, sides }: JoinTree, parts: Parts): Plan {
 
   const tests = isSingle(sides[1].set) ? region.relations[indexOf(sides[1].set)]!.tests : undefined
   const [left, right] = tests || sides[0].rows >= sides[1].rows ? sides : [sides[1], sides[0]]
-  const plans = [assemble(left, parts), assemble(right, parts)] as const
-  if (tests) {
-    const build = buildSide(tests.how, left.rows, right.rows)
-    return mapInputs({ ...tests, build }, (_, i) => plans[i]!)
+  const join = {
+    ...(tests ?? joinOn(keysBetween(graph, left.set, right.set))),
+    left: assemble(left, parts),
+    right: assemble(right, parts),
   }
-  const keys = keysBetween(graph, left.set, right.set)
+  return filtered({ ...join, build: buildSide(join, left.rows, right.rows, parts.estimator) }, conditions)
+}
+
+function joinOn(keys: readonly JoinKey[]): Omit<Join, 'left' | 'right' | 'build'> {
   const how = keys.length > 0 ? 'inner' : 'cross'
-  const options = { nullsEqual: false, maintainOrder: false, build: 'right', filtered: false } as const
-  return filtered({ kind: 'join', left: plans[0], right: plans[1], how, keys, ...options }, conditions)
+  return { kind: 'join', how, keys, nullsEqual: false, maintainOrder: false, filtered: false }
 }
 
 function filtered(input: Plan, conditions: readonly Expr[]): Plan {
