@@ -5,7 +5,7 @@ import { probeJoin } from '../join/probe.js'
 import { aggregate } from '../operators/aggregate.js'
 import { explode } from '../operators/explode.js'
 import { filter } from '../operators/filter.js'
-import { partitionByHash, readPartitions } from '../operators/partition.js'
+import { partitionByHash, readPartitions, readPieces } from '../operators/partition.js'
 import { pivot } from '../operators/pivot.js'
 import { project } from '../operators/project.js'
 import { partitionByRange, sort } from '../sort/operators.js'
@@ -42,6 +42,7 @@ const OPERATORS = {
 const READERS = {
   batches: (_: undefined, split: readonly Batch[]) => split,
   partitions: readPartitions,
+  pieces: readPieces,
 } satisfies Record<string, (options: never, split: never) => Iterable<Batch>>
 
 type Operators = typeof OPERATORS

@@ -7,7 +7,7 @@ import { fieldsOf } from '../../core/plan-tree.js'
 import { positionsOf } from '../operators/project.js'
 import { type Flow, flowOfBatches, flowOfStream, rowsIn, withStep } from '../pipeline/flow.js'
 import type { Planner, Run } from '../pipeline/run.js'
-import { asPartial, step } from '../pipeline/steps.js'
+import { asPartial, reader, step } from '../pipeline/steps.js'
 import type { KeyPosition } from '../sort/order.js'
 import { chooseSplitters } from '../sort/splitters.js'
 import { ColumnList } from './column-list.js'
@@ -31,7 +31,8 @@ async function exchangeByRange(batches: readonly Batch[], { node, run, fields, k
   )
   const splitters = chooseSplitters(batches, keys, partitionCount(flow.rows, run))
   const partition = asPartial(step('partitionByRange', { keys, splitters }, node))
-  return flowOfChunks(fields, await run.collect<Int32Array>(withStep({ ...flow, splits }, partition)), run)
+  const chunks = await run.collect<Int32Array>(withStep({ ...flow, splits }, partition))
+  return { ...flowOfChunks(fields, chunks, run), reader: reader('pieces', chunks) }
 }
 
 /** The first rows in order. Where `final`, they count as the node's rows in a profile. */

@@ -99,11 +99,11 @@ async function byPartition(input: Flow, spec: WindowSpec, node: Window, run: Run
   const numbered = withStep(input, step('numberRows', undefined), [...input.fields, newField('row', types.int32)])
   const partition = step('partitionByHash', { keys: spec.partitionBy, count: partitionCount(input.rows, run) }, node)
   const chunks = await run.collect<Int32Array>(withStep(numbered, asPartial(partition)))
-  const together = flowOfChunks(numbered.fields, chunks, run)
+  const together = { ...flowOfChunks(numbered.fields, chunks, run), reader: reader('pieces', chunks) }
   const ranges = [...(together.splits as Iterable<PartitionRange>)]
   const results = await run.collect(withStep(together, step('window', spec, node)))
   const returning = results.map((batch, i) => ({ ...batch, tag: chunkStarts(chunks, ranges[i]!) }))
-  const stretches = { ...together, reader: reader('partitions', returning), splits: chunks.map((_, i) => [i, i + 1]) }
+  const stretches = { ...together, reader: reader('pieces', returning), splits: chunks.map((_, i) => [i, i + 1]) }
   return withStep(stretches, asPartial(step('restoreOrder', undefined, node)), resultsOf(spec))
 }
 

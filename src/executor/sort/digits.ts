@@ -1,4 +1,3 @@
-import { getBit } from '../../core/bitmap.js'
 import { type BytesColumn, type FixedColumn, type ListColumn, viewAs } from '../../core/column.js'
 import { isFloat, isWideDecimal } from '../../core/types.js'
 import { rangeOfWords, type Workspace } from './radix.js'
@@ -15,28 +14,35 @@ export interface Run {
  * A stretch of a sort key, read as signed words that order as the rows do. Words are only loaded for rows that still
  * tie, and only compare within one load.
  */
-export interface Digit {
+export interface WordDigit {
   /** Writes the run's words. It may move the run on, past parts of the key that these words settle. */
   load(space: Workspace, run: Run): void
   /** How many digits on the rows that tie on this word continue; 0 reads on in this one, a unit deeper. */
   step(word: number): number
 }
 
+/** A stretch of a sort key that is one bit for each row. Rows whose bit is `first` come first. */
+interface BitDigit {
+  readonly bits: Uint8Array
+  readonly first: number
+  /** How many digits on the rows with this bit continue. */
+  step(bit: number): number
+}
+
+export type Digit = WordDigit | BitDigit
+
 const SIGN = -0x8000_0000
 const INFINITY_HIGH = 0x7ff00000
 const INFINITY_32 = 0x7f800000
-const nextDigit = () => 1
+export const nextDigit = () => 1
 
 // Throughout, `flip` is 0 for ascending and -1 for descending order.
 
-export function bitDigit(bits: Uint8Array, flip: number, step: Digit['step'] = nextDigit): Digit {
-  return {
-    step,
-    load({ rows, words }, { from, to }) {
-      for (let i = from; i < to; i++) words[i] = getBit(bits, rows[i]!) ^ flip
-    },
-  }
-}
+export const bitDigit = (bits: Uint8Array, flip: number, step: Digit['step'] = nextDigit): Digit => ({
+  bits,
+  first: flip & 1,
+  step,
+})
 
 /** Reads every `stride`-th word. */
 export function wordDigit(values: Int32Array, flip: number, stride = 1, offset = 0): Digit {

@@ -2,8 +2,8 @@ import { type Allocator, heap } from '../../core/allocator.js'
 import type { Batch, Column, Dictionary } from '../../core/column.js'
 import { sliceColumn } from '../../core/slice.js'
 import { decodeDictionary } from '../../core/take.js'
-import { bitDigit, bytesDigit, type Digit, fixedDigits, listDigit, type Run, rankDigit } from './digits.js'
-import { newWorkspace, sortByWords, type Workspace } from './radix.js'
+import { bitDigit, bytesDigit, type Digit, fixedDigits, listDigit, nextDigit, type Run, rankDigit } from './digits.js'
+import { newWorkspace, sortByBit, sortByWords, type Workspace } from './radix.js'
 
 interface Direction {
   readonly descending: boolean
@@ -81,7 +81,7 @@ export function digitsOf({ column, descending, nullsLast }: KeyColumn): Digit[] 
   const digits = valueDigits(column, descending)
   if (column.validity === undefined) return digits
   const flip = nullsLast ? -1 : 0
-  return [bitDigit(column.validity, flip, (word) => (word === flip ? digits.length + 1 : 1)), ...digits]
+  return [bitDigit(column.validity, flip, (valid) => (valid === 0 ? digits.length + 1 : 1)), ...digits]
 }
 
 /** The run of rows that tie on `word` within `run`. */
@@ -90,23 +90,47 @@ export function narrowRun(digits: readonly Digit[], run: Run, word: number, from
   return { from, to, digit: run.digit + step, depth: step === 0 ? run.depth + 1 : 0 }
 }
 
+/** The first position whose word equals the next, or `to`. */
+function nextTie(words: Int32Array, from: number, to: number): number {
+  for (let i = from + 1; i < to; i++) if (words[i] === words[i - 1]) return i - 1
+  return to
+}
+
+/** Sorts a run whose digit is a bit, and gives its two parts. */
+export function halveRun(digits: readonly Digit[], space: Workspace, run: Run, bits: Uint8Array, first: number): Run[] {
+  const middle = sortByBit(space, run.from, run.to, bits, first)
+  return [narrowRun(digits, run, first, run.from, middle), narrowRun(digits, run, first ^ 1, middle, run.to)]
+}
+
 /** Marks in `tied` each position whose row equals the one before. */
 function sortDigits(digits: readonly Digit[], space: Workspace, limit: number, tied?: Uint8Array): Int32Array {
   const { words } = space
   const { length } = words
   const pending: Run[] = length > 1 && digits.length > 0 ? [{ from: 0, to: length, digit: 0, depth: 0 }] : []
   if (digits.length === 0) tied?.fill(1, 1)
+  const refine = (ties: Run): void => {
+    if (ties.to - ties.from < 2 || ties.from >= limit) return
+    if (ties.digit < digits.length) pending.push(ties)
+    else if (tied !== undefined) for (let i = ties.from + 1; i < ties.to; i++) tied[i] = 1
+  }
   for (let run = pending.pop(); run !== undefined; run = pending.pop()) {
-    digits[run.digit]!.load(space, run)
+    const digit = digits[run.digit]!
+    if ('bits' in digit) {
+      for (const half of halveRun(digits, space, run, digit.bits, digit.first)) refine(half)
+      continue
+    }
+    digit.load(space, run)
     const { to } = run
     sortByWords(space, run.from, to, limit)
-    for (let start = run.from, end = start; start < to && start < limit; start = end) {
-      const word = words[end++]!
-      while (end < to && words[end] === word) end++
-      if (end - start === 1) continue
-      const ties = narrowRun(digits, run, word, start, end)
-      if (ties.digit < digits.length) pending.push(ties)
-      else tied?.fill(1, start + 1, end)
+    if (tied === undefined && run.digit === digits.length - 1 && digit.step === nextDigit) continue
+    for (
+      let start = nextTie(words, run.from, to), end = start;
+      start < to && start < limit;
+      start = nextTie(words, end, to)
+    ) {
+      const word = words[start]!
+      for (end = start + 2; end < to && words[end] === word; ) end++
+      refine(narrowRun(digits, run, word, start, end))
     }
   }
   return space.rows

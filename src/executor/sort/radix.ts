@@ -1,5 +1,7 @@
 import type { Allocator } from '../../core/allocator.js'
+import { getBit } from '../../core/bitmap.js'
 import { rowNumbers } from '../../core/take.js'
+import { throwIfStopped } from '../threads/stop.js'
 
 /** Rows being sorted, with one 32-bit word of each row's key beside it. */
 export interface Workspace {
@@ -14,6 +16,7 @@ const INSERTION_ROWS = 24
 const CACHED_ROWS = 1 << 18
 const CACHED_BITS = 16
 const UNCACHED_BITS = 11
+const UNINTERRUPTED_ROWS = 1024
 
 const bucketSpace = new Int32Array(1 << CACHED_BITS)
 
@@ -89,6 +92,25 @@ function scatter(
   }
 }
 
+/** Keeps the rows whose bit is `first` in place, closed up, and sets the others aside. Gives where the kept ones end. */
+function setAside({ rows, spareRows }: Workspace, from: number, to: number, bits: Uint8Array, first: number): number {
+  let kept = from
+  for (let i = from; i < to; i++) {
+    const row = rows[i]!
+    spareRows[i - kept] = row
+    rows[kept] = row
+    kept += getBit(bits, row) ^ first ^ 1
+  }
+  return kept
+}
+
+/** Stably moves the rows whose bit is `first` ahead of the others, and gives where those start. */
+export function sortByBit(space: Workspace, from: number, to: number, bits: Uint8Array, first: number): number {
+  const middle = setAside(space, from, to, bits, first)
+  for (let i = middle; i < to; i++) space.rows[i] = space.spareRows[i - middle]!
+  return middle
+}
+
 /** Turns counts into starts, and lists the start and end of each bucket that is too large for an insertion sort. */
 function placeBuckets(counts: Int32Array, buckets: number, from: number): number[] {
   const crowded: number[] = []
@@ -112,6 +134,7 @@ export function sortByWords(space: Workspace, from: number, to: number, limit: n
     insertionSort(space, from, to)
     return
   }
+  if (length > UNINTERRUPTED_ROWS) throwIfStopped()
   if (isAscending(words, from, to)) return
 
   const { least, span } = rangeOfWords(words, from, to)

@@ -2,10 +2,11 @@ import { type Allocator, heap } from '../../core/allocator.js'
 import { takeInt32 } from '../../core/take.js'
 import { type Buckets, bucketRows } from '../buckets.js'
 import type { Run } from './digits.js'
-import { digitsOf, type KeyColumn, narrowRun } from './order.js'
+import { digitsOf, halveRun, type KeyColumn, narrowRun } from './order.js'
 import { newWorkspace } from './radix.js'
 
 const GUIDE_BITS = 12
+const SCRATCH_PASSES = 4
 
 /** Replaces each word by twice the number of bounds below it, plus one if it equals a bound. */
 function locate(words: Int32Array, from: number, to: number, bounds: Int32Array): void {
@@ -59,7 +60,7 @@ export function splitIntoRanges(
     const { from, to } = run
     let first = from
     while (first < to && rows[first]! < splitters) first++
-    if (first === to) continue
+    if (first === to || first === from) continue
     if (run.digit >= digits.length) {
       const before = from + Math.floor(progress * (first - from + 1))
       const after = rows.slice(before, first)
@@ -67,11 +68,16 @@ export function splitIntoRanges(
       rows.set(after, to - after.length)
       continue
     }
-    digits[run.digit]!.load(space, run)
+    const digit = digits[run.digit]!
+    if ('bits' in digit) {
+      pending.push(...halveRun(digits, space, run, digit.bits, digit.first))
+      continue
+    }
+    digit.load(space, run)
     const bounds = words.slice(from, first)
     locate(words, from, to, bounds)
-    // Only the first pass uses `memory`, since long keys can take any number of passes.
-    const working = passes++ === 0 ? memory : heap
+    // Only the first passes use `memory`, since long keys can take any number of passes.
+    const working = passes++ < SCRATCH_PASSES ? memory : heap
     const { starts, rows: order } = bucketRows(words.subarray(from, to), bounds.length * 2 + 1, working)
     // A run of all the rows has not been moved yet.
     rows.set(to - from === length ? order : takeInt32(rows.subarray(from), order, working), from)

@@ -15,10 +15,10 @@ import { inOwnPositions, type KeyPosition, keyColumns, sortRows } from './order.
 /** Keys past these are left to the sort, which keeps the filter small. */
 const MAX_FILTERED_KEYS = 4
 
-/** Holds for every row that sorts strictly before the last of `best`, whose columns are the keys. */
-function beats(best: Batch, keys: readonly KeyPosition[], fields: readonly Field[]): Expr {
+/** Holds for every row that sorts before the last of `best`, whose columns are the keys. For a tie it is `onTie`. */
+function beats(best: Batch, keys: readonly KeyPosition[], fields: readonly Field[], onTie: Expr): Expr {
   const from = (index: number): Expr => {
-    if (index === keys.length) return FALSE
+    if (index === keys.length) return onTie
     const { descending, nullsLast } = keys[index]!
     const field = fields[index]!
     if (index === MAX_FILTERED_KEYS || isNested(field.type)) return TRUE
@@ -37,6 +37,8 @@ function beats(best: Batch, keys: readonly KeyPosition[], fields: readonly Field
   return from(0)
 }
 
+type Selection = ReturnType<typeof compileFilter>
+
 export interface ContenderOptions {
   readonly input: readonly Field[]
   readonly keys: readonly KeyPosition[]
@@ -53,7 +55,7 @@ export function keepContenders({ input, keys, limit }: ContenderOptions, { morse
   const fields = positions.map((position) => newField('key', input[position]!.type))
   const seen = new RowBuffer()
   const working = new Arena()
-  let select: ReturnType<typeof compileFilter> | undefined
+  let select: Selection | undefined
 
   const firstRows = (batch: Batch, memory?: Allocator) =>
     sortRows(keyColumns(batch, ownKeys), batch.length, limit, memory)
@@ -63,12 +65,18 @@ export function keepContenders({ input, keys, limit }: ContenderOptions, { morse
     const best = takeBatch(candidates, firstRows(candidates))
     seen.clear()
     seen.add(best)
-    select = compileFilter(beats(best, keys, fields), fields)
+    select = compileFilter(beats(best, keys, fields, FALSE), fields)
   }
 
-  /** Takes a morsel of the key columns. */
-  function contendersIn(morsel: Batch): Int32Array {
-    let rows = select?.(morsel, working) ?? rowNumbers(morsel.length, 0, working)
+  /** Where rows keep getting better, as on input in reverse order, the last of a batch rule out nearly all before them. */
+  function lookAhead(keyBatch: Batch): Selection {
+    const last = sliceBatch(keyBatch, keyBatch.length - limit, keyBatch.length)
+    return compileFilter(beats(takeBatch(last, firstRows(last)), keys, fields, TRUE), fields)
+  }
+
+  /** Takes a morsel of the key columns, and those of its rows that passed a filter. */
+  function contendersIn(morsel: Batch, passing: Int32Array): Int32Array {
+    let rows = passing
     if (rows.length === 0) return rows
     if (rows.length > limit) {
       const passed = rows.length === morsel.length ? morsel : takeBatch(morsel, rows, working)
@@ -84,10 +92,19 @@ export function keepContenders({ input, keys, limit }: ContenderOptions, { morse
     whole: true,
     *push(batch, arena) {
       const keyBatch = pickColumns(batch, positions)
+      let ahead: Selection | undefined
       for (let start = 0; start < batch.length; start += morselRows) {
         working.release()
         const end = Math.min(start + morselRows, batch.length)
-        const rows = contendersIn(sliceBatch(keyBatch, start, end))
+        const morsel = sliceBatch(keyBatch, start, end)
+        const isCrowded = (rows: Int32Array) => rows.length > Math.max(limit, morsel.length / 2)
+        let passing = select?.(morsel, working) ?? rowNumbers(morsel.length, 0, working)
+        if (select !== undefined && isCrowded(passing)) {
+          ahead ??= lookAhead(keyBatch)
+          const fewer = ahead(morsel, working)
+          if (fewer.length < passing.length) passing = fewer
+        }
+        const rows = contendersIn(morsel, passing)
         if (rows.length > 0) yield takeBatch(sliceBatch(batch, start, end), rows, arena)
       }
     },

@@ -5,6 +5,7 @@ import type { Output } from '../pipeline/operator.js'
 import { Pipeline, type Progress } from '../pipeline/pipeline.js'
 import { SharedSlabs } from '../pipeline/retain.js'
 import type { Answer, Command, Failure, Outputs } from './messages.js'
+import { watchStop } from './stop.js'
 
 /** A job that has made this much stops until the caller has read it. */
 const MAX_UNREAD_BYTES = 32 << 20
@@ -19,6 +20,7 @@ interface Session {
 
 function advance({ pipeline, stopped, jobs }: Session): Outputs {
   const start = performance.now()
+  watchStop(stopped)
   const outputs: Output[] = []
   let bytes = 0
   let done = false

@@ -8,6 +8,7 @@ import { bucketRows } from '../buckets.js'
 import { groupRows } from '../hash/grouper.js'
 import { forEachMorsel, pickColumns } from '../morsel.js'
 import { ascending, invert, isIdentity, type KeyPosition, keyColumns, sortRows } from '../sort/order.js'
+import { throwIfStopped } from '../threads/stop.js'
 import { windowFunctionOf } from './functions.js'
 import type { Partitions } from './state.js'
 
@@ -86,6 +87,7 @@ export function evaluateWindow(spec: WindowSpec, batch: Batch, memory: Allocator
   const inOrder = () => (orderBy.length === 0 ? new Arrangement(undefined, memory) : contiguous())
 
   const results = spec.ordered.map(({ call, inputs }) => {
+    throwIfStopped()
     const fn = windowFunctionOf(call)
     const forward = fn.kind === 'framed' ? contiguous(fn.orderedBy && inputs[fn.orderedBy]) : inOrder()
     const arrangement = fn.backward ? forward.reversed(length) : forward

@@ -3,11 +3,13 @@ import { bothValid } from '../../core/bitmap.js'
 import { type Column, type FixedColumn, withValidity } from '../../core/column.js'
 import type { Expr, Field, OrderedCall, WindowCall, WindowFunctions, WindowName } from '../../core/expr.js'
 import { coerce } from '../../core/functions/coerce.js'
+import { isFloat } from '../../core/types.js'
 import type { RowFrame, Statistic, TimeFrame } from '../../core/window-functions.js'
 import { type Reach, rowFrames } from './frames.js'
 import { filled, runningExtremes, shifted } from './picks.js'
 import { ranks } from './rank.js'
 import { summarizeFrames } from './rolling.js'
+import { rowSums } from './row-sums.js'
 import { runningCount, runningProduct, runningWeightedMean } from './running.js'
 import { runningSum } from './running-sum.js'
 import type { Partitions, Runner } from './state.js'
@@ -76,7 +78,9 @@ const byRows =
     kind: 'framed',
     reach: options,
     evaluate: ([values], starts, memory) =>
-      summarizeFrames(statistic, values!, rowFrames(starts, options, memory), { field, options }, memory),
+      statistic === 'Mean' || (statistic === 'Sum' && isFloat(field.type))
+        ? rowSums(values as FixedColumn, starts, options, statistic === 'Mean', memory)
+        : summarizeFrames(statistic, values!, rowFrames(starts, options, memory), { field, options }, memory),
   })
 
 const byTime =
