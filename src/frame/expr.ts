@@ -38,7 +38,7 @@ export class Expr<
   out Kind = unknown,
 > extends WindowMethods<Inputs, Name, Kind> {
   /** The functions of strings. */
-  get str(): StringNamespace<Typed<Inputs, Name, Kind>> {
+  get str(): StringNamespace<Inputs, Name, Kind> {
     return new StringNamespace(this)
   }
 

@@ -15,10 +15,10 @@ type Count = number | Typed | null
 type Pattern = Text | RegExp
 
 /** A result of the JS type `Value`, which is null where an argument is. */
-export type FromText<Self, Value, Other = never> = Expr<
-  InputsOf<Self | Other>,
-  NameOf<Self>,
-  CallKind<'become', KindOf<Self | Exclude<Other, RegExp>>, ValueKind<Value>>
+export type FromText<Inputs extends string, Name extends string, Kind, Value, Other = never> = Expr<
+  Inputs | InputsOf<Other>,
+  Name,
+  CallKind<'become', Kind | KindOf<Exclude<Other, RegExp>>, ValueKind<Value>>
 >
 
 /** Splits a pattern into its source and its flags, to which matching by code point is added. */
@@ -96,31 +96,31 @@ export function concatStr<const Parts extends readonly (string | Typed)[], Ignor
 }
 
 /** The functions of a string expression. Positions and lengths count code points. */
-export class StringNamespace<out Self extends Typed> {
-  readonly #text: Self
+export class StringNamespace<out Inputs extends string, out Name extends string, out Kind> {
+  readonly #text: Typed
 
   /** @internal */
-  constructor(text: Self) {
+  constructor(text: Typed) {
     this.#text = text
   }
 
   /** Whether the text holds `part`, taken literally. For a pattern, see `matches`. */
-  contains<Part extends Text>(part: Part): FromText<Self, boolean, Part> {
+  contains<Part extends Text>(part: Part): FromText<Inputs, Name, Kind, boolean, Part> {
     return scalar('str.contains', [this.#text, part])
   }
 
   /** Whether the text begins with `prefix`. */
-  startsWith<Part extends Text>(prefix: Part): FromText<Self, boolean, Part> {
+  startsWith<Part extends Text>(prefix: Part): FromText<Inputs, Name, Kind, boolean, Part> {
     return scalar('str.startsWith', [this.#text, prefix])
   }
 
   /** Whether the text ends with `suffix`. */
-  endsWith<Part extends Text>(suffix: Part): FromText<Self, boolean, Part> {
+  endsWith<Part extends Text>(suffix: Part): FromText<Inputs, Name, Kind, boolean, Part> {
     return scalar('str.endsWith', [this.#text, suffix])
   }
 
   /** Whether a regular expression matches anywhere in the text. */
-  matches<Regex extends Pattern>(pattern: Regex): FromText<Self, boolean, Regex> {
+  matches<Regex extends Pattern>(pattern: Regex): FromText<Inputs, Name, Kind, boolean, Regex> {
     const [source, options] = regexOf('str.matches', pattern)
     return scalar('str.matches', [this.#text, source], options)
   }
@@ -129,31 +129,40 @@ export class StringNamespace<out Self extends Typed> {
   slice<Offset extends Count, Length extends Count = never>(
     offset: Offset,
     length?: Length,
-  ): FromText<Self, string, Offset | Exclude<Length, null>> {
+  ): FromText<Inputs, Name, Kind, string, Offset | Exclude<Length, null>> {
     const rest = length === undefined ? [] : [checkCount('The length of str.slice', length)]
     return scalar('str.slice', [this.#text, offset, ...rest])
   }
 
   /** A group of the first match, by number or name, or null. Group 0 is the whole match. */
-  extract<Regex extends Pattern>(pattern: Regex, group: number | string = 1): FromText<Self, string | null, Regex> {
+  extract<Regex extends Pattern>(
+    pattern: Regex,
+    group: number | string = 1,
+  ): FromText<Inputs, Name, Kind, string | null, Regex> {
     const [source, options] = regexOf('str.extract', pattern)
     return scalar('str.extract', [this.#text, source], { ...options, group: checkGroup(source, options, group) })
   }
 
   /** The list of all matches. */
-  extractAll<Regex extends Pattern>(pattern: Regex): FromText<Self, string[], Regex> {
+  extractAll<Regex extends Pattern>(pattern: Regex): FromText<Inputs, Name, Kind, string[], Regex> {
     const [source, options] = regexOf('str.extractAll', pattern)
     return scalar('str.extractAll', [this.#text, source], options)
   }
 
   /** How often a pattern matches, without overlap. */
-  countMatches<Regex extends Pattern>(pattern: Regex, options: PatternOptions = {}): FromText<Self, number, Regex> {
+  countMatches<Regex extends Pattern>(
+    pattern: Regex,
+    options: PatternOptions = {},
+  ): FromText<Inputs, Name, Kind, number, Regex> {
     const [source, regex] = patternOf('str.countMatches', pattern, options)
     return scalar('str.countMatches', [this.#text, source], regex)
   }
 
   /** The position of the first match, from 0, or null. */
-  find<Regex extends Pattern>(pattern: Regex, options: PatternOptions = {}): FromText<Self, number | null, Regex> {
+  find<Regex extends Pattern>(
+    pattern: Regex,
+    options: PatternOptions = {},
+  ): FromText<Inputs, Name, Kind, number | null, Regex> {
     const [source, regex] = patternOf('str.find', pattern, options)
     return scalar('str.find', [this.#text, source], regex)
   }
@@ -163,7 +172,7 @@ export class StringNamespace<out Self extends Typed> {
     pattern: Regex,
     value: Value,
     options: PatternOptions = {},
-  ): FromText<Self, string, Regex | Value> {
+  ): FromText<Inputs, Name, Kind, string, Regex | Value> {
     const [source, regex] = patternOf('str.replace', pattern, options)
     return scalar('str.replace', [this.#text, source, value], {
       ...regex,
@@ -176,80 +185,82 @@ export class StringNamespace<out Self extends Typed> {
     pattern: Regex,
     value: Value,
     options: PatternOptions = {},
-  ): FromText<Self, string, Regex | Value> {
+  ): FromText<Inputs, Name, Kind, string, Regex | Value> {
     const [source, regex] = patternOf('str.replaceAll', pattern, options)
     return scalar('str.replace', [this.#text, source, value], { ...regex, all: true })
   }
 
   /** The list of the parts between occurrences of `separator`, taken literally. An empty one gives the characters. */
-  split<Part extends Text>(separator: Part): FromText<Self, string[], Part> {
+  split<Part extends Text>(separator: Part): FromText<Inputs, Name, Kind, string[], Part> {
     return scalar('str.split', [this.#text, separator])
   }
 
   /** The text in lower case, by Unicode's full rules. */
-  toLowercase(): FromText<Self, string> {
+  toLowercase(): FromText<Inputs, Name, Kind, string> {
     return scalar('str.toLowercase', [this.#text])
   }
 
   /** The text in upper case, by Unicode's full rules: `ß` becomes `SS`. */
-  toUppercase(): FromText<Self, string> {
+  toUppercase(): FromText<Inputs, Name, Kind, string> {
     return scalar('str.toUppercase', [this.#text])
   }
 
   /** The number of code points. */
-  lenChars(): FromText<Self, number> {
+  lenChars(): FromText<Inputs, Name, Kind, number> {
     return scalar('str.lenChars', [this.#text])
   }
 
   /** The number of bytes in UTF-8. */
-  lenBytes(): FromText<Self, number> {
+  lenBytes(): FromText<Inputs, Name, Kind, number> {
     return scalar('str.lenBytes', [this.#text])
   }
 
   /** Removes any of these characters, or else white space, from both ends. */
-  stripChars<Chars extends Text = never>(chars?: Chars): FromText<Self, string, Exclude<Chars, null>> {
+  stripChars<Chars extends Text = never>(chars?: Chars): FromText<Inputs, Name, Kind, string, Exclude<Chars, null>> {
     return scalar('str.stripChars', [this.#text, ...[chars ?? []].flat()], { side: 'both' })
   }
 
   /** Removes any of these characters, or else white space, from the start. */
-  stripCharsStart<Chars extends Text = never>(chars?: Chars): FromText<Self, string, Exclude<Chars, null>> {
+  stripCharsStart<Chars extends Text = never>(
+    chars?: Chars,
+  ): FromText<Inputs, Name, Kind, string, Exclude<Chars, null>> {
     return scalar('str.stripChars', [this.#text, ...[chars ?? []].flat()], { side: 'start' })
   }
 
   /** Removes any of these characters, or else white space, from the end. */
-  stripCharsEnd<Chars extends Text = never>(chars?: Chars): FromText<Self, string, Exclude<Chars, null>> {
+  stripCharsEnd<Chars extends Text = never>(chars?: Chars): FromText<Inputs, Name, Kind, string, Exclude<Chars, null>> {
     return scalar('str.stripChars', [this.#text, ...[chars ?? []].flat()], { side: 'end' })
   }
 
   /** Removes `prefix` once, if the text begins with it. */
-  stripPrefix<Part extends Text>(prefix: Part): FromText<Self, string, Part> {
+  stripPrefix<Part extends Text>(prefix: Part): FromText<Inputs, Name, Kind, string, Part> {
     return scalar('str.stripPrefix', [this.#text, prefix])
   }
 
   /** Removes `suffix` once, if the text ends with it. */
-  stripSuffix<Part extends Text>(suffix: Part): FromText<Self, string, Part> {
+  stripSuffix<Part extends Text>(suffix: Part): FromText<Inputs, Name, Kind, string, Part> {
     return scalar('str.stripSuffix', [this.#text, suffix])
   }
 
   /** Adds the character `fill` at the start until the text is `length` long. */
-  padStart<Length extends Count>(length: Length, fill = ' '): FromText<Self, string, Length> {
+  padStart<Length extends Count>(length: Length, fill = ' '): FromText<Inputs, Name, Kind, string, Length> {
     return pad('str.padStart', this.#text, length, 'start', fill)
   }
 
   /** Adds the character `fill` at the end until the text is `length` long. */
-  padEnd<Length extends Count>(length: Length, fill = ' '): FromText<Self, string, Length> {
+  padEnd<Length extends Count>(length: Length, fill = ' '): FromText<Inputs, Name, Kind, string, Length> {
     return pad('str.padEnd', this.#text, length, 'end', fill)
   }
 
   /** Adds zeros at the start, after any sign, until the text is `length` long. */
-  zfill<Length extends Count>(length: Length): FromText<Self, string, Length> {
+  zfill<Length extends Count>(length: Length): FromText<Inputs, Name, Kind, string, Length> {
     return pad('str.zfill', this.#text, length, 'afterSign', '0')
   }
 
   /** Reads an int64 in a base from 2 to 36. Other text is an error or, with `strict: false`, null. */
   toInteger<Strict extends boolean = true>(
     options: { readonly base?: number; readonly strict?: Strict } = {},
-  ): FromText<Self, number | (false extends Strict ? null : never)> {
+  ): FromText<Inputs, Name, Kind, number | (false extends Strict ? null : never)> {
     const { base = 10, strict = true } = checkOptions('str.toInteger', options, ['base', 'strict'])
     if (checkInteger('"base" of str.toInteger', base, 2) > 36) invalid('"base" of str.toInteger', 'at most 36', base)
     return scalar('str.toInteger', [this.#text], { base, strict: checkBoolean('"strict" of str.toInteger', strict) })
@@ -259,7 +270,7 @@ export class StringNamespace<out Self extends Typed> {
   toDecimal<Strict extends boolean = true>(options: {
     readonly scale: number
     readonly strict?: Strict
-  }): FromText<Self, string | (false extends Strict ? null : never)> {
+  }): FromText<Inputs, Name, Kind, string | (false extends Strict ? null : never)> {
     const { scale, strict = true } = checkOptions('str.toDecimal', options, ['scale', 'strict'])
     return scalar('str.toDecimal', [this.#text], {
       scale: checkInteger('"scale" of str.toDecimal', scale, 0),
@@ -268,7 +279,7 @@ export class StringNamespace<out Self extends Typed> {
   }
 
   /** The first value at a JSONPath such as `$.items[0].price`, as text. Null if there is none or the text is no JSON. */
-  jsonPathMatch<Path extends Text>(path: Path): FromText<Self, string | null, Path> {
+  jsonPathMatch<Path extends Text>(path: Path): FromText<Inputs, Name, Kind, string | null, Path> {
     if (typeof path === 'string' && !parseJsonPath(path)) {
       invalid('The path of str.jsonPathMatch', 'a JSONPath without filters, such as "$.items[0].name"', path)
     }
@@ -279,7 +290,7 @@ export class StringNamespace<out Self extends Typed> {
   toDate<Strict extends boolean = true>(
     format?: string,
     options: ParseTimeOptions<Strict> = {},
-  ): FromText<Self, Parsed<Date, Strict>> {
+  ): FromText<Inputs, Name, Kind, Parsed<Date, Strict>> {
     return parseTime('str.toDate', this.#text, types.date, format, options)
   }
 
@@ -287,7 +298,7 @@ export class StringNamespace<out Self extends Typed> {
   toDatetime<Strict extends boolean = true>(
     format?: string,
     options: ParseDatetimeOptions<Strict> = {},
-  ): FromText<Self, Parsed<Date, Strict>> {
+  ): FromText<Inputs, Name, Kind, Parsed<Date, Strict>> {
     return parseTime(
       'str.toDatetime',
       this.#text,
@@ -301,7 +312,7 @@ export class StringNamespace<out Self extends Typed> {
   toTime<Strict extends boolean = true>(
     format?: string,
     options: ParseTimeOptions<Strict> = {},
-  ): FromText<Self, Parsed<string, Strict>> {
+  ): FromText<Inputs, Name, Kind, Parsed<string, Strict>> {
     return parseTime('str.toTime', this.#text, types.time, format, options)
   }
 }
