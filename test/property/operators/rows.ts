@@ -29,7 +29,11 @@ export default {
       const test = builder.scope(input).term('boolean')
       // The projection keeps DuckDB's own filter pushdown out of the reference.
       const sql = `select * exclude (_keep) from (select *, ${test.sql} as _keep from ${input.name} offset 0) where _keep`
-      return extend(input, builder, { code: `filter(${test.code})`, sql, evaluates: [test] })
+      return extend(input, builder, {
+        code: `${builder.random.chance(0.1) ? 'filterNoPushdown' : 'filter'}(${test.code})`,
+        sql,
+        evaluates: [test],
+      })
     },
   },
   slice: {
