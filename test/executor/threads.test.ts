@@ -39,3 +39,13 @@ test('workers wait for the reader, and stop when it leaves', async () => {
     break
   }
 })
+
+test('groups of a sorted key are whole, wherever the splits and batches end', async () => {
+  const keys = Array.from({ length: 500 }, (_, i) => Math.floor(i ** 0.7))
+  const stored = await lazyFrame({ key: keys }).collect({ batchSize: 37 })
+  const expected = [...new Set(keys)].map((key) => ({ key, len: keys.filter((other) => other === key).length }))
+  for (const source of [lazyFrame({ key: keys }), stored.lazy()]) {
+    const groups = source.groupBy('key').agg(len()).sort('key')
+    expect((await groups.collect({ batchSize: 2, threads: 2 })).toRows()).toEqual(expected)
+  }
+})

@@ -85,6 +85,8 @@ function aggregateGroups({ calls, input, keys, scope, partial, expectedRows }: A
   const keysOf = compileProjection(keys, input)
   let state: { grouper: Grouper; accumulators: Accumulators; rows: number } | undefined
   let passThrough = false
+  /** The next table starts at the size that the last one reached. */
+  let lastCount = 0
 
   function close(): void {
     state?.grouper.close()
@@ -95,6 +97,7 @@ function aggregateGroups({ calls, input, keys, scope, partial, expectedRows }: A
   function flush(): Iterable<Batch> {
     if (state === undefined) return NOTHING
     const { grouper, accumulators } = state
+    lastCount = grouper.count
     const keyTypes = keys.map((key) => key.type)
     const columns = [...concatBatches(keyTypes, grouper.keys).columns, ...accumulators.finish(grouper.count)]
     close()
@@ -116,7 +119,7 @@ function aggregateGroups({ calls, input, keys, scope, partial, expectedRows }: A
     push(batch, arena) {
       if (passThrough) return [groupPerRow(batch, arena)]
       state ??= {
-        grouper: new Grouper(keys.length, expectedRows),
+        grouper: new Grouper(keys.length, expectedRows, lastCount),
         accumulators: new Accumulators(calls, input),
         rows: 0,
       }

@@ -13,13 +13,20 @@ export interface Flow {
   readonly rows: number | undefined
   /** Whether one thread must see every split. */
   readonly serial: boolean
+  /** The rows that the splits were cut from, while every step works row by row, so that they can be cut anew. */
+  readonly origin?: { readonly fields: readonly Field[]; readonly batches: readonly Batch[] } | undefined
+  /** The id of a field of which no value occurs in two splits. */
+  readonly clusteredOn?: number | undefined
 }
 
 export const BATCH_READER = reader('batches', undefined)
 
+const ROW_BY_ROW: ReadonlySet<Step['operator']> = new Set(['filter', 'project', 'probeJoin'])
+
 /** Adds a step, which gives `fields`. */
 export function withStep(flow: Flow, step: Step, fields: readonly Field[] = flow.fields): Flow {
-  return { ...flow, fields, steps: [...flow.steps, step] }
+  const extended = { ...flow, fields, steps: [...flow.steps, step] }
+  return ROW_BY_ROW.has(step.operator) ? extended : { ...extended, origin: undefined, clusteredOn: undefined }
 }
 
 export const rowsIn = (batches: readonly Batch[]): number => batches.reduce((total, batch) => total + batch.length, 0)

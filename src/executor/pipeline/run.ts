@@ -73,6 +73,11 @@ export class Run {
     for (const cleanUp of this.#cleanUps.splice(0)) cleanUp()
   }
 
+  /** Lets the event loop turn if this thread has worked for a while, and notices a cancellation. */
+  async breathe(): Promise<void> {
+    if (this.#turnIsOver()) await this.#letOthersRun()
+  }
+
   isSmall(flow: Flow): boolean {
     return flow.rows !== undefined && flow.rows <= this.splitRows
   }

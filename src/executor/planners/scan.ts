@@ -61,5 +61,6 @@ export const planScan: Planner<Scan> = (node, run) => {
   const batches = table.scan(request, { ...run.options, signal: stop.signal })
   if (!Array.isArray(batches)) return flowOfStream(fields, watch(batches, stop, stats, run), run.splitRows)
   for (const batch of batches) count(stats, batch)
-  return flowOfBatches(fields, batches, run.splitRows)
+  const origin = { fields, batches: batches.filter((batch) => batch.length > 0) }
+  return { ...flowOfBatches(fields, batches, run.splitRows), origin }
 }
