@@ -1,3 +1,4 @@
+import { shared } from '../../core/allocator.js'
 import type { Batch } from '../../core/column.js'
 import { type AggregateCall, type Field, newField, type WindowCall } from '../../core/expr.js'
 import { fieldsIn } from '../../core/expr-tree.js'
@@ -11,6 +12,7 @@ import type { Chunk, PartitionRange } from '../operators/partition.js'
 import { positionsOf } from '../operators/project.js'
 import { type Flow, flowOfBatches, flowOfStream, rowsIn, withStep } from '../pipeline/flow.js'
 import type { Output } from '../pipeline/operator.js'
+import { retain } from '../pipeline/retain.js'
 import type { Planner, Run } from '../pipeline/run.js'
 import { asPartial, reader, step } from '../pipeline/steps.js'
 import type { WindowSpec } from '../window/evaluate.js'
@@ -82,6 +84,13 @@ function commonReach(functions: readonly (WindowFunction | undefined)[]): Reach 
   const reaches = functions.flatMap((fn) => fn?.reach ?? [])
   const furthest = (side: keyof Reach) => reaches.reduce((most, reach) => Math.max(most, reach[side]), 0)
   return reaches.length === functions.length ? { before: furthest('before'), after: furthest('after') } : undefined
+}
+
+/** All the rows as one split. Many rows move to shared memory bit by bit first, so that the event loop can turn. */
+async function asOneSplit(flow: Flow, run: Run): Promise<Flow> {
+  const batches: Batch[] = []
+  for await (const batch of run.stream(flow)) batches.push(run.isSmall(flow) ? batch : retain(batch, shared))
+  return flowOfBatches(flow.fields, batches, Infinity)
 }
 
 /** Where the rows of each chunk start among those that are read for a range of partitions. */
@@ -163,12 +172,11 @@ export const planWindow: Planner<Window> = async (node, run, wanted = fieldsOf(n
     return batches.map((batch) => pickColumns(batch, positions))
   }
   const rows = rowsIn(batches)
-  const flowOf = (splitRows: number) => projected(flowOfBatches(read, only(read), splitRows), list.columns)
+  const inputs = projected(flowOfBatches(read, only(read), run.splitRows), list.columns)
   const isPlain = node.partitionBy.length === 0 && node.orderBy.length === 0
   const reach = isPlain && rows > run.splitRows && commonReach(functions)
   let results: Flow
   if (reach) {
-    const inputs = flowOf(run.splitRows)
     const splits = stretchesOf(await run.collect(inputs), reach, run.splitRows)
     results = withStep({ ...inputs, splits, steps: [] }, step('windowOfStretch', spec, node))
   } else if (
@@ -176,7 +184,7 @@ export const planWindow: Planner<Window> = async (node, run, wanted = fieldsOf(n
     node.partitionBy.length === 0 ||
     isOnePass(node, spec, input.fields, batches[0]!)
   ) {
-    results = withStep(flowOf(Infinity), step('window', spec, node))
-  } else results = await byPartition(flowOf(run.splitRows), spec, node, run)
+    results = withStep(await asOneSplit(inputs, run), step('window', spec, node))
+  } else results = await byPartition(inputs, spec, node, run)
   return flowOfStream([...kept, ...resultsOf(spec)], beside(only(kept), run.stream(results)), run.splitRows, rows)
 }
