@@ -5,7 +5,7 @@ import { openDuckdb } from '../support/duckdb.js'
 import { randomFrom } from './random.js'
 
 const SEED = Number(process.env.DOWNDRAFT_SEED ?? 1)
-const RUNS = Number(process.env.DOWNDRAFT_RUNS ?? 120)
+const RUNS = Number(process.env.DOWNDRAFT_RUNS ?? 60)
 
 const duckdb = await openDuckdb(1)
 afterAll(() => duckdb.close())

@@ -122,12 +122,14 @@ test('more joins than can be searched in full give the same rows', async () => {
   expect(await sortedRows(query)).toEqual(await sortedRows(query, { optimize: false }))
 })
 
+const names = lazyFrame({ nId: ints(4000, (i) => i), nText: Array.from({ length: 4000 }, (_, i) => `name ${i % 9}`) })
+
 test.each([
-  ['a unique key stands for the other keys of its table', ['oBuyer', 'oId', 'sItem'], 'by oId, sItem'],
-  ['a key that repeats stands for no other', ['sOrder', 'sItem'], 'by sOrder, sItem'],
+  ['a unique key stands for the other keys of its table', ['nText', 'nId', 'sItem'], 'by nId, sItem'],
+  ['a key that repeats stands for no other', ['sOrder', 'sCode'], 'by sOrder, sCode'],
 ])('%s', async (_, keys, text) => {
   const query = sales
-    .join(orders.head(4000), on('sOrder', 'oId', 'full'))
+    .join(names, on('sOrder', 'nId', 'full'))
     .groupBy(...keys)
     .agg(len())
   expect(await query.explain()).toContain(text)

@@ -88,6 +88,7 @@ export class Estimator {
       case 'empty':
         return 0
       case 'filter':
+      case 'localFilter':
         return rows * this.selectivity(conjunctsOf(node.predicate))
       case 'concat':
         return inputs.reduce((total, input) => total + input, 0)
@@ -95,6 +96,11 @@ export class Estimator {
       case 'shared':
         this.#define(node.columns)
         return rows
+      case 'unpivot':
+        this.#define(node.keys)
+        return rows * node.columns.length
+      case 'pivot':
+      case 'reduce':
       case 'aggregate': {
         this.#define(node.keys)
         const groupsOf = ({ expr }: Assignment) => this.domain(expr, node.input).distinct ?? Math.max(rows / 10, 1)

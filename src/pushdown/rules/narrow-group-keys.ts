@@ -39,7 +39,8 @@ function narrowed(node: Aggregate, origins: ReadonlyMap<number, Origin>): Plan {
     }
   }
   const isNeeded = (key: Assignment) => (identifying.get(originOf(key)?.scan) ?? key) === key
-  if (node.keys.every(isNeeded)) return node
+  // Keys of a fixed width are hashed faster than they are carried.
+  if (node.keys.every((key) => isNeeded(key) || key.expr.type.kind !== 'string')) return node
   const carried = node.keys
     .filter((key) => !isNeeded(key))
     .map(({ field, expr }): AggregateCall => ({ field, fn: 'first', args: [expr], options: undefined }))

@@ -47,7 +47,7 @@ export const orderJoins: Rule = {
 }
 
 /** The smaller side, unless its keys would spare the other side more grouping than the difference. */
-function buildSide(join: Join, left: number, right: number, estimator: Estimator): Join['build'] {
+function buildSide(join: Omit<Join, 'build'>, left: number, right: number, estimator: Estimator): Join['build'] {
   const weight = (side: Join['build'], rows: number, otherRows: number) => {
     if (!JOIN_SIDES[join.how][side === 'left' ? LEFT : RIGHT].onlyMatches) return rows
     return rows + Math.max(0, ...join.keys.map((key) => estimator.sparedByKeys(join[side], key[side], otherRows)))
