@@ -20,6 +20,8 @@ export class Picker implements Keeper {
   #count = 0
   /** For each group, one more than its best row in the batch at hand. Between batches it is 0, or -1 once settled. */
   #best = new Int32Array(0)
+  /** The groups that have their first value, and need no further look. */
+  #settled = 0
   bytes = 0
 
   constructor(fn: PickName, type: DataType) {
@@ -34,6 +36,7 @@ export class Picker implements Keeper {
       this.bytes += best.byteLength - this.#best.byteLength
       this.#best = best
     }
+    if (this.#fn === 'first' && this.#settled === groupCount) return
     this.#keepBest(values!, groups)
     if (this.#count > groupCount * 2 + SPARE_CANDIDATES) this.#compact()
   }
@@ -61,6 +64,7 @@ export class Picker implements Keeper {
     this.#values.push(take(values, winners))
     this.#groups.push(touched.slice(0, count))
     this.#count += count
+    this.#settled += count
     this.bytes += byteSizeOf(this.#values.at(-1)!) + count * 4
   }
 
@@ -74,6 +78,7 @@ export class Picker implements Keeper {
     }
     ;[this.#values, this.#groups, this.#count, this.bytes] = [[], [], 0, this.#best.byteLength]
     this.#best.fill(0)
+    this.#settled = 0
     this.#keepBest(values, groups)
   }
 
