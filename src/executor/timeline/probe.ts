@@ -25,14 +25,18 @@ const STRATEGIES = { backward: stepBack, forward: stepForward, nearest: stepToNe
 export function probeAsof(options: TimelineProbe & Pick<AsofJoin, 'strategy' | 'tolerance'>): Operator {
   const { timeline, output, payload, strategy, tolerance } = options
   const { locate, close } = locator(timeline, options)
+  function matchesOf(located: Located): Int32Array {
+    if (strategy === 'backward' && tolerance === undefined) return located.rowsBefore
+    STRATEGIES[strategy](timeline, located)
+    if (tolerance !== undefined) dropDistant(timeline, located, tolerance)
+    placesToRows(located.places, timeline.rows)
+    return located.places
+  }
   return {
     close,
     push(batch, arena) {
       const located = locate(batch, arena)
-      STRATEGIES[strategy](timeline, located)
-      if (tolerance !== undefined) dropDistant(timeline, located, tolerance)
-      placesToRows(located.places, timeline.rows)
-      return [beside(pickColumns(batch, output), payload, located.places, arena)]
+      return [beside(pickColumns(batch, output), payload, matchesOf(located), arena)]
     },
   }
 }

@@ -5,7 +5,7 @@ import { types } from '../../core/types.js'
 import { bucketRows } from '../buckets.js'
 import { dropNulls, indexKeys, KeyFinder, type KeyIndex } from '../hash/grouper.js'
 import { allValid } from '../join/build.js'
-import { pickColumns } from '../morsel.js'
+import { batchOf, forEachMorsel, pickColumns } from '../morsel.js'
 import { NOTHING, type Operator, type OperatorContext } from '../pipeline/operator.js'
 import { RowBuffer } from '../pipeline/row-buffer.js'
 import type { Arena } from '../scratch.js'
@@ -66,16 +66,22 @@ function timelineOf(batch: Batch, { keys, point, ties, end }: TimelineOptions, m
   const starts = bounds.subarray(0, count + 1)
 
   const column = batch.columns[point]!
-  const unordered = pointsOf(column, heap)
-  const points = newPoints(starts[count]!, memory)
-  gather(unordered, rows, points)
+  const points = newPoints(batch.length, memory)
+  const next = starts.slice()
+  forEachMorsel(batchOf([column]), ({ columns }, start, arena) => {
+    scatter(pointsOf(columns[0]!, arena), buckets.subarray(start), next, points)
+  })
   if (!isAscending(points, starts)) {
     rows.set(sortRows([ascending(fixedColumn(types.int32, buckets)), ascending(column)], batch.length))
-    gather(unordered, rows, points)
+    gather(pointsOf(column, heap), rows, points)
   }
   if (ties !== 'all') dropTies(points, rows, starts, ties === 'last')
   const reach = end === undefined ? undefined : reachOf(batch.columns[end]!, rows, memory)
   return { index, starts, rows, points, reach }
+}
+
+function scatter(from: Points, buckets: Int32Array, next: Int32Array, to: Points): void {
+  for (let row = 0; row < from.coarse.length; row++) copyPoint(from, row, to, next[buckets[row]!]!++)
 }
 
 function gather(from: Points, rows: Int32Array, to: Points): void {
@@ -109,6 +115,8 @@ export interface Located {
   readonly keys: Int32Array
   /** For each row with a key, the first place after its point. */
   readonly places: Int32Array
+  /** The right row at the place before that, or -1. */
+  readonly rowsBefore: Int32Array
 }
 
 /** Each search starts where the last one for its key ended, so rows in time order take constant time each. */
@@ -117,12 +125,13 @@ export function locator(
   { keys, point }: Coordinates,
 ): { locate: (batch: Batch, memory: Arena) => Located; close: () => void } {
   const finder = timeline.index && new KeyFinder(timeline.index)
-  const cursors = timeline.starts.slice()
+  const cursors = newCursors(timeline)
   const locate = (batch: Batch, memory: Arena) => {
     const located = {
       points: pointsOf(batch.columns[point]!, memory),
       keys: finder?.find(pickColumns(batch, keys), memory) ?? memory.allocate(Int32Array, batch.length).fill(0),
       places: memory.allocate(Int32Array, batch.length),
+      rowsBefore: memory.allocate(Int32Array, batch.length),
     }
     dropNulls(allValid(pickColumns(batch, [...keys, point])), located.keys, memory)
     seekAll(timeline, cursors, located)
@@ -131,22 +140,56 @@ export function locator(
   return { locate, close: () => finder?.close() }
 }
 
-function seekAll({ starts, points: line }: Timeline, cursors: Int32Array, { points, keys, places }: Located): void {
+/** What the last search for each key found, packed so closely that most rows need not touch the timeline. */
+interface Cursors {
+  /** For each key, the coarse points on both sides of its place. NaN until its first search. */
+  readonly bounds: Float64Array
+  /** For each key, its place and the row before that. */
+  readonly found: Int32Array
+}
+
+function newCursors({ starts }: Timeline): Cursors {
+  const found = new Int32Array(starts.length * 2)
+  for (let key = 0; key < starts.length; key++) found[key * 2] = starts[key]!
+  return { bounds: new Float64Array(starts.length * 2).fill(Number.NaN), found }
+}
+
+function seekAll(timeline: Timeline, cursors: Cursors, { points, keys, places, rowsBefore }: Located): void {
+  const { bounds, found } = cursors
+  const { coarse } = points
   for (let row = 0; row < keys.length; row++) {
     const key = keys[row]!
-    if (key < 0) continue
-    const first = starts[key]!
-    const end = starts[key + 1]!
-    let place = cursors[key]!
-    if (place < end && atOrBefore(line, place, points, row)) {
-      place++
-      if (place < end && atOrBefore(line, place, points, row)) place = gallop(line, place + 1, end, points, row)
-    } else if (place > first && !atOrBefore(line, place - 1, points, row)) {
-      place = bisect(line, first, place - 1, points, row)
+    if (key < 0) {
+      rowsBefore[row] = -1
+      continue
     }
-    cursors[key] = place
-    places[row] = place
+    const point = coarse[row]!
+    if (!(point > bounds[key * 2]! && point < bounds[key * 2 + 1]!)) seek(timeline, cursors, key, points, row)
+    places[row] = found[key * 2]!
+    rowsBefore[row] = found[key * 2 + 1]!
   }
+}
+
+function seek(
+  { starts, rows, points: line }: Timeline,
+  { bounds, found }: Cursors,
+  key: number,
+  points: Points,
+  row: number,
+): void {
+  const first = starts[key]!
+  const end = starts[key + 1]!
+  let place = found[key * 2]!
+  if (place < end && atOrBefore(line, place, points, row)) {
+    place++
+    if (place < end && atOrBefore(line, place, points, row)) place = gallop(line, place + 1, end, points, row)
+  } else if (place > first && !atOrBefore(line, place - 1, points, row)) {
+    place = bisect(line, first, place - 1, points, row)
+  }
+  found[key * 2] = place
+  found[key * 2 + 1] = place > first ? rows[place - 1]! : -1
+  bounds[key * 2] = place > first ? line.coarse[place - 1]! : -Infinity
+  bounds[key * 2 + 1] = place < end ? line.coarse[place]! : Infinity
 }
 
 /** As {@link bisect}, where the answer is likely to be near `low`. */
