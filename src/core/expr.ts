@@ -1,4 +1,3 @@
-import type { Duration } from './duration.js'
 import type { TemporalFunctions } from './functions/temporal-functions.js'
 import type { Scalar } from './scalar.js'
 import type { StringFunctions } from './string-functions.js'

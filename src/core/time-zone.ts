@@ -52,6 +52,7 @@ export class TimeZone {
 
   /** The instant of a reading, or NaN where clocks show it twice or never. */
   onlyInstantOf(wall: number): number {
+    if (this.fixedOffset !== undefined) return wall - this.fixedOffset
     const offset = this.offsetAt(wall - SECONDS_PER_DAY)
     if (offset === this.offsetAt(wall + SECONDS_PER_DAY)) return wall - offset
     const instants = this.instantsOf(wall)

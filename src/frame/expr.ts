@@ -43,7 +43,7 @@ export class Expr<
   }
 
   /** The functions of dates, times and durations. */
-  get dt(): DateTimeMethods<this> {
+  get dt(): DateTimeMethods<Typed<Inputs, Name, Kind>> {
     return new DateTimeMethods(this)
   }
 

@@ -1,11 +1,15 @@
 import { NANOSECONDS_PER_DAY, parseDuration } from '../../core/duration.js'
 import { parsePeriod } from '../../core/period.js'
 import { checkChoice, checkOptions, checkString } from '../arguments.js'
-import { scalar } from '../expr.js'
-import type { Applied, Typed } from '../types/exprs.js'
-import type { ValueKind } from '../types/kinds.js'
+import { type Expr, scalar } from '../expr.js'
+import type { Typed } from '../types/exprs.js'
+import type { CallKind, ValueKind } from '../types/kinds.js'
 
-type Becoming<Self extends Typed, Value> = Applied<Self, 'become', Typed<never, string, ValueKind<Value>>>
+type Becoming<Self extends Typed, Value> = Expr<
+  Self['~facts']['inputs'],
+  Self['~facts']['name'],
+  CallKind<'become', Self['~facts']['kind'], ValueKind<Value>>
+>
 
 const UNITS = {
   d: { nanoseconds: NANOSECONDS_PER_DAY },
@@ -31,7 +35,7 @@ export interface ReplaceTimeZoneOptions {
 type NullIfAsked<Options> = 'null' extends Options[keyof Options] ? null : never
 
 /** The functions of dates, datetimes, times and durations. A datetime with a zone is read on that zone's clocks. */
-export class DateTimeMethods<Self extends Typed> {
+export class DateTimeMethods<out Self extends Typed> {
   readonly #self: Self
 
   /** @internal */

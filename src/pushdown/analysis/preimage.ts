@@ -100,7 +100,8 @@ const isCalendarKey = (expr: Call): boolean => expr.fn !== 'cast' || expr.type.k
 
 /** Each comparison is null where the subject is, also where no value or every value passes. */
 function toTest({ subject, leastPasses, edges }: Passing): Expr {
-  const compare = (fn: 'gte' | 'lt', bound: bigint) => call(fn, [subject, literal(bound, subject.type)], types.boolean)
+  const compare = (fn: 'gte' | 'lt', bound: bigint): Expr =>
+    call(fn, [subject, literal(bound, subject.type)], types.boolean)
   if (edges.length === 0) return compare(leastPasses ? 'gte' : 'lt', integerRange(subject.type)![0])
   const bounds = edges.map((edge, i) => compare((i % 2 === 0) === leastPasses ? 'lt' : 'gte', edge))
   const ranges = leastPasses ? [bounds.shift()!] : []

@@ -1,4 +1,3 @@
-import time from './time.js'
 import type { FunctionEntry } from '../term.js'
 import arithmetic from './arithmetic.js'
 import cast from './cast.js'
@@ -7,6 +6,7 @@ import logic from './logic.js'
 import maths from './maths.js'
 import nested from './nested.js'
 import strings from './strings.js'
+import time from './time.js'
 import user from './user.js'
 
 export const functions: readonly FunctionEntry[] = [
@@ -17,4 +17,6 @@ export const functions: readonly FunctionEntry[] = [
   strings,
   maths,
   nested,
-  user, time].flatMap(Object.values)
+  user,
+  time,
+].flatMap(Object.values)

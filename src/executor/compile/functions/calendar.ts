@@ -3,9 +3,10 @@ import type { DatePart, TimePart } from '../../../core/functions/temporal-functi
 import { gridOf, type Period, ticksInDay } from '../../../core/period.js'
 import { integerRange } from '../../../core/types.js'
 import type { Lowerings } from '../lowering.js'
-import { civilOf, firstDayOf, Wholes } from '../simd/calendar.js'
+import { civilOf, divideTicks, firstDayOf, Wholes } from '../simd/calendar.js'
 import * as integers from '../simd/integers.js'
-import type { Step } from '../simd/step.js'
+import { assumeNone } from '../simd/masks.js'
+import { i32, type Step } from '../simd/step.js'
 import { fitIntegers, type Value } from '../simd/values.js'
 import { timesConstant } from './arithmetic.js'
 
@@ -38,26 +39,32 @@ const TIME_PARTS: Record<TimePart, readonly [unit: number, cycle: bigint]> = {
   nanosecond: [1, 1_000_000_000n],
 }
 
-const divideBy = (step: Step, value: integers.Integers, divisor: bigint): integers.Division =>
-  integers.floorDivide(step, value, integers.constant(step, divisor))
-
 function daysOf(step: Step, value: Value): Wholes {
-  return Wholes.of(step, value.type.kind === 'date' ? value : divideBy(step, value, ticksInDay(value.type)).quotient)
+  return Wholes.of(step, value.type.kind === 'date' ? value : divideTicks(step, value, ticksInDay(value.type)).quotient)
 }
 
-/** No day's ticks are beyond 128 bits, and one that is beyond 64 is caught where the result is fitted. */
-const ticksOfDays = (step: Step, days: Wholes, { type }: Value): integers.Integers =>
-  timesConstant(step, days.toIntegers(ANY_DAYS), ticksInDay(type))
+/** Days and the odd factor of a day's ticks both fit 32 bits, for which multiplication is fast. */
+function ticksOfDays(step: Step, days: Wholes, { type }: Value): integers.Integers {
+  const ticks = ticksInDay(type)
+  const twos = ticks & -ticks
+  const product = timesConstant(step, days.toIntegers(ANY_DAYS), ticks / twos)
+  if (step.tier === 'full' || twos === 1n) return timesConstant(step, product, twos)
+  const range: integers.Range = [integers.INT64[0] / twos, integers.INT64[1] / twos]
+  assumeNone(step, integers.outside(step, product, range))
+  return { vectors: step.map('i64x2.shl', product.vectors, i32(Math.log2(Number(twos)))), range: integers.INT64 }
+}
 
 function truncate(step: Step, value: Value, period: Period): integers.Integers {
   if (period.unit === 'month') {
-    const { months } = civilOf(daysOf(step, value))
-    const first = period.count === 1n ? months : months.minus(months.modulo(Number(period.count)))
-    return ticksOfDays(step, firstDayOf(first), value)
+    const days = daysOf(step, value)
+    const { months, day } = civilOf(days)
+    const first =
+      period.count === 1n ? days.minus(day).plus(1) : firstDayOf(months.minus(months.modulo(Number(period.count))))
+    return ticksOfDays(step, first, value)
   }
   const { size, origin } = gridOf(period, value.type)
   const fromOrigin = origin === 0n ? value : integers.subtract(step, value, integers.constant(step, origin))
-  return integers.subtract(step, value, divideBy(step, fromOrigin, size).remainder)
+  return integers.subtract(step, value, divideTicks(step, { ...fromOrigin, type: value.type }, size).remainder)
 }
 
 function addMonths(step: Step, value: Value, count: number): integers.Integers {
@@ -79,7 +86,7 @@ export const calendar: Lowerings<'datePart' | 'timePart' | 'truncate' | 'addMont
     kernel(step, value) {
       const [unit, cycle] = TIME_PARTS[options.part]
       const tick = NANOSECONDS_PER_DAY / ticksInDay(value.type)
-      const ticks = Wholes.of(step, divideBy(step, value, cycle / tick).remainder)
+      const ticks = Wholes.of(step, divideTicks(step, value, cycle / tick).remainder)
       return fitIntegers(step, ticks.times(Number(tick)).over(unit).toIntegers(integerRange(type)!), type)
     },
   }),

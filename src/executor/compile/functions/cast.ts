@@ -12,6 +12,7 @@ import { type DataType, formatType, isFloat, isTemporal, type ListType, sameType
 import { Graph } from '../graph.js'
 import type { ColumnLowering, Lowering, Lowerings } from '../lowering.js'
 import { Program } from '../program.js'
+import { divideTicks } from '../simd/calendar.js'
 import * as floats from '../simd/floats.js'
 import * as integers from '../simd/integers.js'
 import { NONE, not } from '../simd/masks.js'
@@ -26,11 +27,10 @@ import { mapScalars } from './rows.js'
 /** A moment falls in the earlier tick, and a length of time is cut towards zero. */
 function convertTicks(step: Step, value: Value, to: DataType): integers.Integers {
   const [source, target] = [ticksInDay(value.type), ticksInDay(to)]
-  const ticks =
-    to.kind === 'time' ? integers.floorDivide(step, value, integers.constant(step, source)).remainder : value
+  const ticks = to.kind === 'time' ? divideTicks(step, value, source).remainder : value
   if (target >= source) return timesConstant(step, ticks, target / source)
-  const divide = to.kind === 'duration' ? integers.divide : integers.floorDivide
-  return divide(step, ticks, integers.constant(step, source / target)).quotient
+  if (to.kind !== 'duration') return divideTicks(step, value, source / target).quotient
+  return integers.divide(step, ticks, integers.constant(step, source / target)).quotient
 }
 
 function toStoredIntegers(step: Step, value: Value, to: DataType): integers.Integers {

@@ -8,10 +8,12 @@ import { type DataType, types } from '../../../core/types.js'
 import type { ColumnLowering } from '../lowering.js'
 import { secondsAt, ticksPast, ticksPerSecond, wordsOf } from './ticks.js'
 
-const [PLUS, MINUS, ZERO] = [43, 45, 48]
+const PLUS = 43
+const MINUS = 45
+const ZERO = 48
 /** More than any number takes, with its sign. */
 const MAX_NUMBER_BYTES = 18
-const fields = new Float64Array(SLOT_COUNT)
+const fields = new Int32Array(SLOT_COUNT)
 
 function setDate(days: number, inFull: boolean): void {
   const { year, month, day } = civilFromDays(days)
@@ -93,17 +95,41 @@ function writeRare(data: Uint8Array, at: number, { kind, width, mark, texts }: F
   }
 }
 
-function writeRow(data: Uint8Array, start: number, tokens: readonly FormatToken[]): number {
+const OTHER = 255
+
+/** The slot of a number of two digits, the inverted byte of a text of one, or `OTHER`. */
+function shortcutOf({ slot, width, mark, texts }: FormatToken): number {
+  if (slot < 0) return texts[0]!.length === 1 ? ~texts[0]![0]! : OTHER
+  return width === 2 && mark === ZERO ? slot : OTHER
+}
+
+function writeToken(data: Uint8Array, at: number, token: FormatToken, utc: number): number {
+  if (token.slot < 0) return writeBytes(data, at, token.texts[0]!)
+  if (token.slot === SLOT.epoch) return writeUnpadded(data, at, utc)
+  const value = fields[token.slot]!
+  const isPlain = token.mark === ZERO || (token.kind === 'year' && value >= 0 && value <= 9999)
+  return isPlain ? writeDigits(data, at, value, token.width) : writeRare(data, at, token, value)
+}
+
+function writeRow(
+  data: Uint8Array,
+  start: number,
+  tokens: readonly FormatToken[],
+  shortcuts: Int32Array,
+  utc: number,
+): number {
+  const numbers = fields
   let at = start
-  for (let i = 0; i < tokens.length; i++) {
-    const token = tokens[i]!
-    if (token.slot < 0) {
-      at = writeBytes(data, at, token.texts[0]!)
-      continue
+  for (let i = 0; i < shortcuts.length; i++) {
+    const shortcut = shortcuts[i]!
+    if (shortcut < 0) data[at++] = ~shortcut
+    else if (shortcut === OTHER) at = writeToken(data, at, tokens[i]!, utc)
+    else {
+      const value = numbers[shortcut]!
+      const tens = (value / 10) | 0
+      data[at++] = ZERO + tens
+      data[at++] = ZERO + value - tens * 10
     }
-    const value = fields[token.slot]!
-    const isPlain = token.mark === ZERO || (token.kind === 'year' && value >= 0 && value <= 9999)
-    at = isPlain ? writeDigits(data, at, value, token.width) : writeRare(data, at, token, value)
   }
   return at
 }
@@ -116,6 +142,7 @@ function maxBytesOf({ kind, width, mark, texts }: FormatToken): number {
 /** Writes dates, times or datetimes as text, on the clocks of their zone. */
 export function formatTemporal(type: DataType, format: string): ColumnLowering['columns'] {
   const tokens = tokensOf(format)
+  const shortcuts = Int32Array.from(tokens, shortcutOf)
   const maxBytes = tokens.reduce((total, token) => total + maxBytesOf(token), 0)
   const inFull = tokens.some(({ slot }) => slot > SLOT.day && slot <= SLOT.week) || shows(tokens, SLOT.shortYear)
   const [zone, perSecond] = [timeZoneOf(zoneOf(type)), ticksPerSecond(type)]
@@ -133,10 +160,9 @@ export function formatTemporal(type: DataType, format: string): ColumnLowering['
         const days = isTime ? 0 : Math.floor(wall / SECONDS_PER_DAY)
         setDate(days, inFull)
         setClock((wall - days * SECONDS_PER_DAY) | 0)
-        fields[SLOT.epoch] = utc
         fields[SLOT.offset] = wall - utc
         fields[SLOT.nanosecond] = isDate ? 0 : ticksPast(words, row, utc, perSecond) * (1e9 / perSecond)
-        at = writeRow(data, at, tokens)
+        at = writeRow(data, at, tokens, shortcuts, utc)
       }
       offsets[row + 1] = at
     }

@@ -11,6 +11,7 @@ import type { ColumnLowering, Lowerings } from '../lowering.js'
 import { formatTemporal } from './format-temporal.js'
 import { entriesOf } from './rows.js'
 import { ticksPerSecond, writeTicks } from './ticks.js'
+import { TimeLayout } from './time-layout.js'
 import { TimeReader } from './time-reader.js'
 
 const reader = new TimeReader()
@@ -29,7 +30,7 @@ function storeFor(type: DataType, isIso: boolean): (words: Int32Array, row: numb
   const isTime = type.kind === 'time'
   return (words, row) => {
     const { seconds, offset, nanoseconds } = reader
-    const rest = nanoseconds / (1e9 / perSecond)
+    const rest = nanoseconds === 0 ? 0 : nanoseconds / (1e9 / perSecond)
     if (Number.isNaN(seconds) || !Number.isInteger(rest)) return false
     if (isTime)
       return writeTicks(words, row, seconds - Math.floor(seconds / SECONDS_PER_DAY) * SECONDS_PER_DAY, 1e9, rest)
@@ -46,6 +47,7 @@ function storeFor(type: DataType, isIso: boolean): (words: Int32Array, row: numb
 /** Reads dates, times or datetimes in a format or, without one, as a cast does. */
 export function parseTemporal(type: DataType, format: string | undefined, strict: boolean): ColumnLowering['columns'] {
   const tokens = format === undefined ? undefined : tokensOf(format)
+  const layout = tokens && TimeLayout.of(tokens)
   const store = storeFor(type, tokens === undefined)
   const [hasDate, hasTime] = [type.kind !== 'time', type.kind !== 'date']
   return ([column], { length, arena, validity, reject }) => {
@@ -63,7 +65,7 @@ export function parseTemporal(type: DataType, format: string | undefined, strict
       if (!isValid(validity, row)) continue
       const entry = indices ? indices[row]! : row
       reader.start(data, offsets[entry]!, offsets[entry + 1]!)
-      if (tokens) reader.readFormat(tokens)
+      if (tokens) reader.readFormat(tokens, layout)
       else reader.readIso(hasDate, hasTime)
       // Years with a sign and the time 24:00 are left to the general parser.
       const mayBeRare = !tokens && Number.isNaN(reader.seconds) && (!hasDate || data[offsets[entry]!]! < 48)

@@ -1,12 +1,18 @@
 import { daysFromCivil, daysInMonth, SECONDS_PER_DAY, weekdayOf } from '../../../core/calendar.js'
-import { type FormatToken, SLOT, SLOT_COUNT } from '../../../core/time-format.js'
+import { type FormatToken, SLOT, SLOT_COUNT, tokensOf } from '../../../core/time-format.js'
+import { TimeLayout } from './time-layout.js'
 
 const [SPACE, PLUS, MINUS, POINT, ZERO, COLON, LETTER_T, LETTER_Z] = [32, 43, 45, 46, 48, 58, 84, 90]
+const MAX_DIGITS = 1 << 29
 const LOWER_CASE = 32
 /** What a digit is worth at each place of a fraction, in nanoseconds. */
 const PLACES = [1e8, 1e7, 1e6, 1e5, 1e4, 1e3, 100, 10, 1]
 /** Two-digit years below this are in the 2000s. */
 const PIVOT_YEAR = 69
+
+const [ISO_DATE, ISO_WITH_T, ISO_WITH_SPACE] = ['%F', '%FT%T', '%F %T'].map(
+  (format) => TimeLayout.of(tokensOf(format))!,
+)
 
 /** Reads a date, a time or both from bytes. Whatever does not fit the form makes `seconds` NaN. */
 export class TimeReader {
@@ -32,6 +38,24 @@ export class TimeReader {
 
   /** Reads ISO 8601 with a four-digit year. */
   readIso(hasDate: boolean, hasTime: boolean): void {
+    const layout = !hasTime ? ISO_DATE! : this.#data[this.#at + 10] === SPACE ? ISO_WITH_SPACE! : ISO_WITH_T!
+    if (hasDate && this.#readLayout(layout)) {
+      if (this.#at === this.#end) return
+      if (hasTime && this.#skip(POINT)) this.nanoseconds = this.#fraction(MAX_DIGITS)
+      if (hasTime && this.#at < this.#end) this.offset = this.#offset()
+      this.#finish(this.seconds)
+    } else this.#readIsoParts(hasDate, hasTime)
+  }
+
+  #readLayout(layout: TimeLayout): boolean {
+    if (this.#end - this.#at < layout.length) return false
+    this.seconds = layout.read(this.#data, this.#at)
+    if (Number.isNaN(this.seconds)) return false
+    this.#at += layout.length
+    return true
+  }
+
+  #readIsoParts(hasDate: boolean, hasTime: boolean): void {
     let seconds = 0
     if (hasDate) {
       const year = this.#digits(4, 4)
@@ -42,13 +66,18 @@ export class TimeReader {
       const minute = this.#pairAfter(COLON)
       const hasSeconds = this.#skip(COLON)
       seconds += this.#clock(hour, minute, hasSeconds ? this.#digits(2, 2) : 0)
-      if (hasSeconds && this.#skip(POINT)) this.nanoseconds = this.#fraction(Infinity)
+      if (hasSeconds && this.#skip(POINT)) this.nanoseconds = this.#fraction(MAX_DIGITS)
       if (hasDate && this.#at < this.#end) this.offset = this.#offset()
     }
     this.#finish(seconds)
   }
 
-  readFormat(tokens: readonly FormatToken[]): void {
+  readFormat(tokens: readonly FormatToken[], layout: TimeLayout | undefined): void {
+    if (layout === undefined || this.#end - this.#at !== layout.length || !this.#readLayout(layout))
+      this.#readTokens(tokens)
+  }
+
+  #readTokens(tokens: readonly FormatToken[]): void {
     const fields = this.#fields
     let seen = 0
     for (let i = 0; i < tokens.length && this.#fits; i++) {
@@ -99,7 +128,7 @@ export class TimeReader {
       case 'offset':
         return this.#offset()
       case 'fraction':
-        if (mark === 0 || this.#skip(mark)) return this.#fraction(next?.kind === 'number' ? width || 9 : Infinity)
+        if (mark === 0 || this.#skip(mark)) return this.#fraction(next?.kind === 'number' ? width || 9 : MAX_DIGITS)
         this.#check(width === 0)
         return 0
       case 'year':
