@@ -1,11 +1,11 @@
 import type { Allocator } from '../../core/allocator.js'
-import { clearBit, countBits, getBit, newBitmap } from '../../core/bitmap.js'
+import { clearBit, countBits, isValid, newBitmap } from '../../core/bitmap.js'
 import { type FixedColumn, fixedColumn } from '../../core/column.js'
 import type { RowFrame } from '../../core/window-functions.js'
 
 interface Slide {
   readonly values: Float64Array
-  readonly validity: Uint8Array
+  readonly validity: Uint8Array | undefined
   readonly before: number
   readonly after: number
   readonly needed: number
@@ -18,7 +18,7 @@ interface Slide {
 /** Stores the sum from each row on to `end`, at the row's distance from there. */
 function sumBackward({ values, validity, toPivot }: Slide, start: number, end: number): void {
   for (let row = end - 1, sum = 0; row >= start; row--) {
-    if (getBit(validity, row)) sum += values[row]!
+    if (isValid(validity, row)) sum += values[row]!
     toPivot[end - row] = sum
   }
 }
@@ -32,14 +32,14 @@ function slideOver(slide: Slide, first: number, last: number): void {
   let end = first
   for (let row = (first - Math.min(after, last - first)) | 0; row < last; row++) {
     if (end < last) {
-      if (getBit(validity, end)) {
+      if (isValid(validity, end)) {
         fromPivot += values[end]!
         count++
       }
       end++
     }
     if (row < first) continue
-    if (row - start > before) count -= getBit(validity, start++)
+    if (row - start > before && isValid(validity, start++)) count--
     if (start > pivot) {
       sumBackward(slide, start, end)
       pivot = end
@@ -62,7 +62,7 @@ export function rowSums(
   const bounded = (rows: number) => Math.min(rows, length + 1) | 0
   const slide = {
     values: values as Float64Array,
-    validity: validity ?? newBitmap(length, true, memory),
+    validity,
     before: bounded(frame.before),
     after: bounded(frame.after),
     needed: bounded(Math.max(frame.minSamples, Number(averaged))),
