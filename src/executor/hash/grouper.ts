@@ -11,10 +11,16 @@ import type { KeyWords } from './key-words.js'
 import { WordTable, type WordTableState } from './word-table.js'
 
 const MAX_DIRECT_SLOTS = 1 << 26
+/** Clearing this many takes less time than hashing a few morsels. */
+const CHEAP_DIRECT_SLOTS = 1 << 19
 
 /** A table indexed by the key itself beats hashing, unless most of it would stay empty. */
-function newTable(packing: Packing, keys: readonly KeyWords[], expectedKeys: number, maxDirect: number): WordTable {
-  if (packing.domain <= Math.min(Math.max(maxDirect, 1024), MAX_DIRECT_SLOTS)) return WordTable.direct(packing.domain)
+function fitsDirect({ domain }: Packing, keys: number, lookups: number): boolean {
+  return domain <= Math.min(Math.max(keys * 8, Math.min(lookups * 2, CHEAP_DIRECT_SLOTS), 1024), MAX_DIRECT_SLOTS)
+}
+
+function newTable(packing: Packing, keys: readonly KeyWords[], expectedKeys: number, direct: boolean): WordTable {
+  if (direct) return WordTable.direct(packing.domain)
   const words = packing.raw.reduce((total, { key }) => total + keys[key]!.width, packing.packed.length)
   return WordTable.hashed(words, expectedKeys)
 }
@@ -24,16 +30,16 @@ export class Grouper {
   /** The distinct keys, in the order of their numbers. */
   readonly keys: Batch[] = []
   readonly #coders: KeyCoder[]
-  readonly #maxDirect: number
+  readonly #expectedRows: number
   readonly #expectedKeys: number
   #ranges: KeyRange[]
-  #index: { packing: Packing; table: WordTable } | undefined
+  #index: { packing: Packing; table: WordTable; direct: boolean } | undefined
   #keyBytes = 0
 
   constructor(keyCount: number, expectedRows: number, expectedKeys = 0) {
     this.#coders = Array.from({ length: keyCount }, () => new KeyCoder(heap))
     this.#ranges = this.#coders.map(() => NO_RANGE)
-    this.#maxDirect = Math.min(expectedRows * 2, 1 << 23)
+    this.#expectedRows = expectedRows
     this.#expectedKeys = expectedKeys
   }
 
@@ -55,6 +61,8 @@ export class Grouper {
       const packing = planPacking(this.#ranges)
       packed = packKeys(packing, encoded, keys.length, arena)
       this.#reindex(packing, encoded)
+    } else if (!this.#index!.direct && fitsDirect(this.#index!.packing, this.count, 0)) {
+      this.#reindex(this.#index!.packing, encoded)
     }
     const { groups, firstRows } = this.#index!.table.insert(packed, arena)
     if (firstRows.length > 0) {
@@ -78,8 +86,10 @@ export class Grouper {
   /** Adding the known keys again, in order, gives them their old numbers. */
   #reindex(packing: Packing, sample: readonly KeyWords[]): void {
     this.close()
-    const table = newTable(packing, sample, Math.max(this.count, this.#expectedKeys), this.#maxDirect)
-    this.#index = { packing, table }
+    const keys = Math.max(this.count, this.#expectedKeys)
+    const direct = fitsDirect(packing, keys, this.#expectedRows)
+    const table = newTable(packing, sample, keys, direct)
+    this.#index = { packing, table, direct }
     for (const known of this.keys) {
       forEachMorsel(known, (keys, _, arena) => {
         table.insert(packKeys(packing, this.#encode(keys, arena), keys.length, arena), arena)
@@ -125,8 +135,7 @@ function numberKeys<Result>(
     ranges = ranges.map((range, i) => widenRange(range, part[i]!, rows, false, arena))
   })
   const packing = planPacking(ranges)
-  const maxDirect = Math.max(keys.length * 8, Math.min(probes / 4, 1 << 23))
-  const table = newTable(packing, encoded, probes > 0 ? keys.length : 0, maxDirect)
+  const table = newTable(packing, encoded, probes > 0 ? keys.length : 0, fitsDirect(packing, keys.length, probes))
   try {
     const groups = new Int32Array(keys.length)
     eachPart((part, start, rows, arena) => {

@@ -1,4 +1,5 @@
 import type { Allocator } from '../../core/allocator.js'
+import { viewAs } from '../../core/column.js'
 import { eachRow, increase, item, load, routines, store } from '../routine.js'
 import { Arena } from '../scratch.js'
 import type { PackedKeys } from './key-packing.js'
@@ -113,9 +114,9 @@ export class WordTable {
   #home = new Arena()
   #slots: Int32Array
 
-  private constructor(stride: number, length: number) {
+  private constructor(stride: number, length: number, slots?: Int32Array) {
     this.#stride = stride
-    this.#slots = this.#allocate(length)
+    this.#slots = this.#allocate(length, slots)
   }
 
   static direct(domain: number): WordTable {
@@ -127,8 +128,7 @@ export class WordTable {
   }
 
   static from({ stride, slots, count }: WordTableState): WordTable {
-    const table = new WordTable(stride, slots.length)
-    table.#home.copyInto(table.#slots, slots)
+    const table = new WordTable(stride, slots.length, slots)
     table.count = count
     return table
   }
@@ -170,11 +170,14 @@ export class WordTable {
     this.#home.release()
   }
 
-  #allocate(length: number): Int32Array {
-    return this.#home
+  #allocate(length: number, from?: Int32Array): Int32Array {
+    const slots = this.#home
       .allocate(Int32Array, length + 4)
-      .fill(0)
+      .fill(0, 0, 4)
       .subarray(4)
+    if (from === undefined) viewAs(Uint8Array, slots).fill(0)
+    else this.#home.copyInto(slots, from)
+    return slots
   }
 
   #walk({ rows, words }: PackedKeys, groups: Int32Array, firstRows: Int32Array | undefined, arena: Arena): number {

@@ -118,8 +118,8 @@ export function selector(predicate: Expr, keys: readonly KeyTest[], input: reado
   }
 
   let tests = predicate === TRUE ? [] : [testOf([predicate])]
-  // A small input has one morsel, and so no trial.
-  let untilTrial = 1
+  // A small input has one morsel and no keys, and so no trial.
+  let untilTrial = keys.length > 0 ? 0 : 1
   return (batch, arena) => {
     if (untilTrial-- === 0) {
       groups ??= groupsOf(predicate)

@@ -78,15 +78,15 @@ function acrossKeys(join: Join, { side, condition }: Crossed): Condition[] {
 /** Fewer rows than this are joined faster than a filter of keys is made. */
 const MIN_ROWS_TO_FILTER = 50_000
 
-/** What the table does not take is tested right after it, unless the join comes next anyway. */
+/** What the table does not take is tested right after it, against a bitmap that is far smaller than the join's table. */
 function offer(scan: Scan, requests: readonly Condition[], taken: Set<number>): Plan {
   const filters = [...scan.filters]
   const local: Expr[] = []
-  for (const { expr, canFail, reads, origin } of requests) {
+  for (const { expr, canFail, reads } of requests) {
     if (canFail || reads.length === 0 || !isCall(expr, 'joinKeys')) continue
     const { match } = scan.table.grade(expr)
     if (match !== 'unsupported' && scan.limit === undefined) filters.push({ expr, match })
-    else if (inputsOf(origin).includes(scan) || (scan.table.estimatedRows ?? 0) < MIN_ROWS_TO_FILTER) continue
+    else if ((scan.table.estimatedRows ?? 0) < MIN_ROWS_TO_FILTER) continue
     else local.push(expr)
     taken.add(expr.options.slot)
   }
