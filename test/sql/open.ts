@@ -1,0 +1,24 @@
+import { readdirSync } from 'node:fs'
+import { closeConnections } from 'downdraft'
+import { afterAll } from 'vitest'
+import { testNeeding } from '../support/lease.js'
+import type { Engine } from './engine.js'
+
+const ALL = readdirSync(new URL('engines', import.meta.url)).map((file) => file.replace(/\.ts$/, ''))
+
+/** The engines that this run covers. */
+export const ENGINE_NAMES = process.env.DOWNDRAFT_ENGINES?.split(',') ?? ALL
+
+/** Opens a database on each engine. Await it at the top of the file. Where one is missing, its `test` skips. */
+export async function openEngines(names: readonly string[] = ALL) {
+  const opened = await Promise.all(
+    ENGINE_NAMES.filter((name) => names.includes(name)).map(async (name) => {
+      const engine: Engine = (await import(`./engines/${name}.ts`)).default
+      const db = await engine.open()
+      return { name, db: db!, test: testNeeding(db !== undefined, engine.howToGetIt) }
+    }),
+  )
+  // Hooks run last first, so the connections close before the databases are dropped.
+  afterAll(closeConnections)
+  return opened
+}
