@@ -2,12 +2,13 @@
 import { once } from 'node:events'
 import { type AddressInfo, createServer, type Socket } from 'node:net'
 import type { TestProject } from 'vitest/node'
+import { startClickhouse } from './clickhouse.js'
 import { startMysql } from './mysql.js'
 import { startPostgres } from './postgres.js'
 import type { Server } from './server.js'
 
 /** A starter resolves to `undefined` where its server cannot be had. */
-const starters = { mysql: startMysql, postgres: startPostgres } satisfies Record<
+const starters = { clickhouse: startClickhouse, mysql: startMysql, postgres: startPostgres } satisfies Record<
   string,
   () => Promise<Server | undefined>
 >
