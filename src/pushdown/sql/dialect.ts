@@ -1,7 +1,8 @@
-import type { QueryCompiler, RawBuilder } from 'kysely'
+import { type QueryCompiler, type RawBuilder, sql } from 'kysely'
 import type { Call, FunctionName } from '../../core/expr.js'
 import type { Scalar } from '../../core/scalar.js'
 import type { DataType, NamedType } from '../../core/types.js'
+import type { Clauses } from './clauses.js'
 import type { Lexicon } from './user-sql.js'
 
 export type Sql = RawBuilder<unknown>
@@ -26,7 +27,17 @@ export interface SqlColumn<Traits> extends NamedType {
   readonly selection?: Sql | undefined
   /** The SQL that has the meaning of the values that are read. */
   readonly value: Sql | Refusal
+  /** Set only where it is certain, as for a NOT NULL column of a base table. */
+  readonly notNull?: boolean | undefined
+  /** Set by the translator, where the column goes by another name in a statement. Read it with {@link storedOf}. */
+  readonly reference?: Sql | undefined
 }
+
+/**
+ * The column as it is stored. Forms must use this and never its name, which joins and subqueries change. Only
+ * `selection` and `value` name it, as `sql.id(name)`, and the translator replaces that identifier.
+ */
+export const storedOf = (column: SqlColumn<unknown>): Sql => column.reference ?? sql.id(column.name)
 
 /** A translated argument. */
 export interface Operand<Traits> {
@@ -65,7 +76,7 @@ export interface Domain {
 }
 
 /** A SQL engine, as a table of forms. A call without an entry runs locally. */
-export interface Dialect<Traits> {
+export interface Dialect<Traits> extends Clauses<Traits> {
   readonly name: string
   readonly lexicon: Lexicon
   readonly forms: Forms<Traits>

@@ -10,9 +10,13 @@ export type SqlInput = { readonly table: string } | { readonly sql: string; read
 /** Something that can follow FROM. */
 export interface Relation {
   readonly sql: Sql
-  /** The user's own parameters, which come before the library's. */
+  /** The user's own numbered parameters, which come before the library's. Positional ones are bound within `sql`. */
   readonly params: readonly unknown[]
   readonly ordered: boolean
+  /** Set for a table, where it is the name without an alias. */
+  readonly table?: Sql | undefined
+  /** Set for the user's SQL: its text, for a statement in which `taken` numbered parameters precede its own. */
+  readonly query?: ((taken: number) => Sql) | undefined
 }
 
 export interface CompiledSql {
@@ -21,8 +25,11 @@ export interface CompiledSql {
 }
 
 export function relationOf<Traits>(input: SqlInput, dialect: Dialect<Traits>): Relation {
-  if ('table' in input) return { sql: sql.id(...input.table.split('.')), params: [], ordered: false }
-  const { text, ordered, placeholders } = inspectSql(input.sql, dialect.lexicon)
+  if ('table' in input) {
+    const table = sql.id(...input.table.split('.'))
+    return { sql: table, params: [], ordered: false, table }
+  }
+  const { text, ordered, placeholders, uses } = inspectSql(input.sql, dialect.lexicon)
   if (placeholders !== input.params.length) {
     fail(
       'INVALID_ARGUMENT',
@@ -31,10 +38,22 @@ export function relationOf<Traits>(input: SqlInput, dialect: Dialect<Traits>): R
   }
   // A line comment at the end would swallow the parenthesis.
   const end = text.includes('--') ? '\n' : ''
-  return { sql: sql`(${sql.raw(text + end)}) as "q"`, params: input.params, ordered }
+  const { positional } = dialect.lexicon
+  const query = (taken: number) => {
+    const parts = uses.flatMap(({ start, index }, i) => [
+      sql.raw(text.slice(uses[i - 1]?.end ?? 0, start)),
+      positional ? sql.val(input.params[index]) : sql.raw(`${text[start]}${taken + index + 1}`),
+    ])
+    return sql.join([...parts, sql.raw(text.slice(uses.at(-1)?.end ?? 0) + end)], sql``)
+  }
+  return { sql: sql`(${query(0)}) as ${sql.id('q')}`, params: positional ? [] : input.params, ordered, query }
 }
 
-export function compileSql<Traits>(statement: Sql, relation: Relation, dialect: Dialect<Traits>): CompiledSql {
+export function compileSql<Traits>(
+  statement: Sql,
+  relation: Pick<Relation, 'params'>,
+  dialect: Dialect<Traits>,
+): CompiledSql {
   const compiled = dialect.compiler(relation.params.length).compileQuery(statement.toOperationNode(), createQueryId())
   const params = [...relation.params, ...compiled.parameters]
   if (params.length > dialect.maxParameters) {
@@ -46,12 +65,12 @@ export function compileSql<Traits>(statement: Sql, relation: Relation, dialect: 
   return { sql: compiled.sql, params }
 }
 
-function where(conditions: readonly Sql[]): Sql {
+export function where(conditions: readonly Sql[]): Sql {
   return conditions.length === 0 ? sql`` : sql` where ${sql.join(conditions, sql` and `)}`
 }
 
 /** True where all are, and evaluates each only where those before it are true. */
-function inTurn(conditions: readonly Sql[]): Sql {
+export function inTurn(conditions: readonly Sql[]): Sql {
   if (conditions.length === 1) return conditions[0]!
   const exits = conditions.map((condition) => sql`when ${condition} is not true then false`)
   return sql`case ${sql.join(exits, sql` `)} else true end`
@@ -72,7 +91,8 @@ export function selectFrom<Traits>(
     selection ? sql`${selection} as ${sql.id(name)}` : sql.id(name),
   )
   let from = sql`${relation.sql}${where(safe)}`
-  if (failing.length > 0) from = sql`(select * from ${from} ${dialect.fence}) as "q"${where([inTurn(failing)])}`
+  if (failing.length > 0)
+    from = sql`(select * from ${from} ${dialect.fence}) as ${sql.id('q')}${where([inTurn(failing)])}`
   const limit = Number.isSafeInteger(scan.limit) ? sql` limit ${sql.lit(scan.limit)}` : sql``
   return sql`select ${selections.length > 0 ? sql.join(selections) : sql`1`} from ${from}${limit}`
 }

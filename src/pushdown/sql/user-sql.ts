@@ -5,6 +5,16 @@ export interface Lexicon {
   /** A sticky pattern for one token: a whole string, quoted name, word or line comment, or else any one character. */
   readonly token: RegExp
   readonly nestedComments: boolean
+  /** Whether the token `?` stands for the next parameter. Tokens such as `$1` and `?1` are always numbered ones. */
+  readonly positional?: boolean | undefined
+}
+
+/** Where the text refers to a parameter. */
+export interface Placeholder {
+  readonly start: number
+  readonly end: number
+  /** From 0. */
+  readonly index: number
 }
 
 export interface UserSql {
@@ -12,9 +22,12 @@ export interface UserSql {
   readonly text: string
   /** Whether it has a top-level ORDER BY. */
   readonly ordered: boolean
-  /** The highest numbered placeholder. */
+  /** How many parameters it takes. */
   readonly placeholders: number
+  readonly uses: readonly Placeholder[]
 }
+
+const SLICING = /^(limit|offset|all|[$?]?\d+|\?)$/
 
 function endOfComment(text: string, start: number, nested: boolean): number {
   const marks = nested ? /\/\*|\*\//g : /\*\//g
@@ -47,6 +60,7 @@ export function inspectSql(text: string, lexicon: Lexicon): UserSql {
   let outermost = Infinity
   let orderDepth = Infinity
   let placeholders = 0
+  const uses: Placeholder[] = []
   let previous = ''
   let ordersBody = false
   let bodyDepth = 0
@@ -59,18 +73,22 @@ export function inspectSql(text: string, lexicon: Lexicon): UserSql {
     } else if (token === ')') {
       if (--depth < 0) break
     } else {
-      if (!/^(limit|offset|all|\$?\d+)$/.test(token)) outermost = Math.min(outermost, depth)
-      if (depth === 0) ordersBody &&= /^(limit|offset|all|\$?\d+)$/.test(token)
+      if (!SLICING.test(token)) outermost = Math.min(outermost, depth)
+      if (depth === 0) ordersBody &&= SLICING.test(token)
       if (token === 'by' && previous === 'order') {
         orderDepth = Math.min(orderDepth, depth)
         ordersBody ||= depth === bodyDepth
       }
       if (depth === 0) bodyDepth = 0
-      if (/^\$\d/.test(token)) placeholders = Math.max(placeholders, Number(token.slice(1)))
+      if (/^[$?]\d+$/.test(token) || (token === '?' && lexicon.positional)) {
+        const index = token === '?' ? placeholders : Number(token.slice(1)) - 1
+        uses.push({ start: at, end: at + token.length, index })
+        placeholders = Math.max(placeholders, index + 1)
+      }
     }
     previous = token
   }
   if (depth !== 0) fail('INVALID_ARGUMENT', 'The parentheses or quotes of the query do not match. Check its SQL.')
   if (outermost === Infinity) fail('INVALID_ARGUMENT', 'The query is empty. Pass a SELECT or { table }.')
-  return { text: text.slice(0, end), ordered: ordersBody || orderDepth <= outermost, placeholders }
+  return { text: text.slice(0, end), ordered: ordersBody || orderDepth <= outermost, placeholders, uses }
 }
