@@ -1,3 +1,4 @@
+import type { Allocator } from '../core/allocator.js'
 import { bitmapBytes, bothValid } from '../core/bitmap.js'
 import {
   arrayTypeOf,
@@ -5,6 +6,7 @@ import {
   type BytesColumn,
   batchByteSize,
   bitsColumn,
+  byteSizeOf,
   bytesColumn,
   byteWidthOf,
   type Column,
@@ -14,12 +16,13 @@ import {
   type Values,
   withValidity,
 } from '../core/column.js'
-import { concatBatches } from '../core/concat.js'
+import { concatBatches, concatColumns } from '../core/concat.js'
 import { checkOffset } from '../core/copy-bytes.js'
 import { take, takeAllOrNull } from '../core/take.js'
+import { batchOf } from './morsel.js'
 import { everyArray } from './pipeline/retain.js'
 import { bitsFrom, eachRow, increase, item, load, routines, store } from './routine.js'
-import { type Arena, isScratch } from './scratch.js'
+import { type Arena, isScratch, withArena } from './scratch.js'
 
 const MOVES: Record<number, readonly [load: string, store: string]> = {
   1: ['i32.load8_u', 'i32.store8'],
@@ -94,7 +97,7 @@ function gatherColumn(column: Column, indices: Int32Array, arena: Arena): Column
   const { type, layout } = column
   const { length, byteOffset } = indices
   const nested = layout === 'list' || layout === 'struct'
-  const long = layout === 'bytes' && column.offsets[column.length]! - column.offsets[0]! > MAX_COPIED_BYTES
+  const long = byteSizeOf(column) > MAX_COPIED_BYTES
   if (nested || long || (length < column.length * COPY_IN_ABOVE && !everyArray(column, isScratch))) {
     return take(column, indices, arena)
   }
@@ -136,6 +139,15 @@ export function gather(batch: Batch, indices: Int32Array, arena: Arena): Batch {
     .subarray(0, length)
   arena.copyInto(padded, indices)
   return { length, columns: batch.columns.map((column) => gatherColumn(column, padded, arena)) }
+}
+
+/** `takeBatch` by way of scratch memory, a column at a time. Copying in first turns cache misses into a stream. */
+export function gatherInto(batch: Batch, indices: Int32Array, memory: Allocator): Batch {
+  const gatherOne = (column: Column) =>
+    byteSizeOf(column) > MAX_COPIED_BYTES || indices.byteLength > MAX_COPIED_BYTES
+      ? take(column, indices, memory)
+      : withArena((arena) => concatColumns(column.type, gather(batchOf([column]), indices, arena).columns, memory))
+  return { length: indices.length, columns: batch.columns.map(gatherOne) }
 }
 
 /** A batch to gather from again and again: a copy in scratch memory, where it is small. */

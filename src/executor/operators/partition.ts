@@ -1,10 +1,9 @@
 import { heap } from '../../core/allocator.js'
-import { type Batch, type Column, type FixedColumn, fixedColumn } from '../../core/column.js'
-import { concatBatches } from '../../core/concat.js'
+import { type Batch, type FixedColumn, fixedColumn } from '../../core/column.js'
 import { sliceBatch } from '../../core/slice.js'
 import { types } from '../../core/types.js'
 import { bucketRows } from '../buckets.js'
-import { gather } from '../gather.js'
+import { gatherInto } from '../gather.js'
 import { keepBits, RowHasher } from '../hash/hash-rows.js'
 import { pickColumns, SPLIT_MORSELS } from '../morsel.js'
 import { NOTHING, type Operator, type OperatorContext, type Output } from '../pipeline/operator.js'
@@ -22,18 +21,12 @@ export function partitioner(
 ): Operator {
   const buffer = new RowBuffer()
   const working = new Arena()
-  const perColumn = new Arena()
 
   function flush(): Iterable<Chunk> {
     if (buffer.rows === 0) return []
     const { length, columns } = buffer.joined()
     const { starts, rows } = bucketRows((columns.at(-1) as FixedColumn).values as Int32Array, count, working)
-    const inOrder = (column: Column) => {
-      const gathered = concatBatches([column.type], [gather({ length, columns: [column] }, rows, perColumn)], output)
-      perColumn.release()
-      return gathered.columns[0]!
-    }
-    const chunk = { length, columns: columns.slice(0, -1).map(inOrder), tag: starts.slice() }
+    const chunk = { ...gatherInto({ length, columns: columns.slice(0, -1) }, rows, output), tag: starts.slice() }
     close()
     return [chunk]
   }
@@ -41,7 +34,6 @@ export function partitioner(
   function close(): void {
     buffer.clear()
     working.release()
-    perColumn.release()
   }
 
   return {

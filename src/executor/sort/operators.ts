@@ -1,7 +1,7 @@
 import type { Allocator } from '../../core/allocator.js'
 import type { Batch } from '../../core/column.js'
 import { concatColumns } from '../../core/concat.js'
-import { takeBatch } from '../../core/take.js'
+import { gatherInto } from '../gather.js'
 import { pickColumns } from '../morsel.js'
 import type { Operator, OperatorContext } from '../pipeline/operator.js'
 import { perSplit } from '../pipeline/per-split.js'
@@ -9,7 +9,7 @@ import { isIdentity, type KeyPosition, keyColumns, sortRows } from './order.js'
 import { splitIntoRanges } from './ranges.js'
 
 const arranged = (batch: Batch, rows: Int32Array, memory: Allocator): Batch =>
-  rows.length === batch.length && isIdentity(rows) ? batch : takeBatch(batch, rows, memory)
+  rows.length === batch.length && isIdentity(rows) ? batch : gatherInto(batch, rows, memory)
 
 export interface SortOptions {
   readonly keys: readonly KeyPosition[]

@@ -1,12 +1,13 @@
 import type { Allocator } from '../../core/allocator.js'
 import { type Batch, type Column, fixedColumn } from '../../core/column.js'
 import type { AggregateCall, Field, OrderedCall } from '../../core/expr.js'
-import { rowNumbers, take, takeBatch, takeInt32 } from '../../core/take.js'
+import { rowNumbers, take, takeInt32 } from '../../core/take.js'
 import { types } from '../../core/types.js'
 import { Accumulators } from '../aggregates/index.js'
 import { bucketRows } from '../buckets.js'
+import { gatherInto } from '../gather.js'
 import { groupRows } from '../hash/grouper.js'
-import { forEachMorsel, pickColumns } from '../morsel.js'
+import { batchOf, forEachMorsel, pickColumns } from '../morsel.js'
 import { ascending, invert, isIdentity, type KeyPosition, keyColumns, sortRows } from '../sort/order.js'
 import { throwIfStopped } from '../threads/stop.js'
 import { windowFunctionOf } from './functions.js'
@@ -37,7 +38,7 @@ class Arrangement {
   }
 
   apply(batch: Batch): Batch {
-    return this.#rows ? takeBatch(batch, this.#rows, this.#memory) : batch
+    return this.#rows ? gatherInto(batch, this.#rows, this.#memory) : batch
   }
 
   applyToPartitions({ groups, count }: Partitions): Partitions {
@@ -47,7 +48,7 @@ class Arrangement {
   undo(column: Column): Column {
     if (this.#rows === undefined) return column
     this.#places ??= invert(this.#rows, 0, this.#memory)
-    return take(column, this.#places, this.#memory)
+    return gatherInto(batchOf([column]), this.#places, this.#memory).columns[0]!
   }
 }
 

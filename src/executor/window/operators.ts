@@ -1,7 +1,8 @@
 import { type FixedColumn, fixedColumn } from '../../core/column.js'
 import { sliceBatch } from '../../core/slice.js'
-import { rowNumbers, takeBatch } from '../../core/take.js'
+import { rowNumbers } from '../../core/take.js'
 import { types } from '../../core/types.js'
+import { gatherInto } from '../gather.js'
 import { Grouper } from '../hash/grouper.js'
 import { pickColumns } from '../morsel.js'
 import type { Operator, OperatorContext } from '../pipeline/operator.js'
@@ -76,6 +77,6 @@ export function restoreOrder(_: undefined, { output }: OperatorContext): Operato
   return perSplit(({ length, columns }, working) => {
     const numbers = (columns.at(-1) as FixedColumn).values as Int32Array
     const places = invert(numbers, rangeOfWords(numbers, 0, length).least, working)
-    return takeBatch({ length, columns: columns.slice(0, -1) }, places, output)
+    return gatherInto({ length, columns: columns.slice(0, -1) }, places, output)
   })
 }
