@@ -1,4 +1,4 @@
-// Bundles the library into dist/. With --worker, writes only the worker's bundle, which the source also loads.
+// Bundles the library into dist/. With --worker, writes only the bundled scripts, which the source also loads.
 // With --no-types, leaves out the type declarations.
 import { execFileSync } from 'node:child_process'
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs'
@@ -11,14 +11,18 @@ const node = { bundle: true, platform: 'node', target: 'node20.19' }
 const isFullBuild = process.argv.length === 2
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'))
 
-// The worker ships as a string, so that it survives a user's bundler.
-const worker = await build({ ...node, entryPoints: ['src/worker.ts'], format: 'cjs', write: false })
 // Chunks have hashed names, so those of an earlier build would be published too.
 if (isFullBuild) rmSync('dist', { recursive: true, force: true })
 mkdirSync('dist', { recursive: true })
-const partial = `dist/worker-source.${process.pid}.tmp`
-writeFileSync(partial, `export default ${JSON.stringify(worker.outputFiles[0].text)}\n`)
-renameSync(partial, 'dist/worker-source.js')
+
+// What runs on another thread or in another process ships as a string, so that it survives a user's bundler.
+const scripts = { '#worker-source': 'src/worker.ts', '#sqlite-reader-source': 'src/connectors/sqlite/main.ts' }
+for (const [name, entry] of Object.entries(scripts)) {
+  const { outputFiles } = await build({ ...node, entryPoints: [entry], format: 'cjs', write: false })
+  const partial = `${manifest.imports[name]}.${process.pid}.tmp`
+  writeFileSync(partial, `export default ${JSON.stringify(outputFiles[0].text)}\n`)
+  renameSync(partial, manifest.imports[name])
+}
 
 if (!process.argv.includes('--worker')) {
   const entryPoints = Object.values(manifest.exports)
@@ -27,7 +31,7 @@ if (!process.argv.includes('--worker')) {
       in: target.types.replace('dist/types', 'src').replace('.d.ts', '.ts'),
       out: target.default.slice('./dist/'.length, -'.js'.length),
     }))
-  const external = ['#worker-source', ...Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies })]
+  const external = Object.keys({ ...scripts, ...manifest.dependencies, ...manifest.peerDependencies })
   await build({ ...node, entryPoints, external, format: 'esm', splitting: true, outdir: 'dist' })
 }
 

@@ -1,0 +1,76 @@
+import { deserialize, serialize } from 'node:v8'
+import type { Batch } from '../../core/column.js'
+import type { ErrorCode } from '../../core/errors.js'
+import type { DataType } from '../../core/types.js'
+
+/** The descriptor on which a reader's process gets requests and answers them. */
+export const CHANNEL = 3
+export const HEADER_BYTES = 4
+
+export interface Statement {
+  readonly sql: string
+  readonly params: readonly unknown[]
+}
+
+/** What a column's stored values must be. With `any`, they are converted wherever that loses nothing. */
+export type Storage = 'integer' | 'real' | 'text' | 'blob' | 'isoDate' | 'any'
+
+export interface Output {
+  /** For messages. */
+  readonly name: string
+  readonly type: DataType
+  readonly storage: Storage
+}
+
+/** A statement that finds a value which its column may not hold. */
+export interface Probe extends Statement {
+  readonly output: Output
+}
+
+export interface StoredColumn {
+  readonly name: string
+  readonly declared: string
+  /** Whether SQLite itself keeps other values out: the rowid, and the columns of a STRICT table. */
+  readonly isEnforced: boolean
+  readonly isNotNull: boolean
+  /** Set where an index on the column has one of these collations. */
+  readonly indexedAs: 'nocase' | 'rtrim' | undefined
+}
+
+export interface Description {
+  readonly columns: readonly StoredColumn[]
+  /** The primary key, where it cannot hold null. */
+  readonly key: readonly string[]
+  readonly isUtf8: boolean
+  readonly estimatedRows: number | undefined
+}
+
+export type Request = { readonly source: string } & (
+  | { readonly kind: 'describe'; readonly sql: string; readonly table: string | undefined }
+  | {
+      readonly kind: 'read'
+      readonly statement: Statement
+      readonly outputs: readonly Output[]
+      readonly probes: readonly Probe[]
+    }
+)
+
+export interface Failure {
+  readonly message: string
+  readonly code: ErrorCode
+  readonly retryable: boolean
+  readonly cause: { readonly message: string; readonly code: string | undefined } | undefined
+}
+
+export type Answer =
+  | { readonly isLast: boolean; readonly value: Description | Batch }
+  | { readonly isLast: true; readonly failure: Failure }
+
+export function encodeMessage(message: Request | Answer): Buffer {
+  const body = serialize(message)
+  const header = Buffer.alloc(HEADER_BYTES)
+  header.writeUInt32LE(body.length)
+  return Buffer.concat([header, body])
+}
+
+export const decodeMessage = <Message extends Request | Answer>(body: Buffer): Message => deserialize(body)

@@ -1,0 +1,75 @@
+import type { Batch } from '../../core/column.js'
+import { fail } from '../../core/errors.js'
+import type { Scalar } from '../../core/scalar.js'
+import { formatType } from '../../core/types.js'
+import { exactScalar, showValue, type ValueWriter, valueWriter } from '../row-values.js'
+import type { Output, Storage } from './messages.js'
+
+/** Batches start small, so that a look-up allocates little and the first rows come soon. */
+const BATCH_ROWS = { first: 128, most: 32_768 }
+const BATCH_BYTES = 4 << 20
+
+const HOLDS: Record<Storage, (value: unknown) => boolean> = {
+  integer: (value) => typeof value === 'bigint',
+  // SQLite has no NaN, so that text stands for it.
+  real: (value) => typeof value === 'number' || typeof value === 'bigint' || value === 'NaN',
+  text: (value) => typeof value === 'string',
+  blob: (value) => value instanceof Uint8Array,
+  isoDate: (value) => typeof value === 'string' && value.length === 'YYYY-MM-DD'.length,
+  any: () => true,
+}
+
+export function failToHold({ name, type }: Output, value: unknown, source: string): never {
+  const column = JSON.stringify(name)
+  return fail(
+    'INVALID_VALUE',
+    `Column ${column} of ${source} holds ${showValue(value)}, which is no ${formatType(type)}. Correct the value, or ` +
+      `give a type that holds it in the schema option, such as { schema: { ${column}: types.string } }.`,
+  )
+}
+
+function convert(output: Output, value: unknown, source: string): Scalar {
+  const scalar = HOLDS[output.storage](value) ? exactScalar(value, output.type) : undefined
+  return scalar ?? failToHold(output, value, source)
+}
+
+/** Turns rows into batches of bounded size. */
+export class RowBatcher {
+  #writers: ValueWriter[] = []
+  #capacity = BATCH_ROWS.first
+  #length = 0
+  #bytes = 0
+
+  constructor(
+    private readonly outputs: readonly Output[],
+    private readonly source: string,
+    private readonly emit: (batch: Batch) => void,
+  ) {
+    this.#start()
+  }
+
+  append(row: readonly unknown[]): void {
+    const writers = this.#writers
+    for (let i = 0; i < writers.length; i++) {
+      const value = row[i]
+      writers[i]!.write(value, this.#length)
+      this.#bytes += typeof value === 'string' || value instanceof Uint8Array ? value.length : 8
+    }
+    if (++this.#length < this.#capacity && this.#bytes < BATCH_BYTES) return
+    this.emit(this.finish())
+    this.#capacity = Math.min(this.#length * 4, BATCH_ROWS.most)
+    this.#start()
+  }
+
+  finish(): Batch {
+    return { length: this.#length, columns: this.#writers.map((writer) => writer.finish(this.#length)) }
+  }
+
+  #start(): void {
+    this.#length = 0
+    this.#bytes = 0
+    this.#writers = this.outputs.map((output) =>
+      valueWriter(output.type, this.#capacity, (value) => convert(output, value, this.source)),
+    )
+  }
+}

@@ -1,0 +1,136 @@
+import { statSync } from 'node:fs'
+import type { Database, Statement as Prepared } from 'better-sqlite3'
+import type { Batch } from '../../core/column.js'
+import { DowndraftError, fail, messageOf } from '../../core/errors.js'
+import { describe } from './describe.js'
+import type { Description, Failure, Probe, Request, Statement } from './messages.js'
+import { failToHold, RowBatcher } from './rows.js'
+
+const MOST_CACHED = 200
+/** The most arguments that an SQL function takes. */
+const MOST_ARGUMENTS = 1000
+
+function remember<Value>(cache: Map<string, Value>, key: string, make: () => Value): Value {
+  if (cache.has(key)) return cache.get(key)!
+  if (cache.size === MOST_CACHED) cache.delete(cache.keys().next().value!)
+  const value = make()
+  cache.set(key, value)
+  return value
+}
+
+/** One read-only connection. What it has learnt lasts until someone writes to the file. */
+class Connection {
+  readonly #prepared = new Map<string, Prepared>()
+  readonly #descriptions = new Map<string, Description>()
+  readonly #findings = new Map<string, unknown>()
+  #version: unknown
+  #batcher: RowBatcher | undefined
+
+  constructor(
+    readonly db: Database,
+    readonly fileId: string,
+  ) {
+    db.function('downdraft_row', { varargs: true, safeIntegers: true, directOnly: true }, (...row) => {
+      this.#batcher!.append(row)
+      return null
+    })
+  }
+
+  serve(request: Request, emit: (batch: Batch) => void): Description | Batch {
+    // The probes and the statement see one snapshot.
+    this.#prepare('begin').run()
+    try {
+      this.#forgetIfChanged()
+      if (request.kind === 'describe') {
+        const key = `${request.table}\0${request.sql}`
+        return remember(this.#descriptions, key, () => describe(this.db, request.sql, request.table))
+      }
+      for (const probe of request.probes) this.#check(probe, request.source)
+      this.#batcher = new RowBatcher(request.outputs, request.source, emit)
+      this.#read(request.statement, request.outputs.length)
+      return this.#batcher.finish()
+    } finally {
+      this.#batcher = undefined
+      if (this.db.inTransaction) this.#prepare('rollback').run()
+    }
+  }
+
+  #prepare(sql: string): Prepared {
+    return remember(this.#prepared, sql, () => this.db.prepare(sql).safeIntegers())
+  }
+
+  #forgetIfChanged(): void {
+    const version = this.#prepare('pragma data_version').pluck().get()
+    if (version === this.#version) return
+    this.#version = version
+    this.#descriptions.clear()
+    this.#findings.clear()
+    // A statement is compiled against the schema that was last read, and only running one reads it again.
+    this.#prepare('select 1 from sqlite_schema limit 1').get()
+  }
+
+  #check({ sql, params, output }: Probe, source: string): void {
+    const key = JSON.stringify([sql, params], (_, value) => (typeof value === 'bigint' ? [String(value)] : value))
+    const found = remember(this.#findings, key, () => this.#prepare(sql).pluck().get(params))
+    if (found !== undefined) failToHold(output, found, source)
+  }
+
+  #read({ sql, params }: Statement, width: number): void {
+    if (width === 0 || width > MOST_ARGUMENTS) {
+      for (const row of this.#prepare(sql).raw().iterate(params)) this.#batcher!.append(row as unknown[])
+      return
+    }
+    // The driver hands values to a function several times faster than it makes rows of them. The offset keeps SQLite
+    // from merging the statement into its wrapper, so the function sees just the finished rows, in their order.
+    const names = Array.from({ length: width }, (_, i) => `c${i}`).join()
+    const rows = `with downdraft_rows(${names}) as (${sql}\n) select * from downdraft_rows limit -1 offset 0`
+    this.#prepare(`select 1 from (${rows}) where downdraft_row(${names})`).get(params)
+  }
+}
+
+export function failureOf(error: unknown, source: string): Failure {
+  if (error instanceof DowndraftError) {
+    return { message: error.message, code: error.code, retryable: error.retryable, cause: undefined }
+  }
+  const cause = { message: messageOf(error), code: (error as { code?: string }).code }
+  const failed = (code: Failure['code'], advice: string, retryable = false): Failure => ({
+    message: `Reading ${source} failed: ${cause.message}. ${advice}`,
+    code,
+    retryable,
+    cause,
+  })
+  if (cause.message === 'integer overflow') {
+    return failed('OVERFLOW', 'A result does not fit its integer type. Cast to float64 first.')
+  }
+  if (/^SQLITE_(BUSY|LOCKED)/.test(cause.code ?? '')) {
+    return failed('SOURCE_FAILED', 'Try again, or put the database in WAL mode, where writers block no reader.', true)
+  }
+  if (/^SQLITE_(CANTOPEN|NOTADB)|^E[A-Z]+$/.test(cause.code ?? '')) {
+    return failed('CONNECTION_FAILED', 'Check that the path after sqlite: names a database that you may read.')
+  }
+  return failed('SOURCE_FAILED', 'Check the query and the database.')
+}
+
+/** Answers requests about one file, and follows its path when another file takes its place. */
+export function sessionOn(path: string, loadDriver: () => new (path: string, options: object) => Database) {
+  let connection: Connection | undefined
+  const open = (): Database => {
+    try {
+      return new (loadDriver())(path, { readonly: true, fileMustExist: true })
+    } catch (error) {
+      if (String((error as { code?: string }).code).startsWith('SQLITE_')) throw error
+      const problem = messageOf(error).split('\n')[0]
+      fail('MISSING_DEPENDENCY', `better-sqlite3 did not load: ${problem} Build it with: npm rebuild better-sqlite3`)
+    }
+  }
+  return (request: Request, emit: (batch: Batch) => void): Description | Batch => {
+    const { dev, ino } = statSync(path, { bigint: true })
+    const fileId = `${dev}:${ino}`
+    if (connection?.fileId !== fileId) {
+      connection?.db.close()
+      connection = undefined
+      connection = new Connection(open(), fileId)
+    }
+    return connection.serve(request, emit)
+  }
+}
