@@ -22,7 +22,7 @@ import { take, takeAllOrNull } from '../core/take.js'
 import { batchOf } from './morsel.js'
 import { everyArray } from './pipeline/retain.js'
 import { bitsFrom, eachRow, increase, item, load, routines, store } from './routine.js'
-import { type Arena, isScratch, withArena } from './scratch.js'
+import { type Arena, isScratch, staging, withArena } from './scratch.js'
 
 const MOVES: Record<number, readonly [load: string, store: string]> = {
   1: ['i32.load8_u', 'i32.store8'],
@@ -84,16 +84,17 @@ const MAX_COPIED_BYTES = 8 << 20
 
 function gatherBytes(column: BytesColumn, indices: Int32Array, validity: Uint8Array | undefined, arena: Arena): Column {
   const [first, last] = [column.offsets[0]!, column.offsets[column.length]!]
-  const offsets = arena.addressOf(column.offsets)
+  const offsets = staging.addressOf(column.offsets)
   const places = arena.allocate(Int32Array, indices.length + 1)
   const total = placingRanges()(indices.length, indices.byteOffset, offsets, places.byteOffset)
   const data = arena.allocate(Uint8Array, checkOffset(total < 0 ? Infinity : total))
-  const source = arena.addressOf(column.data.subarray(first, last)) - first
+  const source = staging.addressOf(column.data.subarray(first, last)) - first
   movingBytes()(indices.length, indices.byteOffset, offsets, source, places.byteOffset, data.byteOffset)
   return bytesColumn(column.type, places, data, validity)
 }
 
 function gatherColumn(column: Column, indices: Int32Array, arena: Arena): Column {
+  staging.release()
   const { type, layout } = column
   const { length, byteOffset } = indices
   const nested = layout === 'list' || layout === 'struct'
@@ -103,11 +104,11 @@ function gatherColumn(column: Column, indices: Int32Array, arena: Arena): Column
   }
   const bitsAt = (bits: Uint8Array) => {
     const out = arena.allocate(Uint8Array, bitmapBytes(length))
-    movingBits()(length, byteOffset, arena.addressOf(bits), out.byteOffset)
+    movingBits()(length, byteOffset, staging.addressOf(bits), out.byteOffset)
     return out
   }
   const valuesAt = <Array extends Values>(values: Values, bytes: number, out: Array) => {
-    movingValues(bytes)(length, byteOffset, arena.addressOf(values), out.byteOffset)
+    movingValues(bytes)(length, byteOffset, staging.addressOf(values), out.byteOffset)
     return out
   }
   const validity = column.validity && bitsAt(column.validity)

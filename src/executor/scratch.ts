@@ -5,6 +5,7 @@ import { fail } from '../core/errors.js'
 const PAGE_BYTES = 1 << 16
 const MAX_PAGES = 1 << 15
 const MIN_BLOCK_BYTES = 1 << 18
+const STAGGER_BYTES = 832
 /** Kernels may read and write this far past the end of any scratch array, so their loops need no scalar tail. */
 export const SCRATCH_PADDING = 128
 
@@ -60,9 +61,11 @@ export class Arena implements Allocator {
     const padded = Math.ceil(bytes / 16) * 16 + SCRATCH_PADDING
     if (this.#next + padded > this.#end) {
       const size = Math.max(MIN_BLOCK_BYTES, 2 ** Math.ceil(Math.log2(padded)))
-      this.#next = takeBlock(size)
-      this.#end = this.#next + size
-      this.#blocks.push({ address: this.#next, bytes: size })
+      const address = takeBlock(size)
+      this.#blocks.push({ address, bytes: size })
+      // Arrays that all start at a page would compete for the same lines of the cache.
+      this.#next = address + Math.min(((address / MIN_BLOCK_BYTES) & 15) * STAGGER_BYTES, size - padded)
+      this.#end = address + size
     }
     this.#next += padded
     return this.#next - padded
@@ -96,6 +99,12 @@ export class Arena implements Allocator {
     this.#end = 0
   }
 }
+
+/**
+ * For inputs that are copied in for one call of a kernel. Each user releases it first, so the same cached memory
+ * serves them all.
+ */
+export const staging = new Arena()
 
 /** Runs a function with scratch memory that lasts until it returns. */
 export function withArena<Result>(use: (arena: Arena) => Result): Result {

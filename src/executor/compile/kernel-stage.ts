@@ -2,7 +2,7 @@ import { bitmapBytes } from '../../core/bitmap.js'
 import { arrayTypeOf, bitsColumn, fixedColumn, isFixedWidth, slotsPerRow } from '../../core/column.js'
 import { nullColumn } from '../../core/column-scalars.js'
 import { types } from '../../core/types.js'
-import { Arena, scratchView } from '../scratch.js'
+import { Arena, scratchView, staging } from '../scratch.js'
 import type { KernelNode, LiteralNode, ParameterNode } from './graph.js'
 import { HAS_FAILURES, HAS_NULLS, type Kernel, type KernelPlan, kernelFor, SLOT_BYTES, shapeOf } from './kernel.js'
 import type { Tier } from './simd/step.js'
@@ -48,6 +48,7 @@ export class KernelStage implements Stage {
 
   run(run: Run): void {
     const { constants, inputs, outputs } = this.#plan
+    staging.release()
     block.set(this.#constants)
     let at = 0
     for (const node of constants) {
@@ -57,11 +58,9 @@ export class KernelStage implements Stage {
     let inputFlags = ''
     for (const node of inputs) {
       const result = run.resultOf(node)
-      result.addresses ??= addressesOf(result, run.arena)
-      block[at] = result.addresses[0]
-      block[at + 1] = result.addresses[1]
+      block.set(addressesOf(result, staging), at)
       if (result.failed) {
-        block[at + 2] = run.arena.addressOf(result.failed)
+        block[at + 2] = staging.addressOf(result.failed)
         this.#moveTo('full')
       }
       inputFlags += (result.column.validity ? HAS_NULLS : 0) | (result.failed ? HAS_FAILURES : 0)

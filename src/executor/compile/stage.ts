@@ -7,8 +7,6 @@ export interface Result {
   readonly column: Column
   /** The rows that failed, where any may have. */
   readonly failed: Uint8Array | undefined
-  /** Where kernels find the values and the validity, once one has needed them. */
-  addresses?: readonly [values: number, validity: number]
 }
 
 /** One batch on its way through a program. */
