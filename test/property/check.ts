@@ -3,12 +3,11 @@ import { afterAll, expect, test } from 'vitest'
 import { difference, textRows } from './compare.js'
 import { randomQuery } from './generate.js'
 import type { Query } from './query.js'
-import { randomFrom } from './random.js'
+import { type Random, randomFrom } from './random.js'
 import { openReference, referenceSql } from './reference.js'
-import { randomTables } from './tables.js'
+import { randomTables, type Table } from './tables.js'
 
 const SEED = Number(process.env.DOWNDRAFT_SEED ?? 1)
-const RUNS = Number(process.env.DOWNDRAFT_RUNS ?? 300)
 const FIRST = Number(process.env.DOWNDRAFT_FIRST_RUN ?? 0)
 const RUNS_PER_TEST = 50
 
@@ -22,6 +21,8 @@ export interface Backend {
   readonly options?: downdraft.RunOptions
   /** Whether an error is one that the server is allowed to add, such as a float overflow. */
   excuses?(error: downdraft.DowndraftError): boolean
+  /** Sees how a query that gave the right answer ran, and says what is wrong with that, if anything. */
+  inspect?(frame: downdraft.LazyFrame, profile: downdraft.Profile): Promise<string | undefined>
 }
 
 /** Runs generated source, so that what a failure prints is exactly what ran. */
@@ -43,14 +44,16 @@ async function faultsOf(query: Query, backends: readonly Backend[], reference: R
     let position = 0
     try {
       const frame = evaluate(query.code, { table: (name: string) => backend.table(name, position++) })
-      const result: downdraft.DataFrame = await frame.collect(backend.options)
+      const profile = backend.inspect && (await frame.profile(backend.options))
+      const result: downdraft.DataFrame = profile?.frame ?? (await frame.collect(backend.options))
       if (String(result.columns) !== String(names)) return `The columns are ${result.columns}, not ${names}.`
       const schema = JSON.stringify(result.schema)
       firstSchema ??= schema
       if (schema !== firstSchema) return `The schema is ${schema}, but elsewhere ${firstSchema}.`
       const rows = textRows(result)
       const wrong = answers.map((answer) => difference(query, rows, answer)).find(Boolean)
-      return wrong && mayFail ? `A value fails, but the query gave ${wrong}` : wrong
+      if (!wrong) return await backend.inspect?.(frame, profile)
+      return mayFail ? `A value fails, but the query gave ${wrong}` : wrong
     } catch (error) {
       if (!(error instanceof downdraft.DowndraftError)) return (error as Error).stack
       if ((mayFail && VALUE_ERRORS.includes(error.code)) || backend.excuses?.(error)) return undefined
@@ -74,16 +77,33 @@ async function report(query: Query, backends: readonly Backend[], reference: Ref
   return shorter ?? [query.code, ...faults, ...(process.env.DOWNDRAFT_SHOW_SQL ? [referenceSql(query)] : [])].join('\n')
 }
 
-/** Declares tests that run the seed's random queries on each backend, and compare the results with DuckDB's. */
-export async function checkRandomQueries(backends: readonly Backend[], declare = test): Promise<void> {
-  const reference = await openReference(tables)
+interface Trial {
+  /** All that the backends can name. */
+  readonly tables?: readonly Table[]
+  /** How many queries to run unless `DOWNDRAFT_RUNS` says otherwise. */
+  readonly runs?: number
+  readonly makeQuery?: (random: Random, tables: readonly Table[]) => Query
+  readonly declare?: typeof test
+}
+
+/** Gives a function that describes what goes wrong with a query on the backends, if anything does. */
+export async function openJudge(backends: readonly Backend[], known: readonly Table[]) {
+  const reference = await openReference(known)
   afterAll(reference.close)
-  for (let start = FIRST; start < FIRST + RUNS; start += RUNS_PER_TEST) {
-    const end = Math.min(start + RUNS_PER_TEST, FIRST + RUNS)
+  return (query: Query) => report(query, backends, reference)
+}
+
+/** Declares tests that run the seed's random queries on each backend, and compare the results with DuckDB's. */
+export async function checkRandomQueries(backends: readonly Backend[], trial: Trial = {}): Promise<void> {
+  const { tables: known = tables, makeQuery = randomQuery, declare = test } = trial
+  const runs = Number(process.env.DOWNDRAFT_RUNS ?? trial.runs ?? 300)
+  const judge = await openJudge(backends, known)
+  for (let start = FIRST; start < FIRST + runs; start += RUNS_PER_TEST) {
+    const end = Math.min(start + RUNS_PER_TEST, FIRST + runs)
     declare(`random queries ${start} to ${end - 1} of seed ${SEED} agree with DuckDB`, async () => {
       const reports: string[] = []
       for (let run = start; run < end; run++) {
-        const found = await report(randomQuery(randomFrom(SEED * 1_000_003 + run), tables), backends, reference)
+        const found = await judge(makeQuery(randomFrom(SEED * 1_000_003 + run), known))
         if (found) reports.push(`DOWNDRAFT_SEED=${SEED} DOWNDRAFT_FIRST_RUN=${run} DOWNDRAFT_RUNS=1\n${found}`)
       }
       expect(reports.length, `\n${reports.join('\n\n')}\n`).toBe(0)

@@ -9,7 +9,8 @@ import { type Column, DeadEnd, need, type Scope, type Term } from './term.js'
 const MAX_DEPTH = 3
 const MAX_STEPS = 5
 
-function attempt<T>(make: () => T): T | undefined {
+/** What `make` gives, unless it meets a dead end. */
+export function attempt<T>(make: () => T): T | undefined {
   try {
     return make()
   } catch (error) {
@@ -52,21 +53,22 @@ function scopeOf(random: Random, columns: readonly Column[], depth: number): Sco
   return { random, term, literal, operand: (kind) => (random.chance(0.6) ? literal(kind) : term(kind)) }
 }
 
-export function randomQuery(random: Random, tables: readonly Table[]): Query {
+/** Makes queries over the tables. `query(0)` is a bare table. */
+export function builderOf(random: Random, tables: readonly Table[]): Builder {
   let names = 0
   const builder: Builder = {
     random,
     fresh: (prefix) => `${prefix}${++names}`,
     scope: (input) => scopeOf(random, usable(input), random.between(1, MAX_DEPTH)),
     query(steps) {
-      const table = random.weighted(tables.map(({ name, rows }) => ({ name, weight: rows.length > 1 ? 3 : 1 }))).name
+      const table = random.weighted(tables.map((table) => ({ ...table, weight: table.rows.length > 1 ? 3 : 1 })))
       const name = builder.fresh('step')
       let query: Query = {
-        code: `table('${table}')`,
+        code: `table('${table.name}')`,
         name,
-        definitions: [`${name} as (select *, 0 as ${ROW} from ${table})`],
+        definitions: [`${name} as (select *, 0 as ${ROW} from ${table.name})`],
         failures: [],
-        columns: storedColumns,
+        columns: table.columns,
         unique: ['id'],
         ordered: false,
       }
@@ -76,5 +78,8 @@ export function randomQuery(random: Random, tables: readonly Table[]): Query {
       return query
     },
   }
-  return builder.query(random.between(1, MAX_STEPS))
+  return builder
 }
+
+export const randomQuery = (random: Random, tables: readonly Table[]): Query =>
+  builderOf(random, tables).query(random.between(1, MAX_STEPS))

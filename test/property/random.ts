@@ -17,7 +17,13 @@ export function randomFrom(seed: number) {
       return Array.from({ length }, () => rest.splice(between(0, rest.length - 1), 1)[0]!)
     },
     times: <T>(least: number, most: number, make: () => T): T[] => Array.from({ length: between(least, most) }, make),
-    weighted: <T extends { weight?: number }>(items: readonly T[]): T =>
-      pick(items.flatMap((item) => Array<T>(item.weight ?? 1).fill(item))),
+    weighted<T extends { weight?: number }>(items: readonly T[]): T {
+      let rest = next() * items.reduce((total, { weight = 1 }) => total + weight, 0)
+      for (const item of items) {
+        rest -= item.weight ?? 1
+        if (rest < 0) return item
+      }
+      return items.at(-1)!
+    },
   }
 }

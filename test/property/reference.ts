@@ -1,7 +1,7 @@
 import { openDuckdb } from '../support/duckdb.js'
 import { kinds, sqlName, sqlText } from './kinds.js'
 import { type Query, ROW } from './query.js'
-import { type Table, tableSql } from './tables.js'
+import type { StoredColumn, Table } from './tables.js'
 import { FAILED } from './term.js'
 
 export type TextRows = readonly (readonly (string | null)[])[]
@@ -21,14 +21,19 @@ export function referenceSql({ definitions, columns, name, ordered }: Query): st
   return `with ${definitions.join(',\n')}\nselect ${texts} from ${name} ${ordered ? `order by ${ROW}` : ''}`
 }
 
+const sqlType = ({ kind, type }: StoredColumn) => (kind === 'decimal' ? type.replace('types.', '') : kinds[kind].duckdb)
+
+function tableSql({ name, columns, rows }: Table): string {
+  const tuples = rows.map((row) => row.map((text) => (text === null ? 'null' : sqlText(text))))
+  const insert = rows.length > 0 ? `insert into ${name} values (${tuples.join('), (')});` : ''
+  return `create table ${name} (${columns.map((column) => `${sqlName(column.name)} ${sqlType(column)}`)}); ${insert}`
+}
+
 /** DuckDB, with its optimizer off, as the judge of what each query means. */
 export async function openReference(tables: readonly Table[]) {
   const duckdb = await openDuckdb()
   await duckdb.connection.run('pragma disable_optimizer')
-  for (const table of tables) {
-    const sql = tableSql(table, ({ kind, sqlType }) => (kind === 'decimal' ? sqlType : kinds[kind].duckdb), sqlText)
-    await duckdb.connection.run(sql)
-  }
+  for (const table of tables) await duckdb.connection.run(tableSql(table))
   const run = (sql: string, failed: string) =>
     duckdb.rows(sql.replaceAll(FAILED, failed)).catch((cause) => {
       throw new Error(`The reference SQL is at fault: ${cause.message}\n${sql}`)

@@ -1,13 +1,12 @@
-import { type KindName, sqlName } from './kinds.js'
+import type { TestColumn } from '../sql/engine.js'
+import type { KindName } from './kinds.js'
 import type { Random } from './random.js'
 import type { Traits } from './term.js'
 
-export interface StoredColumn extends Traits {
+export interface StoredColumn extends Traits, Pick<TestColumn, 'storage' | 'labels'> {
   readonly name: string
   /** JS source for the type that every backend must give the column. */
   readonly type: string
-  /** The type in standard SQL. A backend maps those that it spells otherwise. */
-  readonly sqlType: string
   readonly values: readonly string[]
   /** Values that make arithmetic and casts fail. Only some tables hold them, so that most queries have an answer. */
   readonly extremes?: readonly string[]
@@ -15,7 +14,7 @@ export interface StoredColumn extends Traits {
 
 export interface Table {
   readonly name: string
-  /** In the order of `storedColumns`. */
+  readonly columns: readonly StoredColumn[]
   readonly rows: readonly (readonly (string | null)[])[]
 }
 
@@ -33,61 +32,63 @@ const MOMENTS = [
 const FAR_MOMENTS = words('0001-01-01T00:00:00 9999-12-31T23:59:59.999999')
 const inUtc = (moments: string[]) => moments.map((moment) => `${moment}Z`)
 
-export const LABELS = words('low High medium')
+const LABELS = words('low High medium')
 
-function stored(name: string, kind: KindName, type: string, sqlType: string, rest: Partial<StoredColumn>) {
-  return { name, kind, type: `types.${type}`, sqlType, values: [], ...rest }
+function stored(name: string, kind: KindName, type: string, rest: Partial<StoredColumn>) {
+  return { name, kind, type: `types.${type}`, values: [], ...rest }
 }
 
-/** Every table has these columns. `id` is unique and never null. */
+/** Every table has these columns, as far as its engine can hold them. `id` is unique and never null. */
 export const storedColumns: readonly StoredColumn[] = [
-  stored('id', 'int', 'int32', 'integer', { values: SMALL, modest: true }),
-  stored('i16', 'int', 'int16', 'smallint', { values: [...SMALL, '32767', '-32768'], modest: true }),
-  stored('i32', 'int', 'int32', 'integer', { values: SMALL, extremes: words('2147483647 -2147483648'), modest: true }),
-  stored('i64', 'int', 'int64', 'bigint', {
+  stored('id', 'int', 'int32', { values: SMALL, modest: true }),
+  stored('i16', 'int', 'int16', { values: [...SMALL, '32767', '-32768'], modest: true }),
+  stored('i32', 'int', 'int32', { values: SMALL, extremes: words('2147483647 -2147483648'), modest: true }),
+  stored('i64', 'int', 'int64', {
     values: [...SMALL, '4294967296'],
     extremes: words('9223372036854775807 -9223372036854775808 9007199254740993 -9007199254740993 3037000500'),
   }),
-  stored('f32', 'float32', 'float32', 'real', {
+  stored('f32', 'float32', 'float32', {
     values: words('0 -0 0.1 1 -1.5 2.5 16777216'),
     extremes: [...SPECIAL_FLOATS, '3e38'],
   }),
-  stored('f64', 'float', 'float64', 'double precision', {
+  stored('f64', 'float', 'float64', {
     values: words('0 -0 0.1 0.5 -0.5 1 2 2.5 -7.75 100 NaN'),
     extremes: [...SPECIAL_FLOATS, ...words('1e308 5e-324 9007199254740992 9223372036854775808')],
   }),
-  stored('Unit "price"', 'float', 'float64', 'double precision', {
+  stored('Unit "price"', 'float', 'float64', {
     values: words('0 -0 0.25 1.5 -3 1024.125'),
     extremes: SPECIAL_FLOATS,
     modest: true,
   }),
-  stored('money', 'decimal', 'decimal(9, 2)', 'decimal(9, 2)', {
+  stored('money', 'decimal', 'decimal(9, 2)', {
     values: words('0 0.1 -0.01 1 2.5 3.5 -2.5 100 9999.99'),
     extremes: words('9999999.99 -9999999.99'),
     digits: [7, 2],
     modest: true,
   }),
-  stored('wide', 'decimal', 'decimal(28, 6)', 'decimal(28, 6)', {
+  stored('wide', 'decimal', 'decimal(28, 6)', {
     values: words('0 0.1 0.000001 1 -2.5 10000 18446744073709.551616'),
     extremes: words('9999999999999999999999.999999 -9223372036854.775809'),
     digits: [22, 6],
   }),
-  stored('flag', 'boolean', 'boolean', 'boolean', { values: words('true false') }),
-  stored('text', 'string', 'string', 'text', { values: TEXTS }),
-  stored('größe', 'string', 'string', 'varchar(40)', { values: words('a A b 12 -7') }),
-  stored('padded', 'string', 'string', 'char(4)', { values: ['', ...words('a A ab é 12')] }),
-  stored('label', 'string', 'string', 'label', { values: LABELS }),
-  stored('uuid', 'string', 'string', 'uuid', {
+  stored('flag', 'boolean', 'boolean', { values: words('true false') }),
+  stored('text', 'string', 'string', { values: TEXTS }),
+  stored('größe', 'string', 'string', { storage: 'varchar', values: words('a A b 12 -7') }),
+  stored('caseless', 'string', 'string', { storage: 'caseless', values: [...words('a A b B é É'), 'a '] }),
+  stored('padded', 'string', 'string', { storage: 'char', values: ['', ...words('a A ab é 12')] }),
+  stored('label', 'string', 'string', { storage: 'enum', labels: LABELS, values: LABELS }),
+  stored('uuid', 'string', 'string', {
+    storage: 'uuid',
     values: words('00000000-0000-0000-0000-000000000000 f47ac10b-58cc-4372-a567-0e02b2c3d479'),
   }),
-  stored('bytes', 'binary', 'binary', 'blob', { values: ['', ...words('\\x00 \\x00\\x00 \\x7F \\x80 \\xFF\\x01')] }),
-  stored('day', 'date', 'date', 'date', {
+  stored('bytes', 'binary', 'binary', { values: ['', ...words('\\x00 \\x00\\x00 \\x7F \\x80 \\xFF\\x01')] }),
+  stored('day', 'date', 'date', {
     values: words('1970-01-01 1969-12-31 2024-02-28 2024-02-29 2024-03-01 2024-03-02 2024-03-31'),
     extremes: words('0001-01-01 9999-12-31'),
   }),
-  stored('clock', 'time', 'time', 'time', { values: words('00:00:00 09:30:00.00025 12:00:00 23:59:59.999999') }),
-  stored('wall', 'datetime', "datetime('us')", 'timestamp', { values: MOMENTS, extremes: FAR_MOMENTS }),
-  stored('at', 'instant', "datetime('us', 'UTC')", 'timestamp with time zone', {
+  stored('clock', 'time', 'time', { values: words('00:00:00 09:30:00.00025 12:00:00 23:59:59.999999') }),
+  stored('wall', 'datetime', "datetime('us')", { values: MOMENTS, extremes: FAR_MOMENTS }),
+  stored('at', 'instant', "datetime('us', 'UTC')", {
     values: inUtc(MOMENTS),
     extremes: inUtc(FAR_MOMENTS),
   }),
@@ -110,18 +111,6 @@ export function randomTables(random: Random): Table[] {
     const cell = ({ values, extremes }: StoredColumn) =>
       random.chance(nulls) ? null : random.pick(extreme && extremes && random.chance(0.3) ? extremes : values)
     const ids = random.some([...Array(height).keys()], height, height)
-    return { name, rows: ids.map((id) => [String(id), ...storedColumns.slice(1).map(cell)]) }
+    return { name, columns: storedColumns, rows: ids.map((id) => [String(id), ...storedColumns.slice(1).map(cell)]) }
   })
-}
-
-/** Standard SQL that creates and fills a table. */
-export function tableSql(
-  { name, rows }: Table,
-  typeOf: (column: StoredColumn) => string,
-  literalOf: (text: string, column: StoredColumn) => string,
-): string {
-  const columns = storedColumns.map((column) => `${sqlName(column.name)} ${typeOf(column)}`)
-  const tuples = rows.map((row) => row.map((text, i) => (text === null ? 'null' : literalOf(text, storedColumns[i]!))))
-  const insert = rows.length > 0 ? `insert into ${name} values (${tuples.join('), (')});` : ''
-  return `create table ${name} (${columns}, primary key (id)); ${insert}`
 }

@@ -32,15 +32,20 @@ export default {
         named(columnTerm(column), builder.fresh('j')),
       )
 
-      const [how, nullsEqual] = [random.pick(['inner', 'left']), random.chance(0.25)]
+      const [how, nullsEqual] = [random.pick(['inner', 'inner', 'left', 'left', 'semi', 'anti']), random.chance(0.25)]
       const [on, outputs] = [keys.map(({ name }) => name), [...keys, ...carried]]
       const right = `${other.code.replaceAll('\n', '\n  ')}\n    .select(${outputs.map(outputCode).join(', ')})`
       const options = `{ on: ${namesCode(on)}, how: '${how}', nullsEqual: ${nullsEqual} }`
       const matches = on.map(sqlName).map((key) => `l.${key} ${nullsEqual ? 'is not distinct from' : '='} r.${key}`)
+      const from = `from ${input.name} l ${how} join (select ${outputs.map(outputSql)} from ${other.name}) r
+        on ${matches.join(' and ')}`
+      if (how === 'semi' || how === 'anti') {
+        const sql = `select l.* replace (0 as ${ROW}) ${from}`
+        return extend(input, builder, { code: `join(${right}, ${options})`, sql, other, ordered: false })
+      }
       return extend(input, builder, {
         code: `${random.pick(['join', 'filteredJoin'])}(${right}, ${options})`,
-        sql: `select l.* replace (0 as ${ROW}), ${carried.map(({ name }) => name)} from ${input.name} l
-          ${how} join (select ${outputs.map(outputSql)} from ${other.name}) r on ${matches.join(' and ')}`,
+        sql: `select l.* replace (0 as ${ROW}), ${carried.map(({ name }) => name)} ${from}`,
         other,
         columns: [...input.columns, ...carried],
         unique: other.unique && input.unique?.concat(carried.slice(0, identifying.length).map(({ name }) => name)),
