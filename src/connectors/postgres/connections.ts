@@ -2,6 +2,7 @@ import type { EventEmitter } from 'node:events'
 import type { Socket } from 'node:net'
 import pg from 'pg'
 import { fail } from '../../core/errors.js'
+import type { Lease as WireLease } from '../wire/read.js'
 
 /** What the read path uses of a `pg.Client`, which may come from the user's own copy of `pg`. */
 export interface DriverClient extends EventEmitter {
@@ -24,16 +25,10 @@ export interface DriverPool extends EventEmitter {
   connect(): Promise<DriverClient & { release(destroy: boolean): void }>
 }
 
-/** The use of one connection, until it is released. */
-export interface Lease {
+export interface Lease extends WireLease {
   readonly client: DriverClient
   /** Whether the connection may be dropped when its query will not stop. */
   readonly disposable: boolean
-  /** Whether a stalled read must keep the process alive, to notice queries that the user sent through the driver. */
-  readonly sharedWithUser: boolean
-  /** Whether someone waits for this connection with no other in sight. */
-  isWanted(): boolean
-  release(broken: boolean): void
 }
 
 export interface Connections {

@@ -1,6 +1,7 @@
+import type { WireRows } from '../wire/decoder.js'
 import { type CancelRequest, requestCancel } from './cancel.js'
 import type { Lease } from './connections.js'
-import { Framer, type MessageHandler, type WireRows } from './framing.js'
+import { Framer, type MessageHandler } from './framing.js'
 import * as wire from './messages.js'
 
 export interface Statement {

@@ -1,6 +1,6 @@
 import { bitmapBytes } from '../../core/bitmap.js'
 import { bitsColumn, type Column } from '../../core/column.js'
-import { Decoder, FixedDecoder, NO_WORDS, resized, storeInt64, WORD } from './decoder.js'
+import { Decoder, FixedDecoder, NO_WORDS, resized, storeInt64, WORD } from '../wire/decoder.js'
 
 /** PostgreSQL counts from the year 2000. */
 export const EPOCH_DAYS = 10_957

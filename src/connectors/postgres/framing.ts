@@ -1,11 +1,5 @@
+import type { WireRows } from '../wire/decoder.js'
 import { HEADER_BYTES } from './messages.js'
-
-/** Rows in wire format. `cursors[i]` is where the next unread value of row `i` starts, at its length. */
-export interface WireRows {
-  readonly bytes: Buffer
-  readonly view: DataView
-  readonly cursors: Int32Array
-}
 
 export interface MessageHandler {
   /** The cursors are only valid during the call. */

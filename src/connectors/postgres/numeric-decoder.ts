@@ -1,5 +1,5 @@
 import { type DecimalType, isWideDecimal } from '../../core/types.js'
-import { FixedDecoder, storeInt64, WORD } from './decoder.js'
+import { FixedDecoder, multiplyAdd, negate, storeInt64 } from '../wire/decoder.js'
 
 const POWERS = Float64Array.from({ length: 23 }, (_, exponent) => Number(`1e${exponent}`))
 const NEGATIVE = 0x4000
@@ -9,21 +9,6 @@ const SAFE_DIGITS = 15
 const OVERRIDE = 'types.float64'
 
 const digitCount = (group: number): number => (group > 99 ? (group > 999 ? 4 : 3) : group > 9 ? 2 : 1)
-
-/** Multiplies an unsigned integer of `width` words by at most a million, and adds to it. */
-function multiplyAdd(words: Int32Array, at: number, width: number, factor: number, addend: number): void {
-  let carry = addend
-  for (let i = at; i < at + width; i++) {
-    const product = (words[i]! >>> 0) * factor + carry
-    carry = Math.floor(product / WORD)
-    words[i] = product - carry * WORD
-  }
-}
-
-function negate(words: Int32Array, at: number, width: number): void {
-  for (let i = at; i < at + width; i++) words[i] = ~words[i]!
-  multiplyAdd(words, at, width, 1, 1)
-}
 
 /**
  * A numeric is a count of groups, the weight of the first, a sign and a display scale, then groups of four digits

@@ -1,8 +1,8 @@
 import { sql } from 'kysely'
-import type { Decoder, Origin } from '../../connectors/postgres/decoder.js'
 import * as fixed from '../../connectors/postgres/fixed-decoders.js'
 import { NumericDecoder } from '../../connectors/postgres/numeric-decoder.js'
 import * as variable from '../../connectors/postgres/variable-decoders.js'
+import type { Decoder, Origin } from '../../connectors/wire/decoder.js'
 import {
   type DataType,
   type DecimalType,

@@ -1,5 +1,4 @@
 import { sql } from 'kysely'
-import { BatchBuilder } from '../../connectors/postgres/batches.js'
 import {
   type Connections,
   clientConnections,
@@ -12,6 +11,7 @@ import type { Statement } from '../../connectors/postgres/exchange.js'
 import { parseFields } from '../../connectors/postgres/messages.js'
 import { encodeParameter, encodeScalar } from '../../connectors/postgres/parameters.js'
 import { type ReadContext, read, run } from '../../connectors/postgres/read.js'
+import { BatchBuilder } from '../../connectors/wire/batches.js'
 import type { Batch } from '../../core/column.js'
 import { DowndraftError } from '../../core/errors.js'
 import type { Table } from '../../core/source.js'

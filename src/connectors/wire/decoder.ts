@@ -2,7 +2,15 @@ import { clearBit, newBitmap } from '../../core/bitmap.js'
 import { arrayTypeOf, byteWidthOf, type Column, fixedColumn, viewAs } from '../../core/column.js'
 import { fail } from '../../core/errors.js'
 import { type DataType, formatType } from '../../core/types.js'
-import type { WireRows } from './framing.js'
+
+/** Rows in wire format. `cursors[i]` is where the next unread value of row `i` starts. */
+export interface WireRows {
+  readonly bytes: Buffer
+  readonly view: DataView
+  readonly cursors: Int32Array
+  /** Where each row's bitmap of nulls starts, in protocols that have one. */
+  readonly nulls?: Int32Array | undefined
+}
 
 /** The column that a decoder reads, for messages. */
 export interface Origin {
@@ -100,4 +108,19 @@ export function storeInt64(words: Int32Array, at: number, value: number): void {
   const high = Math.floor(value / WORD)
   words[at] = value - high * WORD
   words[at + 1] = high
+}
+
+/** Multiplies an unsigned integer of `width` words by at most a million, and adds to it. */
+export function multiplyAdd(words: Int32Array, at: number, width: number, factor: number, addend: number): void {
+  let carry = addend
+  for (let i = at; i < at + width; i++) {
+    const product = (words[i]! >>> 0) * factor + carry
+    carry = Math.floor(product / WORD)
+    words[i] = product - carry * WORD
+  }
+}
+
+export function negate(words: Int32Array, at: number, width: number): void {
+  for (let i = at; i < at + width; i++) words[i] = ~words[i]!
+  multiplyAdd(words, at, width, 1, 1)
 }

@@ -1,6 +1,5 @@
 import type { Batch } from '../../core/column.js'
-import type { Decoder } from './decoder.js'
-import type { WireRows } from './framing.js'
+import type { Decoder, WireRows } from './decoder.js'
 
 const FIRST_ROWS = 4096
 const MOST_ROWS = 65_536
@@ -18,10 +17,10 @@ export class BatchBuilder {
     private readonly emit: (batch: Batch) => void,
   ) {}
 
-  append({ bytes, view, cursors }: WireRows): void {
+  append({ bytes, view, cursors, nulls }: WireRows): void {
     for (let start = 0; start < cursors.length; ) {
       const end = Math.min(cursors.length, start + this.#target - this.#rows)
-      const rows = { bytes, view, cursors: cursors.subarray(start, end) }
+      const rows = { bytes, view, cursors: cursors.subarray(start, end), nulls: nulls?.subarray(start, end) }
       const from = cursors[start]!
       if (this.#rows === 0) for (const decoder of this.decoders) decoder.reserve(this.#expected)
       for (const decoder of this.decoders) decoder.append(rows)
