@@ -17,3 +17,38 @@ services:
       test: pg_isready -h 127.0.0.1 -U postgres -d downdraft
       interval: 1s
       retries: 60
+
+  mariadb:
+    image: mariadb:10.11
+    environment:
+      MARIADB_DATABASE: downdraft
+      MARIADB_ROOT_PASSWORD: downdraft
+    # The collation ignores case and trailing spaces.
+    command: >-
+      --character-set-server=utf8mb4 --collation-server=utf8mb4_general_ci --default-time-zone=+12:45
+      --max-allowed-packet=64M --innodb-flush-log-at-trx-commit=0
+    ports:
+      - 127.0.0.1:33069:3306
+    tmpfs:
+      - /var/lib/mysql
+    healthcheck:
+      test: healthcheck.sh --connect --innodb_initialized
+      interval: 1s
+      retries: 60
+
+  clickhouse:
+    image: clickhouse/clickhouse-server:26.5
+    environment:
+      CLICKHOUSE_USER: downdraft
+      CLICKHOUSE_PASSWORD: downdraft
+      TZ: Pacific/Chatham
+    ports:
+      - 127.0.0.1:18123:8123
+    ulimits:
+      nofile: 262144
+    tmpfs:
+      - /var/lib/clickhouse
+    healthcheck:
+      test: wget -q --spider http://127.0.0.1:8123/ping
+      interval: 1s
+      retries: 60

@@ -25,7 +25,7 @@ export interface TestTable {
   /** Like the columns' names, it may hold quotes, spaces and other awkward characters, but no dot. */
   readonly name: string
   readonly columns: readonly TestColumn[]
-  /** Up to about 100,000. */
+  /** Up to about 120,000. */
   readonly rows: readonly (readonly Cell[])[]
   /** The primary key. All other columns are nullable. */
   readonly key?: readonly string[] | undefined

@@ -10,7 +10,7 @@ import { testNeeding } from '../support/lease.js'
 import { openEngines } from './open.js'
 import { inMemory, isOneStatement } from './tables.js'
 
-const SCALE = 0.01
+const SCALE = 0.02
 const TYPES = {
   integer: types.int32,
   bigint: types.int64,
