@@ -49,3 +49,19 @@ test('groups of a sorted key are whole, wherever the splits and batches end', as
     expect((await groups.collect({ batchSize: 2, threads: 2 })).toRows()).toEqual(expected)
   }
 })
+
+test.each([
+  ['dense integers', (i) => i - 40_000],
+  ['sparse integers', (i) => i * 2 ** 33 + (i % 3)],
+  ['floats', (i) => (i === 7 ? Number.NaN : i / 4)],
+  ['strings', (i) => `key ${i}`],
+])("a join's %s filter a large scan without losing a match", async (_, keyOf) => {
+  const large = lazyFrame({
+    key: Array.from(ids.subarray(0, 80_000), (i) => (i % 11 ? keyOf(i) : null)),
+    id: ids.slice(0, 80_000),
+  })
+  const wanted = [0, 1, 7, 22, 40_000, 79_999, 90_000]
+  const joined = large.filter(col('id').neq(1)).join(lazyFrame({ key: [...wanted.map(keyOf), null] }), { on: 'key' })
+  expect(await joined.explain()).toContain('in keys')
+  expect(Array.from((await joined.sort('id').collect()).toColumns().id)).toEqual([7, 40_000, 79_999])
+})
