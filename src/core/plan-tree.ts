@@ -241,10 +241,10 @@ export const isPassThrough = ({ field, expr }: Assignment): boolean =>
   expr.kind === 'column' && expr.id === field.id && expr.name === field.name
 
 /** What a scan asks of its table. Without `keys`, as for `explain`, filters may still stand for join keys. */
-export function requestOf({ fields, filters, limit, keepOrder }: Scan, keys?: JoinKeys): ScanRequest {
+export function requestOf({ table, fields, filters, limit, keepOrder }: Scan, keys?: JoinKeys): ScanRequest {
   return {
     fields,
-    filters: filters.flatMap(({ expr }) => (keys ? (keys.resolve(expr) ?? []) : expr)),
+    filters: filters.flatMap(({ expr }) => (keys ? (keys.resolve(expr, table) ?? []) : expr)),
     limit,
     keepOrder,
   }

@@ -145,6 +145,8 @@ export interface JoinKey {
   readonly right: Expr
   /** Publishes the values found on the side that runs first, for `joinKeys` filters on the other side. */
   readonly slot?: number | undefined
+  /** Set where a source takes the values: more of them than this would hardly reduce what it reads. */
+  readonly worthSending?: number | undefined
 }
 
 /** Gives all left fields, then all right ones; semi and anti joins give the left ones only. */
@@ -199,6 +201,8 @@ export interface Concat {
   readonly fields: readonly Field[]
   /** For each input, the value of each of `fields`. */
   readonly rows: readonly (readonly Expr[])[]
+  /** Whether only its first rows are needed, so that later inputs may never be. */
+  readonly limited?: boolean | undefined
 }
 
 /** Repeats each row for each item of its lists, and appends the items. A row without items stays once, with nulls. */

@@ -55,6 +55,8 @@ export interface Table {
   /** Whether the rows have an order of their own. */
   readonly ordered: boolean
   readonly estimatedRows: number | undefined
+  /** The same object for all tables that share connections and can meet in one statement. */
+  readonly database?: object | undefined
   statistics?(column: string): ColumnStatistics
   /** A column's values on a few thousand random rows, which are the same rows for every column. Does no I/O. */
   sample?(column: string): Column

@@ -64,6 +64,16 @@ export class Run {
     return this.#planner(node, this, wanted)
   }
 
+  /** Runs a plan that is no part of the query's own, and so stays out of its profile. */
+  async aside(plan: Plan): Promise<Batch[]> {
+    const run = new Run(this.#planner, { ...this.options, stats: undefined, batchSize: undefined })
+    try {
+      return (await run.collect(await run.plan(plan))).filter((batch) => batch.length > 0)
+    } finally {
+      run.close()
+    }
+  }
+
   /** Frees something that a planner holds outside any pipeline, however the run ends. */
   onClose(cleanUp: () => void): void {
     this.#cleanUps.push(cleanUp)

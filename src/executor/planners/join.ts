@@ -14,6 +14,7 @@ import { positionsOf } from '../operators/project.js'
 import { type Flow, flowOfBatches, flowOfStream, withStep } from '../pipeline/flow.js'
 import type { Planner, Run } from '../pipeline/run.js'
 import { asPartial, step } from '../pipeline/steps.js'
+import { readAhead } from '../read-ahead.js'
 import { projected } from './rowwise.js'
 
 /** How the probe side's rows come out, and which build rows follow them. */
@@ -37,6 +38,8 @@ const ROLES: Record<JoinKind, Record<Join['build'], Roles>> = {
   semi: { left: { mode: 'mark', after: 'matched' }, right: { mode: 'semi' } },
   anti: { left: { mode: 'mark', after: 'unmatched' }, right: { mode: 'anti' } },
 }
+
+const keepsProbe = ({ mode }: Roles): boolean => mode === 'outer' || mode === 'anti'
 
 /** One input of a join, with its keys computed. */
 interface Side {
@@ -132,13 +135,15 @@ async function hashJoin(
     const built = await buildTable(build, node, run)
     return probed(build, built, await openProbe(built), roles, node, run)
   }
-  const keepsProbe = roles.mode === 'outer' || roles.mode === 'anti'
-  return keepsProbe ? alone(await openProbe(undefined), build.output, node) : flowOfBatches(wanted, [], run.splitRows)
+  return keepsProbe(roles)
+    ? alone(await openProbe(undefined), build.output, node)
+    : flowOfBatches(wanted, [], run.splitRows)
 }
 
-function sendKeys(build: Side, built: Built | undefined, { node, run }: Context): void {
+async function sendKeys(build: Side, built: Built | undefined, { node, run }: Context): Promise<void> {
   const positions = positionsOf(build.keys, build.flow.fields)
-  for (const [i, { slot }] of node.keys.entries()) {
+  for (const [i, key] of node.keys.entries()) {
+    const { slot } = key
     if (slot === undefined) continue
     const column = built?.rows.columns[positions[i]!]
     if (built === undefined || column === undefined) {
@@ -147,7 +152,7 @@ function sendKeys(build: Side, built: Built | undefined, { node, run }: Context)
       // A filter by keys need not keep a null, which would be a match here.
       run.joinKeys.publish(slot, undefined)
     } else {
-      publishKeys(slot, column, built.table, run.joinKeys)
+      await publishKeys(key, column, built.table, run)
       const filter = built.table.filters[i]
       if (filter !== undefined) run.keyFilters.set(slot, filter)
     }
@@ -156,10 +161,14 @@ function sendKeys(build: Side, built: Built | undefined, { node, run }: Context)
 
 export const planJoin: Planner<Join> = async (node, run, wanted = fieldsOf(node)) => {
   const context = { node, wanted, run }
+  const second = node.build === 'left' ? 'right' : 'left'
+  const takesKeys = node.keys.some(({ worthSending }) => worthSending !== undefined)
+  const discardSecond = takesKeys ? undefined : readAhead(node[second], [node[node.build]], run)
   const first = await materialize(await planSide(node.build, context), run)
-  const openSecond = (built: Built | undefined) => {
-    sendKeys(first, built, context)
-    return planSide(node.build === 'left' ? 'right' : 'left', context)
+  if (first.flow.rows === 0 && !keepsProbe(ROLES[node.how][node.build])) discardSecond?.()
+  const openSecond = async (built: Built | undefined) => {
+    await sendKeys(first, built, context)
+    return planSide(second, context)
   }
   if (!node.maintainOrder || node.build === 'right' || first.flow.rows === 0) {
     return hashJoin(first, ROLES[node.how][node.build], openSecond, context)

@@ -4,6 +4,7 @@ import type { Scan } from '../../core/plan.js'
 import { requestOf } from '../../core/plan-tree.js'
 import { flowOfBatches, flowOfStream } from '../pipeline/flow.js'
 import type { Planner, Run } from '../pipeline/run.js'
+import { claimEarlyScan } from '../read-ahead.js'
 import type { ScanStats } from '../stats.js'
 
 function count(stats: ScanStats | undefined, batch: Batch): void {
@@ -58,7 +59,7 @@ export const planScan: Planner<Scan> = (node, run) => {
   const request = requestOf(node, run.joinKeys)
   const stats = run.options.stats?.openScan(node, table.query?.(request))
   const stop = new AbortController()
-  const batches = table.scan(request, { ...run.options, signal: stop.signal })
+  const batches = claimEarlyScan(node, run, stop.signal) ?? table.scan(request, { ...run.options, signal: stop.signal })
   if (!Array.isArray(batches)) return flowOfStream(fields, watch(batches, stop, stats, run), run.splitRows)
   for (const batch of batches) count(stats, batch)
   const origin = { fields, batches: batches.filter((batch) => batch.length > 0) }

@@ -5,6 +5,7 @@ import { fieldsOf } from '../../core/plan-tree.js'
 import { isNested } from '../../core/types.js'
 import type { Estimator } from '../estimates/index.js'
 import { type Domain, jointSpread, keySpread } from '../estimates/join-size.js'
+import { siteOf } from '../federation/sites.js'
 import type { Region } from './region.js'
 
 /** A set of a region's relations, with a bit for each. */
@@ -25,6 +26,8 @@ export interface JoinGraph {
   readonly needs: readonly (Relations | undefined)[]
   /** By relation: those that it shares a key with. */
   readonly neighbours: readonly Relations[]
+  /** Relations of one database that join each other. Each set is joined before anything else is, so that it can run there. */
+  readonly clusters: readonly Relations[]
   /** The rows of these relations when joined, which is the same in any order. */
   rows(set: Relations): number
 }
@@ -77,7 +80,27 @@ export function graphOf(region: Region, estimator: Estimator): JoinGraph | undef
     for (const { reads, share } of conditions) if (covers(set, reads)) product *= share
     return Math.max(product, 1)
   }
-  return { classes, conditions, needs, neighbours, rows }
+  const graph = { classes, conditions, needs, neighbours, rows }
+  return { ...graph, clusters: clustersOf(region, graph) }
+}
+
+/** A join that gives more rows than this times its inputs' is better made after they have been fetched. */
+const MAX_GROWTH = 1.5
+
+function clustersOf({ relations }: Region, { needs, neighbours, rows }: Omit<JoinGraph, 'clusters'>): Relations[] {
+  const databases = relations.map(({ plan }) => siteOf(plan).database)
+  const clusters = relations.map((_, i) => 1 << i)
+  function merge(i: number, j: number): void {
+    const [a, b] = [clusters[i]!, clusters[j]!]
+    if (a === b || !databases[i] || databases[i] !== databases[j]) return
+    if (rows(a | b) > (rows(a) + rows(b)) * MAX_GROWTH) return
+    for (const k of clusters.keys()) if ((a | b) & (1 << k)) clusters[k] = a | b
+  }
+  for (const i of clusters.keys()) for (let j = 0; j < i; j++) if (neighbours[i]! & (1 << j)) merge(i, j)
+  for (const [i, needed] of needs.entries()) {
+    if (needed && covers(clusters[indexOf(needed)]!, needed)) merge(i, indexOf(needed))
+  }
+  return [...new Set(clusters)].filter((set) => !isSingle(set))
 }
 
 const sizeOf = ({ distinct, tableRows }: Domain): number => distinct ?? tableRows

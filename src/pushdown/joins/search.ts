@@ -32,6 +32,8 @@ const needsOf = (graph: JoinGraph, { set }: JoinTree) => (isSingle(set) ? graph.
 
 function canJoin(graph: JoinGraph, left: JoinTree, right: JoinTree, crossing: boolean): boolean {
   if (needsOf(graph, left) !== undefined) return false
+  const set = left.set | right.set
+  if (graph.clusters.some((cluster) => set & cluster && !covers(set, cluster) && !covers(cluster, set))) return false
   const needs = needsOf(graph, right)
   if (needs !== undefined) return covers(left.set, needs)
   // A single row multiplies nothing.

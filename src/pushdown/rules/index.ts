@@ -1,5 +1,6 @@
 import type { Plan } from '../../core/plan.js'
 import type { Rule, RuleContext } from '../rule.js'
+import { chooseFirstSides } from './choose-first-sides.js'
 import { factorConditions } from './factor-conditions.js'
 import { findJoinKeys } from './find-join-keys.js'
 import { foldConstants } from './fold-constants.js'
@@ -14,6 +15,8 @@ import { releaseOrder } from './release-order.js'
 import { reuseExpressions } from './reuse-expressions.js'
 import { sendJoinKeys } from './send-join-keys.js'
 import { shareFetches, shareWork } from './share-plans.js'
+import { distinctTestedKeys, splitAggregates } from './split-aggregates.js'
+import { splitTopN } from './split-top-n.js'
 import { unwrapTimeKeys } from './unwrap-time-keys.js'
 
 /** Each runs once. Filters go first, since those that a table takes free both limits and columns. */
@@ -26,8 +29,12 @@ export const RULES: readonly Rule[] = [
   findJoinKeys,
   shareWork,
   orderJoins,
-  sendJoinKeys,
   pushLimits,
+  splitTopN,
+  splitAggregates,
+  distinctTestedKeys,
+  chooseFirstSides,
+  sendJoinKeys,
   releaseOrder,
   shareFetches,
   narrowGroupKeys,

@@ -5,6 +5,7 @@ import { nodesOf } from '../../core/tree.js'
 import { types } from '../../core/types.js'
 import { JOIN_SIDES, LEFT, RIGHT } from '../crossing.js'
 import { areTiny, Estimator } from '../estimates/index.js'
+import { isFederated } from '../federation/sites.js'
 import { covers, graphOf, indexOf, isSingle, type JoinGraph, type Member, type Relations } from '../joins/graph.js'
 import { type Region, regionAt } from '../joins/region.js'
 import { bestOrder, type JoinTree } from '../joins/search.js'
@@ -23,7 +24,7 @@ export const orderJoins: Rule = {
   name: 'order-joins',
   apply(plan, { observer }) {
     const nodes = [...nodesOf([plan], inputsOf)]
-    if (!nodes.some(({ kind }) => kind === 'join') || areTiny(nodes)) return plan
+    if (!nodes.some(({ kind }) => kind === 'join') || (areTiny(nodes) && !isFederated(plan))) return plan
     const estimator = new Estimator(plan)
     return descendPlan(plan, undefined, (node) => {
       if (node.kind !== 'join') return descendInto(node, [])

@@ -23,8 +23,9 @@ export const pushLimits: Rule = {
         case 'debug':
           if (needed < ALL) observer?.limit(node, needed)
           return descendInto(node, [needed])
-        case 'project':
         case 'concat':
+          return descendInto(needed < ALL ? { ...node, limited: true } : node, [needed])
+        case 'project':
         case 'explode':
         case 'unpivot':
           return descendInto(node, [needed])

@@ -7,6 +7,8 @@ import { mapSame } from '../../core/tree.js'
 import { types } from '../../core/types.js'
 import { type Condition, conditionOf } from '../condition.js'
 import { type Crossed, crossingOf, JOIN_SIDES, LEFT, MAX_MOVING_CONDITIONS, RIGHT } from '../crossing.js'
+import { Estimator } from '../estimates/index.js'
+import { siteOf } from '../federation/sites.js'
 import type { Rule } from '../rule.js'
 
 /**
@@ -20,11 +22,13 @@ export const sendJoinKeys: Rule = {
   name: 'send-join-keys',
   apply(plan, { pushdown, observer }) {
     if (!pushdown) return plan
-    const taken = new Set<number>()
+    const taken: Taken = new Map()
+    const foreseen = new Map<number, number>()
+    const estimator = new Estimator(plan)
     // Every key is numbered, taken or not, so that debug nodes cannot change the numbers.
     let slots = 0
     return descendPlan<readonly Condition[]>(plan, [], (node, requests) => {
-      if (node.kind === 'scan') return replaceNode(offer(node, requests, taken))
+      if (node.kind === 'scan') return replaceNode(offer(node, requests, taken, foreseen))
       if (node.kind === 'debug') {
         observer?.conditions(
           node,
@@ -42,13 +46,25 @@ export const sendJoinKeys: Rule = {
       const probe = node.build === 'left' ? RIGHT : LEFT
       if (!JOIN_SIDES[node.how][probe].onlyMatches) return descendInto(node, below)
       const firstSlot = slots
+      const isForeseen = !node.filtered && siteOf(node).fetches && givesWholeTable(node[node.build])
       for (const key of node.keys) {
+        if (isForeseen) foreseen.set(slots, estimator.domain(key[node.build], node[node.build]).distinct ?? 0)
         const keys = call('joinKeys', [probe === LEFT ? key.left : key.right], types.boolean, { slot: slots++ })
         below[probe]!.push(conditionOf(keys, node))
       }
       return descendInto(node, below, (join) => withSlots(join as Join, firstSlot, taken))
     })
   },
+}
+
+/** By slot, for the keys that something tests: the most that a source among those gains from, if one is. */
+type Taken = Map<number, number | undefined>
+
+/** Only then do statistics tell how many keys a side has. What a filter leaves is a guess. */
+function givesWholeTable(plan: Plan): boolean {
+  let node = plan
+  while (node.kind === 'project' || node.kind === 'debug') node = node.input
+  return node.kind === 'scan' && node.filters.length === 0
 }
 
 function moveDown(node: Plan, requests: readonly Condition[]): Condition[][] {
@@ -79,24 +95,43 @@ function acrossKeys(join: Join, { side, condition }: Crossed): Condition[] {
 const MIN_ROWS_TO_FILTER = 50_000
 
 /** What the table does not take is tested right after it, against a bitmap that is far smaller than the join's table. */
-function offer(scan: Scan, requests: readonly Condition[], taken: Set<number>): Plan {
+function offer(scan: Scan, requests: readonly Condition[], taken: Taken, foreseen: ReadonlyMap<number, number>): Plan {
   const filters = [...scan.filters]
   const local: Expr[] = []
   for (const { expr, canFail, reads } of requests) {
     if (canFail || reads.length === 0 || !isCall(expr, 'joinKeys')) continue
     const { match } = scan.table.grade(expr)
-    if (match !== 'unsupported' && scan.limit === undefined) filters.push({ expr, match })
-    else if ((scan.table.estimatedRows ?? 0) < MIN_ROWS_TO_FILTER) continue
-    else local.push(expr)
-    taken.add(expr.options.slot)
+    const { slot } = expr.options
+    const most = worthSending(scan, expr.args[0]!)
+    // A scan that takes no keys need not wait for them.
+    if (match !== 'unsupported' && scan.limit === undefined && (foreseen.get(slot) ?? 0) <= most) {
+      filters.push({ expr, match })
+      taken.set(slot, Math.max(taken.get(slot) ?? 0, most))
+    } else if ((scan.table.estimatedRows ?? 0) >= MIN_ROWS_TO_FILTER) {
+      local.push(expr)
+      taken.set(slot, taken.get(slot))
+    }
   }
   const offered = filters.length === scan.filters.length ? scan : { ...scan, filters }
   return local.reduce<Plan>((input, predicate) => ({ kind: 'filter', input, predicate }), offered)
 }
 
-function withSlots(join: Join, firstSlot: number, taken: ReadonlySet<number>): Join {
-  const keys = mapSame(join.keys, (key, i) =>
-    join.filtered || taken.has(firstSlot + i) ? { ...key, slot: firstSlot + i } : key,
-  )
+/** This few keys cost next to nothing, and still help where the statistics are wrong. */
+const ALWAYS_SENT = 100
+/** With more than this share of a column's values, testing the keys costs about what it saves. */
+const MAX_SENT_SHARE = 0.8
+
+function worthSending({ table }: Scan, key: Expr): number {
+  const distinct = key.kind === 'column' ? table.statistics?.(key.name).distinct : undefined
+  return Math.max((distinct ?? table.estimatedRows ?? Infinity) * MAX_SENT_SHARE, ALWAYS_SENT)
+}
+
+function withSlots(join: Join, firstSlot: number, taken: Taken): Join {
+  const keys = mapSame(join.keys, (key, i) => {
+    const slot = firstSlot + i
+    if (!join.filtered && !taken.has(slot)) return key
+    const most = taken.get(slot)
+    return { ...key, slot, worthSending: join.filtered && most !== undefined ? Infinity : most }
+  })
   return keys === join.keys ? join : { ...join, keys }
 }

@@ -1,6 +1,7 @@
 import type { Plan } from '../../core/plan.js'
 import { descendInto, descendPlan, fieldsOf, inputsOf, replaceNode } from '../../core/plan-tree.js'
 import { definitionsIn, useOf, withDefinitions } from '../../core/shared-plans.js'
+import { isRemote } from '../../core/sites.js'
 import { foldTree, nodesOf } from '../../core/tree.js'
 import { areTiny, Estimator } from '../estimates/index.js'
 import type { Rule, RuleContext } from '../rule.js'
@@ -100,7 +101,7 @@ function factFinder(root: Plan): (node: Plan) => Facts {
     return {
       rows: estimator.rows(node),
       cost: inputs.reduce((total, { rows, cost }) => total + cost + rows * perRow, 0),
-      fetches: kind === 'scan' ? !node.table.sample : inputs.some(({ fetches }) => fetches),
+      fetches: kind === 'scan' ? isRemote(node.table) : inputs.some(({ fetches }) => fetches),
       holds: kind === 'aggregate' || kind === 'sort' || kind === 'window' || (inputs.length === 1 && inputs[0]!.holds),
     }
   }

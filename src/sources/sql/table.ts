@@ -68,6 +68,10 @@ export class SqlTable<Traits, Column extends DeliveredColumn<Traits>> implements
     this.estimatedRows = source.estimatedRows
   }
 
+  get database(): object | undefined {
+    return this.#source.database
+  }
+
   grade(filter: Expr): Grade {
     const translated = translateFilter(filter, this.#source.dialect, this.#source.columns)
     if (translated instanceof Refusal) return { match: 'unsupported', reason: translated.reason }
