@@ -19,3 +19,9 @@ test('a literal -0 keeps its sign beside a float, and leaves an integer an integ
   })
   expect(frame.schema.sum).toEqual(types.int64)
 })
+
+test('a decimal key joins a float key only where their values are exactly equal', async () => {
+  const decimals = lazyFrame({ key: ['0.10', '0.25'] }, { schema: { key: types.decimal(4, 2) } })
+  const joined = await decimals.join(lazyFrame({ key: [0.1, 0.25] }), { on: 'key' }).collect()
+  expect(joined.toRows()).toEqual([{ key: '0.25' }])
+})

@@ -7,21 +7,23 @@ import type { Assignment, JoinKey, Plan } from '../../core/plan.js'
 import { type DataType, isFloat, isNumeric, types } from '../../core/types.js'
 import { assign, checkDistinct, project } from '../bind/columns.js'
 
-/** A float as the integer that it equals, or null. */
-function asInteger(float: Expr, type: DataType): Expr {
-  const whole = call('cast', [float], type, { strict: false })
-  return call('when', [compare('eq', whole, float), whole, literal(null, type)], type)
+/** The value of another type that a number equals, or null. */
+function exactlyAs(number: Expr, type: DataType): Expr {
+  const nearest = call('cast', [number], type, { strict: false })
+  return call('when', [compare('eq', nearest, number), nearest, literal(null, type)], type)
 }
 
 /** The keys that are equal just where the two expressions have the same exact value. */
 export function joinKeys(operation: string, left: Expr, right: Expr, nullsEqual = false): JoinKey[] {
   const type = comparisonType(left.type, right.type)
-  if (type !== undefined) return [{ left: coerce(left, type), right: coerce(right, type) }]
+  const rounds = type !== undefined && isFloat(type) && [left, right].some((side) => side.type.kind === 'decimal')
+  if (type !== undefined && !rounds) return [{ left: coerce(left, type), right: coerce(right, type) }]
   if (!isNumeric(left.type) || !isNumeric(right.type)) mismatch(operation, left, right)
-  const key = isFloat(left.type)
-    ? { left: asInteger(left, right.type), right }
-    : { left, right: asInteger(right, left.type) }
-  // A fraction has become null, and must not match a real one.
+  const shared = type ?? (isFloat(left.type) ? right : left).type
+  const convert = (side: Expr) =>
+    isFloat(side.type) === isFloat(shared) ? coerce(side, shared) : exactlyAs(side, shared)
+  const key = { left: convert(left), right: convert(right) }
+  // A value without an equal has become null, and must not match a real one.
   const isNull = (expr: Expr) => call('isNull', [expr], types.boolean)
   return nullsEqual ? [key, { left: isNull(left), right: isNull(right) }] : [key]
 }
