@@ -3,7 +3,8 @@ import type { Statement } from '../../connectors/postgres/exchange.js'
 import { parseTextRow, type WireField } from '../../connectors/postgres/messages.js'
 import { encodeParameter } from '../../connectors/postgres/parameters.js'
 import { type ReadContext, run } from '../../connectors/postgres/read.js'
-import { postgres } from '../../pushdown/sql/dialects/postgres.js'
+import type { ColumnStatistics } from '../../core/source.js'
+import { postgres } from '../../pushdown/sql/dialects/postgres/index.js'
 import { compileSql, type Relation } from '../../pushdown/sql/select.js'
 
 /** A type with its domains resolved. */
@@ -24,22 +25,37 @@ export interface Collation {
   readonly bytewise: boolean
 }
 
+/** What ANALYZE found in the table that a column comes from. The bounds are ISO text. */
+export interface ServerStatistics {
+  readonly distinct: number
+  readonly nullShare: number
+  readonly min: string | null
+  readonly max: string | null
+}
+
 export interface ServerColumn {
   readonly name: string
   readonly isComputed: boolean
   readonly type: ServerType
   readonly collation: Collation | undefined
+  readonly notNull: boolean
+  readonly statistics: ServerStatistics | undefined
 }
 
 export interface Catalog {
   readonly columns: readonly ServerColumn[]
   readonly isUtf8: boolean
-  readonly estimatedRows: number | undefined
+  readonly hasIcu: boolean
+  readonly estimatedRows: number
+  /** The table's, or 0 for SQL text. */
+  readonly oid: number
+  /** The size of a table that several sessions can read by ranges of pages, and otherwise 0. */
+  readonly pages: number
 }
 
 type TextRow = (string | null)[]
 
-function textQuery(text: string, params: readonly unknown[], onRow: (row: TextRow) => void): Statement {
+export function textQuery(text: string, params: readonly unknown[], onRow: (row: TextRow) => void): Statement {
   return {
     sql: text,
     values: params.map(encodeParameter),
@@ -75,8 +91,45 @@ const TYPES = `
 // The columns that name a database's provider differ between versions, so they are read through JSON.
 const SETTINGS = `
   select current_setting('server_encoding'), coalesce(to_jsonb(d) ->> 'datlocprovider', 'c'), datcollate,
-    (select reltuples from pg_catalog.pg_class where oid = $1 and relkind in ('r', 'm', 'p') and reltuples > 0)
+    exists (select from pg_catalog.pg_collation where collname = 'und-x-icu'),
+    (select pg_catalog.pg_relation_size(c.oid) / current_setting('block_size')::int
+      from pg_catalog.pg_class c join pg_catalog.pg_am a on a.oid = relam
+      where c.oid = $1 and amname = 'heap' and relkind in ('r', 'm') and relpersistence <> 't' and not relhassubclass
+        and version() !~* 'emscripten|wasm')
   from pg_catalog.pg_database d where datname = current_database()`
+
+// A child table may drop its parent's constraint, and one that is not validated says nothing of older rows.
+const NOT_NULL = `
+  select attname from pg_catalog.pg_attribute join pg_catalog.pg_class c on c.oid = attrelid
+  where attrelid = $1 and attnotnull and (relkind = 'p' or relkind = 'r' and not relhassubclass)
+    and not exists (select from pg_catalog.pg_constraint where conrelid = $1 and contype = 'n' and not convalidated)`
+
+/** Asks for the names of a table's columns that can hold no null. */
+export const notNullColumnsOf = (oid: number, names: Set<string>): Statement =>
+  textQuery(NOT_NULL, [oid], ([name]) => names.add(name!))
+
+const STATISTICS = `
+  select distinct on (f.place) f.place - 1,
+    case when n_distinct < 0 then -n_distinct * reltuples else n_distinct end, null_frac,
+    case when attcollation = 0 then array_to_json(histogram_bounds) ->> 0 end,
+    case when attcollation = 0 then array_to_json(histogram_bounds) ->> -1 end
+  from unnest($1::oid[], $2::int2[]) with ordinality as f(relation, number, place)
+    join pg_catalog.pg_attribute a on attrelid = f.relation and attnum = f.number
+    join pg_catalog.pg_class c on c.oid = attrelid
+    join pg_catalog.pg_namespace n on n.oid = relnamespace,
+    lateral (
+      select * from pg_catalog.pg_stats s where schemaname = nspname and tablename = relname and s.attname = a.attname
+      offset 0
+    ) as s
+  order by f.place, inherited desc`
+
+// A negative number of distinct values is a share of the rows. What counts a table's children too comes last.
+const STATISTICS = `
+  select attname, case when n_distinct < 0 then -n_distinct * reltuples else n_distinct end, null_frac
+  from pg_catalog.pg_class c
+  join pg_catalog.pg_namespace n on n.oid = c.relnamespace
+  join pg_catalog.pg_stats on schemaname = n.nspname and tablename = c.relname
+  where c.oid = $1 and reltuples > 0 and n_distinct <> 0 order by inherited`
 
 const COLLATIONS = `
   select name, collisdeterministic, collprovider, collcollate
@@ -109,11 +162,28 @@ export async function readCatalog(
 ): Promise<Catalog> {
   const typeRows = new Map<number, TextRow>()
   const settings: TextRow = []
+  const statistics = new Map<unknown, ColumnStatistics>()
+  const table = isTable ? (fields[0]?.table ?? 0) : 0
+  const oid = isTable ? (fields[0]?.table ?? 0) : 0
+  const notNull = new Set<string>()
+  const statistics = new Map<number, ServerStatistics>()
+  let estimatedRows = 0
+  const explain = compileSql(sql`explain (format json) select from ${relation.sql}`, relation, postgres)
   await run(context, [
+    notNullColumnsOf(oid, notNull),
+    textQuery(explain.sql, explain.params, ([plan]) => {
+      estimatedRows = JSON.parse(plan!)[0].Plan['Plan Rows']
+    }),
+    textQuery(
+      STATISTICS,
+      [fields.map((field) => field.table), fields.map((field) => field.attribute)],
+      ([place, distinct, nullShare, min = null, max = null]) =>
+        statistics.set(Number(place), { distinct: Number(distinct), nullShare: Number(nullShare), min, max }),
+    ),
     textQuery(TYPES, [fields.map((field) => field.oid)], (row) => typeRows.set(Number(row[0]), row)),
-    textQuery(SETTINGS, [isTable ? (fields[0]?.table ?? 0) : 0], (row) => settings.push(...row)),
+    textQuery(SETTINGS, [oid], (row) => settings.push(...row)),
   ])
-  const [encoding, defaultProvider, defaultLocale, rows] = settings
+  const [encoding, defaultProvider, defaultLocale, icu, pages] = settings
   const types = fields.map((field) => resolveType(typeRows, field.oid, field.modifier))
 
   const texts = fields.filter((_, i) => types[i]!.isCollatable && !types[i]!.item).map((field) => field.name)
@@ -136,8 +206,14 @@ export async function readCatalog(
       isComputed: table === 0,
       type: types[i]!,
       collation: collations.get(name),
+      statistics: statistics.get(name),
+      notNull: notNull.has(name),
+      statistics: statistics.get(i),
     })),
     isUtf8: encoding === 'UTF8',
-    estimatedRows: rows ? Math.round(Number(rows)) : undefined,
+    hasIcu: icu === 't',
+    estimatedRows,
+    oid,
+    pages: Number(pages),
   }
 }

@@ -14,15 +14,18 @@ import { type ReadContext, read, run } from '../../connectors/postgres/read.js'
 import { BatchBuilder } from '../../connectors/wire/batches.js'
 import type { Batch } from '../../core/column.js'
 import { DowndraftError } from '../../core/errors.js'
-import type { Table } from '../../core/source.js'
+import type { ScanContext, Table } from '../../core/source.js'
 import { Bound } from '../../pushdown/sql/dialect.js'
-import { postgres } from '../../pushdown/sql/dialects/postgres.js'
-import { compileSql, type Relation, relationOf } from '../../pushdown/sql/select.js'
+import { postgres, postgresWithoutIcu } from '../../pushdown/sql/dialects/postgres/index.js'
+import type { PostgresTraits } from '../../pushdown/sql/dialects/postgres/values.js'
+import { readInRanges } from './ranges.js'
+import { statisticsOf } from './statistics.js'
+import { type CompiledSql, compileSql, type Relation, relationOf } from '../../pushdown/sql/select.js'
 import { frameNames } from '../sql/names.js'
 import type { Database, DatabaseScan } from '../sql/registry.js'
-import { type SqlRead, SqlTable } from '../sql/table.js'
-import { type Catalog, collationsOf, readCatalog } from './catalog.js'
-import { type PostgresColumn, postgresColumn } from './columns.js'
+import { type SqlDatabase, type SqlRead, type SqlSource, SqlTable, type StatementRead } from '../sql/table.js'
+import { type Catalog, collationsOf, notNullColumnsOf, readCatalog } from './catalog.js'
+import { computedColumn, type PostgresColumn, postgresColumn } from './columns.js'
 
 interface Description {
   /** The statement that selects every column, and its RowDescription. */
@@ -38,7 +41,7 @@ interface Resolved {
 }
 
 const MOST_DESCRIPTIONS = 500
-/** After this long the catalog is read again, for the row estimate. */
+/** After this long the catalog is read again, for its estimates. */
 const CATALOG_MS = 60_000
 /** A frame that runs again this soon plans without asking the server. Its scan still checks what it assumed. */
 const TRUST_MS = 1000
@@ -46,10 +49,31 @@ const TRUST_MS = 1000
 const encode = (param: unknown) =>
   param instanceof Bound ? encodeScalar(param.value, param.type) : encodeParameter(param)
 
-class PostgresDatabase implements Database {
+type Source = SqlSource<PostgresTraits, PostgresColumn>
+
+/** What was assumed about a relation when a query was planned. */
+interface Assumptions {
+  readonly scan: DatabaseScan
+  readonly description: Description
+}
+
+function selecting(statement: CompiledSql, columns: readonly PostgresColumn[], source: string, emit: (batch: Batch) => void): Statement {
+  const batches = new BatchBuilder(columns.map((column) => column.decoder(source)), emit)
+  return {
+    sql: statement.sql,
+    values: statement.params.map(encode),
+    binary: columns.map((column) => column.binary),
+    onRows: (rows) => batches.append(rows),
+    onComplete: () => batches.flush(),
+  }
+}
+
+class PostgresDatabase implements Database, SqlDatabase<PostgresTraits, PostgresColumn> {
   readonly #connections: Connections
   readonly #descriptions = new Map<string, Description>()
   readonly #resolved = new WeakMap<DatabaseScan, Resolved>()
+  readonly #assumptions = new WeakMap<Source, Assumptions>()
+  readonly computed = computedColumn
 
   constructor(
     connections: Connections,
@@ -65,23 +89,34 @@ class PostgresDatabase implements Database {
     const { query } = scan
     const name = 'table' in query ? `PostgreSQL table ${query.table}` : 'PostgreSQL query'
     const relation = relationOf(query, postgres)
-    const context = { connections: this.#connections, source: name, signal }
-    const description = await this.#describe(context, relation, scan)
-    const { columns, isUtf8, estimatedRows } = description.catalog
+    const description = await this.#describe({ connections: this.#connections, source: name, signal }, relation, scan)
+    const { columns, isUtf8, hasIcu, estimatedRows } = description.catalog
     const names = frameNames(namesOf(columns), scan, name)
-    const table = new SqlTable({
+    const source: Source = {
       name,
-      dialect: postgres,
+      dialect: hasIcu ? postgres : postgresWithoutIcu,
       relation,
       estimatedRows,
+      statistics: new Map(names.map((column, i) => [column, columns[i]!.statistics])),
+      database: this,
       columns: new Map(
         names.map((column, i) => [column, postgresColumn(columns[i]!, column, scan.overrides.get(column), isUtf8)]),
       ),
-      read: (request: SqlRead<PostgresColumn>, { signal }) =>
-        this.#read({ ...context, signal }, relation, scan, description, request),
-    })
+      statistics: (column) => statisticsOf(columns[names.indexOf(column)]!, source.columns.get(column)!.type, estimatedRows),
+      read: (request, context) => this.#scan(source, request, context),
+    }
+    this.#assumptions.set(source, { scan, description })
+    const table = new SqlTable(source)
     this.#resolved.set(scan, { table, confirmedAt: performance.now() })
     return table
+  }
+
+  read({ statement, columns, sources }: StatementRead<PostgresTraits, PostgresColumn>, { signal }: ScanContext): AsyncIterable<Batch> {
+    const source = [...new Set(namesOf([...sources.keys()]))].join(' and ')
+    return read<Batch>({ connections: this.#connections, source, signal }, (emit) => [
+      ...[...sources].flatMap(([relation, used]) => this.#checks(relation, used, true)),
+      selecting(statement, columns, source, emit),
+    ])
   }
 
   async #describe(context: ReadContext, relation: Relation, scan: DatabaseScan): Promise<Description> {
@@ -105,43 +140,46 @@ class PostgresDatabase implements Database {
     return description
   }
 
-  async *#read(
-    context: ReadContext,
-    relation: Relation,
-    scan: DatabaseScan,
-    description: Description,
-    { statement, columns, filtered }: SqlRead<PostgresColumn>,
-  ): AsyncGenerator<Batch> {
+  /** The checks share the read's round trip, and their locks keep the columns as they are until it ends. */
+  #checks(source: Source, used: readonly PostgresColumn[], trustsNotNull: boolean): Statement[] {
+    const { scan, description } = this.#assumptions.get(source)!
     const confirm = (unchanged: boolean) => {
       const resolved = this.#resolved.get(scan)
       if (unchanged && resolved) resolved.confirmedAt = performance.now()
       if (unchanged) return
       this.#resolved.delete(scan)
       this.#descriptions.delete(description.sql)
-      const message = `The columns of ${context.source} changed after the query was planned. Run it again.`
+      const message = `The columns of ${source.name} changed after the query was planned. Run it again.`
       throw new DowndraftError(message, { code: 'SOURCE_FAILED', retryable: true })
     }
-    // The checks share the read's round trip, and their locks keep the columns as they are until it ends.
     const checks: Statement[] = [
       { sql: description.sql, onDescription: (body) => confirm(description.shape.equals(body)) },
     ]
-    const collated = filtered.filter((column) => column.collation)
+    const collated = used.filter((column) => column.collation)
     if (collated.length > 0) {
       const compare = (row: unknown[]) => confirm(collated.every(({ collation }, i) => collation!.name === row[i]))
-      checks.push(collationsOf(relation, namesOf(collated), compare))
+      checks.push(collationsOf(source.relation, namesOf(collated), compare))
     }
-    const decoders = columns.map((column) => column.decoder(context.source))
-    yield* read<Batch>(context, (emit) => {
-      const batches = new BatchBuilder(decoders, emit)
-      const select: Statement = {
-        sql: statement.sql,
-        values: statement.params.map(encode),
-        binary: columns.map((column) => column.binary),
-        onRows: (rows) => batches.append(rows),
-        onComplete: () => batches.flush(),
-      }
-      return [...checks, select]
-    })
+    const required = trustsNotNull ? used.filter((column) => column.notNull) : []
+    if (required.length > 0) {
+      const names = new Set<string>()
+      const onComplete = () => confirm(required.every(({ name }) => names.has(name)))
+      checks.push({ ...notNullColumnsOf(description.catalog.oid, names), onComplete })
+    }
+    return checks
+  }
+
+  async *#scan(source: Source, request: SqlRead<PostgresColumn>, { signal, threads }: ScanContext): AsyncGenerator<Batch> {
+    const { statement, columns, filtered } = request
+    const context = { connections: this.#connections, source: source.name, signal }
+    const checks = this.#checks(source, filtered, false)
+    const select = (emit: (batch: Batch) => void, where = '') =>
+      selecting({ ...statement, sql: statement.sql + where }, columns, source.name, emit)
+    const { sql: everything, catalog } = this.#assumptions.get(source)!.description
+    // A filter may have an index, and else the server divides the scan itself.
+    const isWholeTable = statement.sql.endsWith(everything.slice('select *'.length)) && filtered.length === 0
+    if (isWholeTable && (yield* readInRanges(context, { pages: catalog.pages, threads, checks, select }))) return
+    yield* read<Batch>(context, (emit) => [...checks, select(emit)])
   }
 }
 

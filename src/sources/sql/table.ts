@@ -3,7 +3,7 @@ import { concatColumns } from '../../core/concat.js'
 import { fail } from '../../core/errors.js'
 import { call, type Expr, newField } from '../../core/expr.js'
 import { fieldsIn } from '../../core/expr-tree.js'
-import type { Grade, ScanContext, ScanRequest, Table } from '../../core/source.js'
+import type { ColumnStatistics, Grade, ScanContext, ScanRequest, Table } from '../../core/source.js'
 import { type DataType, type NamedType, sameType } from '../../core/types.js'
 import { compileProjection } from '../../executor/compile/index.js'
 import { forEachMorsel } from '../../executor/morsel.js'
@@ -47,6 +47,8 @@ export interface SqlSource<Traits, Column extends DeliveredColumn<Traits>> {
   /** By their names in the frame. */
   readonly columns: ReadonlyMap<string, Column>
   readonly estimatedRows: number | undefined
+  /** By the columns' names in the frame. */
+  readonly statistics?: ReadonlyMap<string, ColumnStatistics | undefined> | undefined
   /** Without it, only filters, columns and limits go down. */
   readonly database?: SqlDatabase<Traits, Column> | undefined
   read(request: SqlRead<Column>, context: ScanContext): AsyncIterable<Batch>
@@ -70,6 +72,10 @@ export class SqlTable<Traits, Column extends DeliveredColumn<Traits>> implements
 
   get database(): object | undefined {
     return this.#source.database
+  }
+
+  statistics(column: string): ColumnStatistics {
+    return this.#source.statistics?.get(column) ?? {}
   }
 
   grade(filter: Expr): Grade {
