@@ -6,6 +6,10 @@ export interface RegexOptions {
 /** In place of flags, says that the pattern and any replacement stand for themselves. */
 export const LITERAL = 'literal'
 
+/** Unicode's white space. */
+export const WHITE_SPACE =
+  '\t\n\v\f\r \x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u2028\u2029\u202f\u205f\u3000'
+
 /** The functions of text with their options. The first argument is a string, and positions count code points. */
 export interface StringFunctions {
   'str.contains': undefined

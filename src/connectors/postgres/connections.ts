@@ -22,6 +22,9 @@ export interface DriverClient extends EventEmitter {
 
 export interface DriverPool extends EventEmitter {
   readonly waitingCount: number
+  readonly idleCount: number
+  readonly totalCount: number
+  readonly options: { readonly max: number }
   connect(): Promise<DriverClient & { release(destroy: boolean): void }>
 }
 
@@ -33,6 +36,8 @@ export interface Lease extends WireLease {
 
 export interface Connections {
   acquire(): Promise<Lease>
+  /** How many more could be had now without waiting for anyone. */
+  spare(): number
 }
 
 const CONNECT_SECONDS = 10
@@ -46,6 +51,7 @@ export function poolConnections(pool: DriverPool, sharedWithUser = true): Connec
   })
   const isWanted = () => pool.waitingCount > 0 && performance.now() - releasedAt > STUCK_MS
   return {
+    spare: () => pool.options.max - pool.totalCount + pool.idleCount - pool.waitingCount,
     async acquire() {
       const client = await pool.connect()
       return { client, disposable: true, sharedWithUser, isWanted, release: (broken) => client.release(broken) }
@@ -59,6 +65,7 @@ export function clientConnections(client: DriverClient): Connections {
   let waiting = 0
   const isWanted = () => waiting > 0 || (client._queryQueue ?? client.queryQueue).length > 0
   return {
+    spare: () => 0,
     async acquire() {
       if (client.processID === null && !client._connecting) {
         fail(
@@ -108,6 +115,7 @@ export function urlConnections(url: string): Connections & { close(): Promise<vo
   const connections = poolConnections(pool as unknown as DriverPool, false)
 
   return {
+    spare: connections.spare,
     acquire: () =>
       new Promise((resolve, reject) => {
         // The reads that hold the connections may all be paused, which leaves nothing else to keep the process running.

@@ -62,6 +62,8 @@ export class Exchange implements MessageHandler {
     private readonly lease: Lease,
     private readonly statements: readonly Statement[],
     private readonly onError: () => void,
+    /** Keeps the transaction open after the last statement, until `stop`. */
+    private readonly holding: boolean,
   ) {
     this.finished = new Promise((resolve) => {
       this.#resolve = resolve
@@ -82,6 +84,10 @@ export class Exchange implements MessageHandler {
     return this.#phase !== 'queued' && this.#phase !== 'done'
   }
 
+  get #hasSent(): boolean {
+    return this.#isReading && this.#phase !== 'probing'
+  }
+
   pause(): void {
     if (this.#isReading && !this.#stopped) this.#socket.pause()
   }
@@ -94,6 +100,7 @@ export class Exchange implements MessageHandler {
   stop(): void {
     if (this.#stopped || this.#phase === 'done') return
     this.#stopped = true
+    if (this.holding && this.#hasSent) this.#socket.write(this.#fence.close)
     this.resume()
     this.#cancelTimer = setTimeout(this.#cancel, GRACE_MS)
   }
@@ -179,7 +186,8 @@ export class Exchange implements MessageHandler {
     const messages = this.statements.flatMap(({ sql, values, binary = [] }) =>
       values ? [wire.parse(sql), wire.bind(values, binary), wire.EXECUTE] : [wire.parse(sql), wire.DESCRIBE_STATEMENT],
     )
-    this.#socket.write(Buffer.concat([this.#fence.open, ...messages, wire.SYNC, this.#fence.close]))
+    const closing = this.holding ? [] : [this.#fence.close]
+    this.#socket.write(Buffer.concat([this.#fence.open, ...messages, wire.SYNC, ...closing]))
   }
 
   #onReady(status: string): void {

@@ -8,6 +8,8 @@ export interface WireField {
   readonly name: string
   /** Zero for a column that the statement computes. */
   readonly table: number
+  /** The column's number in that table. */
+  readonly attribute: number
   readonly oid: number
   readonly modifier: number
 }
@@ -74,6 +76,7 @@ export function parseFields(body: Buffer): WireField[] {
     fields.push({
       name: body.toString('utf8', at, end),
       table: body.readUInt32BE(end + 1),
+      attribute: body.readInt16BE(end + 5),
       oid: body.readUInt32BE(end + 7),
       modifier: body.readInt32BE(end + 13),
     })

@@ -1,11 +1,13 @@
 import { fail } from '../../core/errors.js'
 import type { Scalar } from '../../core/scalar.js'
 import { formatScalar } from '../../core/scalar-text.js'
-import type { DataType } from '../../core/types.js'
+import { type DataType, TICKS_PER_SECOND, type TimeUnit } from '../../core/types.js'
 import { EPOCH_DAYS } from './fixed-decoders.js'
 import { int32s, lengthPrefixed, type WireValue } from './messages.js'
 
 const EPOCH_MICROSECONDS = BigInt(EPOCH_DAYS) * 86_400_000_000n
+
+const microsIn = (unit: TimeUnit): bigint => TICKS_PER_SECOND.us / TICKS_PER_SECOND[unit]
 
 function int64(value: bigint, size = 8): Buffer {
   const bytes = Buffer.alloc(size)
@@ -22,7 +24,7 @@ function binaryOid(type: DataType): number | undefined {
 const arrayText = (items: readonly string[]): string => `{${items.join(',')}}`
 const quoted = (text: string): string => `"${text.replace(/["\\]/g, '\\$&')}"`
 
-/** Encodes a value that the server's type can hold. Datetimes and durations count microseconds. */
+/** Encodes a value that the server's type can hold. */
 export function encodeScalar(value: Scalar, type: DataType): WireValue {
   if (value === null) return null
   switch (type.kind) {
@@ -39,9 +41,9 @@ export function encodeScalar(value: Scalar, type: DataType): WireValue {
     case 'time':
       return int64((value as bigint) / 1000n)
     case 'datetime':
-      return int64((value as bigint) - EPOCH_MICROSECONDS)
+      return int64((value as bigint) * microsIn(type.unit) - EPOCH_MICROSECONDS)
     case 'duration':
-      return int64(value as bigint, 16)
+      return int64((value as bigint) * microsIn(type.unit), 16)
     case 'decimal':
       return formatScalar(value, type)
     default:

@@ -1,22 +1,28 @@
 import { type Protocol, readThrough, type ReadContext as WireContext } from '../wire/read.js'
-import type { Lease } from './connections.js'
+import type { Connections, Lease } from './connections.js'
 import { connectionError, queryError } from './errors.js'
 import { Exchange, type Statement } from './exchange.js'
 
-export type ReadContext = WireContext<Lease>
-
-const protocol: Protocol<Lease, readonly Statement[]> = {
-  start: (lease, statements, onError) => new Exchange(lease, statements, onError),
-  connectionError,
-  queryError,
+export interface ReadContext extends WireContext<Lease> {
+  readonly connections: Connections
 }
 
-/** Runs statements in one round trip, and yields what their callbacks emit, with back-pressure. */
+const protocol = (holding: boolean): Protocol<Lease, readonly Statement[]> => ({
+  start: (lease, statements, onError) => new Exchange(lease, statements, onError, holding),
+  connectionError,
+  queryError,
+})
+
+/**
+ * Runs statements in one round trip, and yields what their callbacks emit, with back-pressure. With `holding`, their
+ * transaction stays open until the consumer leaves.
+ */
 export function read<Item>(
   context: ReadContext,
   plan: (emit: (item: Item) => void) => readonly Statement[],
+  holding = false,
 ): AsyncGenerator<Item> {
-  return readThrough(protocol, context, plan)
+  return readThrough(protocol(holding), context, plan)
 }
 
 /** Runs statements whose callbacks keep what they need. */

@@ -1,4 +1,5 @@
 import { cancellation, DowndraftError, throwIfCancelled } from '../../core/errors.js'
+import { SpillingQueue } from './spilling-queue.js'
 
 /** The use of one connection, until it is released. */
 export interface Lease {
@@ -68,7 +69,7 @@ function within(milliseconds: number, work: Promise<void>): Promise<void> {
  * Sends a request, and yields what its callbacks emit, with back-pressure.
  *
  * A consumer that stalls may itself be waiting for this connection, as when it runs a query for each row. So while
- * the connection is wanted, a stalled read goes on into memory.
+ * the connection is wanted, a stalled read goes on into a queue that overflows to a file.
  */
 export async function* readThrough<Held extends Lease, Request, Item>(
   protocol: Protocol<Held, Request>,
@@ -76,7 +77,7 @@ export async function* readThrough<Held extends Lease, Request, Item>(
   plan: (emit: (item: Item) => void) => Request,
 ): AsyncGenerator<Item> {
   const { signal, source } = context
-  const items: Item[] = []
+  const items = new SpillingQueue<Item>(source)
   let wake = () => {}
   let stallCheck: NodeJS.Timeout | undefined
   let yielding = false
@@ -118,7 +119,7 @@ export async function* readThrough<Held extends Lease, Request, Item>(
       if (items.length > 0) {
         stallCheck?.refresh()
         if (items.length <= READ_AHEAD) resume()
-        yield items.shift()!
+        yield items.shift()
       } else if (finished) return
       else {
         await new Promise<void>((resolve) => {
@@ -128,6 +129,7 @@ export async function* readThrough<Held extends Lease, Request, Item>(
     }
   } finally {
     signal?.removeEventListener('abort', stop)
+    items.close()
     if (!finished) {
       exchange.stop()
       await within(LEAVE_MS, exchange.finished)

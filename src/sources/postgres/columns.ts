@@ -3,6 +3,7 @@ import * as fixed from '../../connectors/postgres/fixed-decoders.js'
 import { NumericDecoder } from '../../connectors/postgres/numeric-decoder.js'
 import * as variable from '../../connectors/postgres/variable-decoders.js'
 import type { Decoder, Origin } from '../../connectors/wire/decoder.js'
+import { asDecimal } from '../../core/functions/supertype.js'
 import {
   type DataType,
   type DecimalType,
@@ -13,7 +14,7 @@ import {
   types,
 } from '../../core/types.js'
 import { Refusal, type Sql } from '../../pushdown/sql/dialect.js'
-import type { PostgresTraits } from '../../pushdown/sql/dialects/postgres.js'
+import { noType, type PostgresTraits, typeName } from '../../pushdown/sql/dialects/postgres/values.js'
 import type { DeliveredColumn } from '../sql/table.js'
 import type { Collation, ServerColumn, ServerType } from './catalog.js'
 
@@ -48,7 +49,7 @@ const listOf = (item: Codec): Codec => ({
   decoder: (origin) => new variable.ArrayDecoder(item.decoder(origin), origin),
 })
 
-const OID = { name: 19, text: 25, bpchar: 1042, varchar: 1043, numeric: 1700, uuid: 2950 }
+const OID = { name: 19, text: 25, bpchar: 1042, varchar: 1043, numeric: 1700, uuid: 2950, jsonb: 3802 }
 const TEXT = codec(types.string, variable.BytesDecoder)
 const FLOAT64 = codec(types.float64, fixed.EightByteDecoder)
 const UNSCALED_NUMERIC = types.decimal(MAX_PRECISION, 20)
@@ -67,7 +68,7 @@ const CODECS = new Map<number, Codec>([
   [1114, codec(types.datetime('us'), fixed.TimestampDecoder)],
   [1184, codec(types.datetime('us', 'UTC'), fixed.TimestampDecoder)],
   [1186, codec(types.duration('us'), fixed.IntervalDecoder)],
-  [3802, codec(types.string, variable.JsonbDecoder)],
+  [OID.jsonb, codec(types.string, variable.JsonbDecoder)],
   [OID.name, TEXT],
   [OID.text, TEXT],
   [OID.varchar, TEXT],
@@ -98,10 +99,12 @@ function codecOf(type: ServerType): Codec | undefined {
 function traitsOf({ type, collation }: ServerColumn): PostgresTraits {
   if (type.isEnum) return { storage: 'enum', typeName: type.name }
   if (type.oid === OID.uuid) return { storage: 'uuid' }
+  if (type.oid === OID.jsonb) return { storage: 'jsonb' }
   // A computed column whose inputs disagree has no collation, and cannot be compared as it is.
   if (!collation?.name) return undefined
-  if (type.isCitext || type.oid === OID.bpchar) return { storage: 'loose', typeName: type.name }
-  return { storage: 'text', deterministic: collation.deterministic, bytewise: collation.bytewise }
+  const collated = { collation: collation.name, deterministic: collation.deterministic, bytewise: collation.bytewise }
+  if (type.isCitext || type.oid === OID.bpchar) return { storage: 'loose', typeName: type.name, ...collated }
+  return { storage: 'text', ...collated }
 }
 
 /** A numeric is decoded at the wanted scale, so that an override also helps where the usual type is too small. */
@@ -171,8 +174,48 @@ export function postgresColumn(
     selection,
     value: value instanceof Refusal ? new Refusal(`column ${JSON.stringify(frameName)}: ${value.reason}`) : value,
     traits,
+    notNull: server.notNull,
     binary: !asText,
     collation: server.collation,
     decoder: (source) => codec.decoder({ column: frameName, source }),
+  }
+}
+
+const OUTPUT_OIDS: Readonly<Record<string, number>> = {
+  bool: 16,
+  bytea: 17,
+  int8: 20,
+  int2: 21,
+  int4: 23,
+  text: OID.text,
+  float4: 700,
+  float8: 701,
+  date: 1082,
+  time: 1083,
+  timestamp: 1114,
+  timestamptz: 1184,
+  interval: 1186,
+}
+
+function outputCodec(type: DataType, serverType: string): Codec {
+  if (serverType === 'numeric') return codec(asDecimal(type), NumericDecoder)
+  if (type.kind === 'datetime') return codec(types.datetime('us', type.timeZone), fixed.TimestampDecoder)
+  return CODECS.get(OUTPUT_OIDS[serverType]!)!
+}
+
+/** Reads a value that a statement computes, which comes as the server's type for ours. */
+export function computedColumn(name: string, type: DataType): PostgresColumn | Refusal {
+  const serverType = typeName(type)
+  if (!serverType) return noType(type)
+  const { type: delivered, decoder } = outputCodec(type, serverType)
+  return {
+    name,
+    type,
+    delivered,
+    value: sql.id(name),
+    traits: undefined,
+    binary: true,
+    collation: undefined,
+    decoder: (source) => decoder({ column: name, source }),
   }
 }

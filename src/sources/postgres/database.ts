@@ -18,14 +18,14 @@ import type { ScanContext, Table } from '../../core/source.js'
 import { Bound } from '../../pushdown/sql/dialect.js'
 import { postgres, postgresWithoutIcu } from '../../pushdown/sql/dialects/postgres/index.js'
 import type { PostgresTraits } from '../../pushdown/sql/dialects/postgres/values.js'
-import { readInRanges } from './ranges.js'
-import { statisticsOf } from './statistics.js'
 import { type CompiledSql, compileSql, type Relation, relationOf } from '../../pushdown/sql/select.js'
 import { frameNames } from '../sql/names.js'
 import type { Database, DatabaseScan } from '../sql/registry.js'
 import { type SqlDatabase, type SqlRead, type SqlSource, SqlTable, type StatementRead } from '../sql/table.js'
 import { type Catalog, collationsOf, notNullColumnsOf, readCatalog } from './catalog.js'
 import { computedColumn, type PostgresColumn, postgresColumn } from './columns.js'
+import { readInRanges } from './ranges.js'
+import { statisticsOf } from './statistics.js'
 
 interface Description {
   /** The statement that selects every column, and its RowDescription. */
@@ -57,8 +57,16 @@ interface Assumptions {
   readonly description: Description
 }
 
-function selecting(statement: CompiledSql, columns: readonly PostgresColumn[], source: string, emit: (batch: Batch) => void): Statement {
-  const batches = new BatchBuilder(columns.map((column) => column.decoder(source)), emit)
+function selecting(
+  statement: CompiledSql,
+  columns: readonly PostgresColumn[],
+  source: string,
+  emit: (batch: Batch) => void,
+): Statement {
+  const batches = new BatchBuilder(
+    columns.map((column) => column.decoder(source)),
+    emit,
+  )
   return {
     sql: statement.sql,
     values: statement.params.map(encode),
@@ -102,7 +110,8 @@ class PostgresDatabase implements Database, SqlDatabase<PostgresTraits, Postgres
       columns: new Map(
         names.map((column, i) => [column, postgresColumn(columns[i]!, column, scan.overrides.get(column), isUtf8)]),
       ),
-      statistics: (column) => statisticsOf(columns[names.indexOf(column)]!, source.columns.get(column)!.type, estimatedRows),
+      statistics: (column) =>
+        statisticsOf(columns[names.indexOf(column)]!, source.columns.get(column)!.type, estimatedRows),
       read: (request, context) => this.#scan(source, request, context),
     }
     this.#assumptions.set(source, { scan, description })
@@ -111,7 +120,10 @@ class PostgresDatabase implements Database, SqlDatabase<PostgresTraits, Postgres
     return table
   }
 
-  read({ statement, columns, sources }: StatementRead<PostgresTraits, PostgresColumn>, { signal }: ScanContext): AsyncIterable<Batch> {
+  read(
+    { statement, columns, sources }: StatementRead<PostgresTraits, PostgresColumn>,
+    { signal }: ScanContext,
+  ): AsyncIterable<Batch> {
     const source = [...new Set(namesOf([...sources.keys()]))].join(' and ')
     return read<Batch>({ connections: this.#connections, source, signal }, (emit) => [
       ...[...sources].flatMap(([relation, used]) => this.#checks(relation, used, true)),
@@ -169,7 +181,11 @@ class PostgresDatabase implements Database, SqlDatabase<PostgresTraits, Postgres
     return checks
   }
 
-  async *#scan(source: Source, request: SqlRead<PostgresColumn>, { signal, threads }: ScanContext): AsyncGenerator<Batch> {
+  async *#scan(
+    source: Source,
+    request: SqlRead<PostgresColumn>,
+    { signal, threads }: ScanContext,
+  ): AsyncGenerator<Batch> {
     const { statement, columns, filtered } = request
     const context = { connections: this.#connections, source: source.name, signal }
     const checks = this.#checks(source, filtered, false)

@@ -1,5 +1,6 @@
 import { type Column, fixedColumn, viewAs } from '../../../core/column.js'
 import type { Call } from '../../../core/expr.js'
+import { WHITE_SPACE } from '../../../core/string-functions.js'
 import { types } from '../../../core/types.js'
 import type { ColumnContext, ColumnLowering, Lowerings } from '../lowering.js'
 import { textReader } from './js-text.js'
@@ -26,9 +27,6 @@ function slice([column, from, counts]: readonly Column[], { length, arena }: Col
   }
   return out.finish()
 }
-
-const WHITE_SPACE =
-  '\t\n\v\f\r \x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u2028\u2029\u202f\u205f\u3000'
 
 /** The bytes of one character as one number. */
 function keyOf(data: Uint8Array, start: number, end: number): number {

@@ -1,0 +1,73 @@
+import { PostgresQueryCompiler, sql } from 'kysely'
+import type { Dialect } from '../../dialect.js'
+import { casts } from './casts.js'
+import { clauses } from './clauses.js'
+import { comparison, membership } from './comparisons.js'
+import { arithmetic, numberForms } from './numbers.js'
+import { letterCaseForms, stringForms } from './strings.js'
+import { shifting, timeForms } from './times.js'
+import { combinable, domainOf, holdsText, ifHeld, literal, type PostgresForms, type PostgresTraits } from './values.js'
+
+const forms: PostgresForms = {
+  eq: comparison,
+  neq: comparison,
+  lt: comparison,
+  lte: comparison,
+  gt: comparison,
+  gte: comparison,
+  isIn: { any: membership },
+  joinKeys: { any: membership },
+  isNull: { any: { write: ([a]) => sql`(${a!.sql} is null)` } },
+  isNotNull: { any: { write: ([a]) => sql`(${a!.sql} is not null)` } },
+  not: { boolean: { write: ([a]) => sql`(not ${a!.sql})` } },
+  when: {
+    any: {
+      write(args, { type }) {
+        const parts = args.map((arg, i) => {
+          const keyword = i === args.length - 1 ? 'else' : i % 2 === 0 ? 'when' : 'then'
+          return sql`${sql.raw(keyword)} ${combinable(arg)}`
+        })
+        return ifHeld(type, sql`(case ${sql.join(parts, sql` `)} end)`)
+      },
+    },
+  },
+  coalesce: { any: { write: (args, { type }) => ifHeld(type, sql`coalesce(${sql.join(args.map(combinable))})`) } },
+  cast: casts,
+  add: { ...arithmetic, temporal: shifting },
+  sub: { ...arithmetic, temporal: shifting },
+  ...numberForms,
+  ...stringForms,
+  ...timeForms,
+}
+
+class Compiler extends PostgresQueryCompiler {
+  constructor(private readonly taken: number) {
+    super()
+  }
+
+  protected override getCurrentParameterPlaceholder(): string {
+    return `$${this.taken + this.numParameters}`
+  }
+}
+
+const TOKENS = [
+  /\s+|--[^\n\r]*/,
+  /[eE]'(?:[^'\\]+|\\[\s\S]|'')*'?|'[^']*'|"[^"]*"/,
+  /(\$(?:[A-Za-z_\x80-\uffff][\w\x80-\uffff]*)?\$)[\s\S]*?(?:\1|$)/,
+  /\$\d+|[\w\x80-\uffff][\w$\x80-\uffff]*|[\s\S]/,
+]
+
+export const postgresWithoutIcu: Dialect<PostgresTraits> = {
+  name: 'PostgreSQL',
+  lexicon: { token: new RegExp(TOKENS.map((token) => token.source).join('|'), 'y'), nestedComments: true },
+  forms,
+  ...clauses,
+  maxParameters: 65_535,
+  fence: sql`offset 0`,
+  literal,
+  domainOf,
+  holdsText,
+  compiler: (taken) => new Compiler(taken),
+}
+
+export const postgres: Dialect<PostgresTraits> = { ...postgresWithoutIcu, forms: { ...forms, ...letterCaseForms } }

@@ -1,0 +1,110 @@
+import { availableParallelism } from 'node:os'
+import type { Statement } from '../../connectors/postgres/exchange.js'
+import { type ReadContext, read } from '../../connectors/postgres/read.js'
+import type { Batch } from '../../core/column.js'
+import { throwIfCancelled } from '../../core/errors.js'
+import { textQuery } from './catalog.js'
+
+/** A read of a whole table. */
+export interface TableRead {
+  /** An estimate. The last range is open, so the table may have grown since. */
+  readonly pages: number
+  readonly threads: number | undefined
+  /** Statements that lock the table, and fail if it is not as planned. */
+  readonly checks: readonly Statement[]
+  select(emit: (batch: Batch) => void, where: string): Statement
+}
+
+/** 16 MB, which takes far longer to read than a connection takes to open. */
+const LEAST_PAGES = 2048
+/** One thread decodes for all, and keeps up with about this many. */
+const MOST_RANGES = 4
+
+const command = (sql: string): Statement => ({ sql, values: [] })
+const REPEATABLE = command('set transaction isolation level repeatable read')
+/** A reader that queued behind an ALTER TABLE, which waits for the snapshot's holder, would wait for ever. */
+const IMPATIENT = command(`set local lock_timeout = '200ms'`)
+
+/** Leaves half of the free connections to others. */
+function rangeCount({ connections }: ReadContext, { pages, threads = availableParallelism() }: TableRead): number {
+  return Math.floor(Math.min(pages / LEAST_PAGES, threads, MOST_RANGES, connections.spare() / 2))
+}
+
+function rangeFilter(index: number, count: number, pages: number): string {
+  const start = (range: number) => `'(${Math.floor((range * pages) / count)},0)'`
+  const below = index + 1 < count ? ` and ctid < ${start(index + 1)}` : ''
+  return ` where ctid >= ${start(index)}${below}`
+}
+
+/** Yields from whichever reader has a batch. */
+async function* interleave(
+  readers: readonly AsyncGenerator<Batch>[],
+  firsts: readonly IteratorResult<Batch>[],
+): AsyncGenerator<Batch> {
+  const arrived = readers.map((reader, i) => ({ reader, result: Promise.resolve(firsts[i]!) }))
+  let wake = () => {}
+  for (let open = readers.length; open > 0; ) {
+    if (arrived.length === 0)
+      await new Promise<void>((resolve) => {
+        wake = resolve
+      })
+    const { reader, result } = arrived.shift()!
+    const { done, value } = await result
+    if (done) {
+      open--
+      continue
+    }
+    const next = reader.next()
+    const arrive = () => {
+      arrived.push({ reader, result: next })
+      wake()
+    }
+    next.then(arrive, arrive)
+    yield value
+  }
+}
+
+/**
+ * Reads a table over several connections that share one snapshot. Returns false, having yielded nothing, where that
+ * does not pay or the readers cannot all start, as behind a proxy that spreads connections over replicas.
+ */
+export async function* readInRanges(outer: ReadContext, table: TableRead): AsyncGenerator<Batch, boolean> {
+  if (rangeCount(outer, table) < 2) return false
+  const ending = new AbortController()
+  const context = { ...outer, signal: AbortSignal.any([ending.signal, ...(outer.signal ? [outer.signal] : [])]) }
+  // A transaction's first query takes its snapshot, and a rewrite of the table after that would look empty.
+  const holder = read<string>(
+    context,
+    (emit) => [
+      REPEATABLE,
+      ...table.checks,
+      textQuery('select pg_catalog.pg_export_snapshot()', [], ([id]) => emit(id!)),
+    ],
+    true,
+  )
+  const readers: AsyncGenerator<Batch>[] = []
+  try {
+    let firsts: IteratorResult<Batch>[]
+    try {
+      const snapshot = command(`set transaction snapshot '${(await holder.next()).value}'`)
+      // Others may have taken connections meanwhile.
+      const count = rangeCount(context, table)
+      if (count < 2) return false
+      for (let i = 0; i < count; i++) {
+        const where = rangeFilter(i, count, table.pages)
+        readers.push(read<Batch>(context, (emit) => [REPEATABLE, snapshot, IMPATIENT, table.select(emit, where)]))
+      }
+      firsts = await Promise.all(readers.map((reader) => reader.next()))
+    } catch {
+      // The read over one connection reports whatever is wrong with the table itself.
+      throwIfCancelled(outer.signal)
+      return false
+    }
+    await holder.return(undefined)
+    yield* interleave(readers, firsts)
+    return true
+  } finally {
+    ending.abort()
+    await Promise.all([holder, ...readers].map((reader) => reader.return(undefined)))
+  }
+}
