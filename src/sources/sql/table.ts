@@ -47,8 +47,7 @@ export interface SqlSource<Traits, Column extends DeliveredColumn<Traits>> {
   /** By their names in the frame. */
   readonly columns: ReadonlyMap<string, Column>
   readonly estimatedRows: number | undefined
-  /** By the columns' names in the frame. */
-  readonly statistics?: ReadonlyMap<string, ColumnStatistics | undefined> | undefined
+  statistics?(column: string): ColumnStatistics
   /** Without it, only filters, columns and limits go down. */
   readonly database?: SqlDatabase<Traits, Column> | undefined
   read(request: SqlRead<Column>, context: ScanContext): AsyncIterable<Batch>
@@ -75,7 +74,7 @@ export class SqlTable<Traits, Column extends DeliveredColumn<Traits>> implements
   }
 
   statistics(column: string): ColumnStatistics {
-    return this.#source.statistics?.get(column) ?? {}
+    return this.#source.statistics?.(column) ?? {}
   }
 
   grade(filter: Expr): Grade {
