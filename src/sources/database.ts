@@ -8,13 +8,24 @@ export type { DbQuery } from './sql/query.js'
 export { closeConnections } from './sql/registry.js'
 
 /** A URL such as `postgres://reader@localhost/market`, a `pg` pool, or a connected `pg` client. */
-export type DbConnection = string | { connect(): unknown; query(...args: never[]): unknown }
+export type DbConnection =
+  string | { connect(): unknown; query(...args: never[]): unknown } | { connect(): unknown; closeSync(): void }
 
 const ENGINES: readonly Engine[] = [
+  {
+    schemes: ['mysql', 'mariadb'],
+    accepts: (connection) => 'getConnection' in connection && 'releaseConnection' in connection,
+    open: async (connection) => (await import('./mysql/database.js')).openMysql(connection),
+  },
   {
     schemes: ['postgres', 'postgresql'],
     accepts: (connection) => 'waitingCount' in connection || ('processID' in connection && 'connection' in connection),
     open: async (connection) => (await import('./postgres/database.js')).openPostgres(connection),
+  },
+  {
+    schemes: ['duckdb'],
+    accepts: (connection) => 'connect' in connection && 'closeSync' in connection,
+    open: async (connection) => (await import('./duckdb/database.js')).openDuckdb(connection),
   },
 ]
 

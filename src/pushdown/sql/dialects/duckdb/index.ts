@@ -1,0 +1,85 @@
+import { PostgresQueryCompiler, sql } from 'kysely'
+import { formatDecimal } from '../../../../core/scalar-text.js'
+import { type DecimalType, integerRange } from '../../../../core/types.js'
+import type { AggregateForm } from '../../clauses.js'
+import type { Dialect, Sql } from '../../dialect.js'
+import { meanForm, standardClauses, sumForm } from '../../standard.js'
+import { logicForms } from './logic.js'
+import { arithmetic, numberCast, numberForms } from './numbers.js'
+import { stringForms, textCast } from './strings.js'
+import { temporalArithmetic, temporalCast, timeForms } from './time.js'
+import { cast, castTo, comparable, type DuckdbTraits, domainOf, holdsText, literal, typeName } from './types.js'
+
+const toFloat = (value: Sql): Sql => cast(value, 'double')
+const standard = standardClauses<DuckdbTraits>(toFloat)
+const plainSum = sumForm<DuckdbTraits>({})
+
+/** DuckDB sums in 128 bits. */
+const integerSum: AggregateForm<DuckdbTraits, 'sum'> = {
+  canFail: true,
+  write: (args, call, context) => castTo(plainSum.write(args, call, context) as Sql, call.field.type),
+}
+
+/** Fewer than 10^18 values of this many digits cannot sum to more than 38. */
+const SAFE_DIGITS = 20
+
+const decimalSum: AggregateForm<DuckdbTraits, 'sum'> = {
+  canFail: true,
+  write(args, call, context) {
+    const total = plainSum.write(args, call, context) as Sql
+    const { precision, scale } = args[0]!.type as DecimalType
+    if (precision <= SAFE_DIGITS) return total
+    // DuckDB lets a sum grow to 39 digits.
+    const type = call.field.type
+    const greatest = cast(sql.lit(formatDecimal(integerRange(type)![1], scale)), typeName(type)!)
+    return sql`(case when abs(${total}) > ${greatest} then error('Overflow in a sum of decimals.') else ${total} end)`
+  },
+}
+
+const TOKENS = [
+  /\s+|--[^\n\r]*/,
+  /[eE]'(?:[^'\\]+|\\[\s\S]|'')*'?|'[^']*'|"[^"]*"/,
+  /(\$(?:[A-Za-z_\x80-\uffff][\w\x80-\uffff]*)?\$)[\s\S]*?(?:\1|$)/,
+  /[$?]\d+|[\w\x80-\uffff][\w$\x80-\uffff]*|[\s\S]/,
+]
+
+const additive = { ...arithmetic, temporal: temporalArithmetic }
+
+export const duckdb: Dialect<DuckdbTraits> = {
+  ...standard,
+  name: 'DuckDB',
+  lexicon: {
+    token: new RegExp(TOKENS.map((token) => token.source).join('|'), 'y'),
+    nestedComments: true,
+    positional: true,
+  },
+  forms: {
+    ...logicForms,
+    ...numberForms,
+    ...stringForms,
+    ...timeForms,
+    add: additive,
+    sub: additive,
+    cast: {
+      boolean: numberCast,
+      integer: numberCast,
+      float: numberCast,
+      decimal: numberCast,
+      string: textCast,
+      temporal: temporalCast,
+    },
+  },
+  aggregates: {
+    ...standard.aggregates,
+    sum: { ...standard.aggregates.sum, integer: integerSum, temporal: integerSum, decimal: decimalSum },
+    mean: { ...standard.aggregates.mean, integer: meanForm(toFloat), decimal: meanForm(toFloat) },
+  },
+  keys: { ...standard.keys, float: {}, string: { canonical: comparable } },
+  output: castTo,
+  maxParameters: 1_000_000,
+  fence: sql`offset 0`,
+  literal,
+  domainOf,
+  holdsText,
+  compiler: () => new PostgresQueryCompiler(),
+}

@@ -1,0 +1,81 @@
+import { sql } from 'kysely'
+import type { Scalar } from '../../../../core/scalar.js'
+import { type DataType, types } from '../../../../core/types.js'
+import type { Comparison } from '../../bounds.js'
+import { type Sql, storedOf } from '../../dialect.js'
+import { bound, cast, comparable, type DuckdbForm, type DuckdbForms, noType, typeName } from './types.js'
+
+const OPERATORS = { eq: '=', neq: '<>', lt: '<', lte: '<=', gt: '>', gte: '>=' }
+/** A list of constants prunes row groups and uses indexes. Beyond this many, one array is faster to plan. */
+const MOST_LISTED = 100
+
+const isCanonicalUuid = (value: Scalar): boolean => /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/.test(String(value))
+
+const compare: DuckdbForm<Comparison> = {
+  write([a, b], { fn, args: [, right] }) {
+    const operator = sql.raw(OPERATORS[fn])
+    if (a!.column?.traits === 'uuid' && right?.kind === 'literal' && isCanonicalUuid(right.value)) {
+      return sql`(${storedOf(a!.column)} ${operator} ${b!.sql}::uuid)`
+    }
+    return sql`(${comparable(a!)} ${operator} ${b!.sql})`
+  },
+}
+
+function isAmong(subject: Sql, keys: readonly Scalar[], type: DataType, name: string): Sql {
+  return keys.length > 0 && keys.length <= MOST_LISTED
+    ? sql`(${subject} in (${sql.join(keys.map((key) => cast(bound(key, type), name)))}))`
+    : sql`(${subject} in (select unnest(${cast(bound(keys, types.list(type)), name)}[])))`
+}
+
+const membership: DuckdbForm<'isIn' | 'joinKeys'> = {
+  write([arg], expr) {
+    const { type, column } = arg!
+    const name = typeName(type)
+    if (!name) return noType(type)
+    const keys = expr.fn === 'isIn' ? expr.options.values : []
+    const uuids = column?.traits === 'uuid' ? keys.filter(isCanonicalUuid) : []
+    if (uuids.length > 0) return isAmong(storedOf(column!), uuids, type, 'uuid')
+    return isAmong(comparable(arg!), keys, type, name)
+  },
+}
+
+const comparison = {
+  boolean: compare,
+  integer: compare,
+  float: compare,
+  decimal: compare,
+  string: compare,
+  binary: compare,
+  temporal: compare,
+}
+
+export const logicForms: DuckdbForms = {
+  eq: comparison,
+  neq: comparison,
+  lt: comparison,
+  lte: comparison,
+  gt: comparison,
+  gte: comparison,
+  isIn: { any: membership },
+  joinKeys: { any: membership },
+  isNull: { any: { write: ([a]) => sql`(${a!.sql} is null)` } },
+  isNotNull: { any: { write: ([a]) => sql`(${a!.sql} is not null)` } },
+  not: { boolean: { write: ([a]) => sql`(not ${a!.sql})` } },
+  when: {
+    any: {
+      write(args, { type }) {
+        const parts = args.map((arg, i) => {
+          const keyword = i === args.length - 1 ? 'else' : i % 2 === 0 ? 'when' : 'then'
+          return sql`${sql.raw(keyword)} ${arg.sql}`
+        })
+        return typeName(type) ? sql`(case ${sql.join(parts, sql` `)} end)` : noType(type)
+      },
+    },
+  },
+  coalesce: {
+    any: {
+      write: (args, { type }) =>
+        typeName(type) ? sql`coalesce(${sql.join(args.map((arg) => arg.sql))})` : noType(type),
+    },
+  },
+}
