@@ -18,6 +18,8 @@ export interface Peer<Result = unknown> extends Contender<Result> {
   readonly note?: string
   /** Marks a lower bound that computes no answer. It is neither checked nor counted in the mean. */
   readonly floor?: boolean
+  /** Where the run that is checked takes longer than this, it is the peer's only run. */
+  readonly slowAfterMs?: number
 }
 
 export interface Case {
@@ -86,19 +88,25 @@ export function agree(a: unknown, b: unknown): boolean {
   return entries.length === Object.keys(b).length && entries.every(([key, value]) => agree(value, Reflect.get(b, key)))
 }
 
-async function answerOf(contender: Contender): Promise<unknown> {
-  const result = await contender.run()
+function answerOf(contender: Contender, result: unknown): unknown {
   return contender.answer ? contender.answer(result) : result
 }
 
-async function checkAnswers(ours: Contender, peers: readonly Peer[]) {
-  const expected = await answerOf(ours)
+/** Gives the times of the peers that are too slow to run again. */
+async function checkAnswers(ours: Contender, peers: readonly Peer[]): Promise<Map<Peer, number[]>> {
+  const slow = new Map<Peer, number[]>()
+  const expected = await answerOf(ours, await ours.run())
   if (expected === undefined) throw new Error('The case gives no answer to check.')
   for (const peer of peers) {
-    const answer = await answerOf(peer)
+    const start = performance.now()
+    const result = await peer.run()
+    const ms = performance.now() - start
+    if (ms > (peer.slowAfterMs ?? Infinity)) slow.set(peer, [ms])
+    const answer = await answerOf(peer, result)
     if (peer.floor || agree(expected, answer)) continue
     throw new Error(`${peer.name} gives another answer.`, { cause: { ours: expected, theirs: answer } })
   }
+  return slow
 }
 
 /** Contenders take turns, so that a noisy moment costs them all alike. */
@@ -128,13 +136,15 @@ const atLeast = (ratio: number, target?: number) => (target ? verdict(String(tar
 export async function measure({ name, threads, runs = 7, peers, ...rest }: Case): Promise<Comparison[]> {
   console.log(`\n${name} (${threads} ${threads === 1 ? 'thread' : 'threads'}, ${runs} runs)`)
   const ours = { ...rest.ours, name: 'downdraft' }
-  await checkAnswers(ours, peers)
-  const [ourTimes, ...peerTimes] = await time([ours, ...peers], runs)
+  const slow = await checkAnswers(ours, peers)
+  const [ourTimes, ...repeated] = await time([ours, ...peers.filter((peer) => !slow.has(peer))], runs)
+  const peerTimes = peers.map((peer) => slow.get(peer) ?? repeated.shift()!)
   console.log(formatTimes(ours.name, ourTimes!))
   return peers.map((peer, index) => {
     const [ourTime, peerTime] = [ourTimes![0]!, peerTimes[index]![0]!]
     const ratio = peerTime / ourTime
-    const remarks = atLeast(ratio, peer.target) + (peer.note ? `   (${peer.note})` : '')
+    const notes = [peer.note, slow.has(peer) && 'run once'].filter(Boolean).join('; ')
+    const remarks = atLeast(ratio, peer.target) + (notes && `   (${notes})`)
     console.log(`${formatTimes(peer.name, peerTimes[index]!)}   ${ratio.toFixed(2).padStart(6)}×${remarks}`)
     return { name, peer, ourTime, peerTime, ratio }
   })
