@@ -9,7 +9,10 @@ export { closeConnections } from './sql/registry.js'
 
 /** A URL such as `postgres://reader@localhost/market`, a `pg` pool, or a connected `pg` client. */
 export type DbConnection =
-  string | { connect(): unknown; query(...args: never[]): unknown } | { connect(): unknown; closeSync(): void }
+  | string
+  | { connect(): unknown; query(...args: never[]): unknown }
+  | { connect(): unknown; closeSync(): void }
+  | { readonly introspection: object; withoutPlugins(): unknown }
 
 const ENGINES: readonly Engine[] = [
   {
@@ -26,6 +29,16 @@ const ENGINES: readonly Engine[] = [
     schemes: ['duckdb'],
     accepts: (connection) => 'connect' in connection && 'closeSync' in connection,
     open: async (connection) => (await import('./duckdb/database.js')).openDuckdb(connection),
+  },
+  {
+    schemes: ['sqlite'],
+    accepts: () => false,
+    open: async (url) => (await import('./sqlite/database.js')).openSqlite(url as string),
+  },
+  {
+    schemes: [],
+    accepts: (connection) => 'selectFrom' in connection && 'introspection' in connection,
+    open: async (instance) => (await import('./kysely/database.js')).openKysely(instance as object),
   },
 ]
 

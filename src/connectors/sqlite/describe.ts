@@ -1,5 +1,5 @@
 import type { Database } from 'better-sqlite3'
-import type { Description, StoredColumn } from './messages.js'
+import type { Description, StoredColumn, Subject } from './messages.js'
 
 const COUNTED_ROWS = 10_000
 /** No row takes less of the file, and a usual one takes about this much. */
@@ -37,8 +37,10 @@ const LOOSE_INDEX = `
   where c.name = ? and c.key and lower(c.coll) in ('nocase', 'rtrim')`
 
 /** Runs nothing of `sql`. Constraints are trusted only for a plain table, since a union or an outer join breaks them. */
-export function describe(db: Database, sql: string, table: string | undefined): Description {
+export function describe(db: Database, { sql, table, own }: Subject): Description {
   const results = db.prepare(sql).columns()
+  // A subquery hides a name that repeats, by adding a number to it.
+  const written = own === undefined ? [] : db.prepare(own).columns()
   const looseIndex = db.prepare(LOOSE_INDEX).pluck()
   const info =
     table === undefined
@@ -51,25 +53,23 @@ export function describe(db: Database, sql: string, table: string | undefined): 
         )
         .all(info.name)
     : []
-  const key = declared.filter((column) => column.pk > 0)
   // Every primary key but the rowid has an index.
   const keyIsRowid = info && !db.prepare(`select 1 from pragma_index_list(?) where origin = 'pk'`).get(info.name)
 
-  const columns = results.map(({ name, type, table: origin, column }): StoredColumn => {
-    const own = declared.find((other) => other.name === name)
-    const isRowid = Boolean(own?.pk && keyIsRowid)
+  const columns = results.map(({ name, type, table: origin, column }, i): StoredColumn => {
+    const entry = declared.find((other) => other.name === name)
+    const isRowid = Boolean(entry?.pk && keyIsRowid)
     return {
-      name,
+      name: written.some((other, j) => j !== i && other.name === written[i]!.name) ? written[i]!.name : name,
       declared: type ?? '',
-      isEnforced: isRowid || Boolean(info?.strict && own?.hidden === 0),
-      isNotNull: isRowid || Boolean(own?.notnull),
+      isEnforced: isRowid || Boolean(info?.strict && entry?.hidden === 0),
+      isNotNull: isRowid || Boolean(entry?.notnull),
       indexedAs: origin === null ? undefined : (looseIndex.get(origin, column) as StoredColumn['indexedAs']),
     }
   })
   const names = results.map(({ name }) => name.toLowerCase())
   return {
     columns,
-    key: keyIsRowid || key.every((column) => column.notnull) ? key.map((column) => column.name) : [],
     isUtf8: db.pragma('encoding', { simple: true }) === 'UTF-8',
     estimatedRows: info && estimateRows(db, info, names),
   }

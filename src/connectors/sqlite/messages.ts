@@ -39,14 +39,21 @@ export interface StoredColumn {
 
 export interface Description {
   readonly columns: readonly StoredColumn[]
-  /** The primary key, where it cannot hold null. */
-  readonly key: readonly string[]
   readonly isUtf8: boolean
+  /** Set only for a table. */
   readonly estimatedRows: number | undefined
 }
 
+export interface Subject {
+  /** Selects every column. */
+  readonly sql: string
+  readonly table: string | undefined
+  /** The user's SQL, unwrapped. */
+  readonly own: string | undefined
+}
+
 export type Request = { readonly source: string } & (
-  | { readonly kind: 'describe'; readonly sql: string; readonly table: string | undefined }
+  | ({ readonly kind: 'describe' } & Subject)
   | {
       readonly kind: 'read'
       readonly statement: Statement

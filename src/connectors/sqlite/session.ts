@@ -43,7 +43,7 @@ class Connection {
       this.#forgetIfChanged()
       if (request.kind === 'describe') {
         const key = `${request.table}\0${request.sql}`
-        return remember(this.#descriptions, key, () => describe(this.db, request.sql, request.table))
+        return remember(this.#descriptions, key, () => describe(this.db, request))
       }
       for (const probe of request.probes) this.#check(probe, request.source)
       this.#batcher = new RowBatcher(request.outputs, request.source, emit)

@@ -1,0 +1,121 @@
+import { SqliteQueryCompiler, sql } from 'kysely'
+import type { Scalar } from '../../../../core/scalar.js'
+import { type DataType, types } from '../../../../core/types.js'
+import type { Comparison } from '../../bounds.js'
+import { type Dialect, type Forms, Refusal, type Sql } from '../../dialect.js'
+import { sqliteClauses } from './clauses.js'
+import { dateForms } from './dates.js'
+import { numberForms } from './numbers.js'
+import { bytesOf, indexedEqual, indexedOf, stringForms } from './strings.js'
+import { bound, domainOf, holdsText, literal, ofType, type SqliteForm, type SqliteTraits } from './values.js'
+
+export type { SqliteTraits }
+
+const OPERATORS = { eq: sql`=`, neq: sql`<>`, lt: sql`<`, lte: sql`<=`, gt: sql`>`, gte: sql`>=` }
+
+const compare: SqliteForm<Comparison> = { write: ([a, b], { fn }) => sql`(${a!.sql} ${OPERATORS[fn]} ${b!.sql})` }
+
+const compareStrings: SqliteForm<Comparison> = {
+  repeats: 3,
+  write([a, b], { fn }, { filtering }) {
+    const exact = sql`${bytesOf(a!)} ${OPERATORS[fn]} ${b!.sql}`
+    const indexed = filtering && fn === 'eq' && indexedEqual(a!, b!.sql)
+    return indexed ? sql`(${indexed} and ${exact})` : sql`(${exact})`
+  },
+}
+
+const comparison = {
+  boolean: compare,
+  integer: compare,
+  float: compare,
+  binary: compare,
+  temporal: compare,
+  string: compareStrings,
+}
+
+/** Up to this many keys are parameters of their own, which lets the planner count them. */
+const FEW_KEYS = 32
+/** SQLite's parsing of a float can be off in the last digit, so floats never travel as JSON. */
+const MOST_FLOAT_KEYS = 1000
+
+function listOf(keys: readonly Scalar[], type: DataType): Sql {
+  const inline = keys.length > 0 && (keys.length <= FEW_KEYS || type.kind === 'float64')
+  if (inline) return sql`(${sql.join(keys.map((key) => bound(key, type)))})`
+  const item = type.kind === 'binary' ? sql`unhex(value)` : sql`value`
+  return sql`(select ${item} from json_each(${bound(keys, types.list(type))}))`
+}
+
+const membership: SqliteForm<'isIn' | 'joinKeys'> = {
+  repeats: 2,
+  write([arg], call, { filtering }) {
+    const { type } = arg!
+    const keys = call.fn === 'isIn' ? call.options.values : []
+    if (type.kind === 'float64' && (call.fn === 'joinKeys' || keys.length > MOST_FLOAT_KEYS)) {
+      return new Refusal(`SQLite takes at most ${MOST_FLOAT_KEYS} floats as keys`)
+    }
+    const list = listOf(keys, type)
+    const exact = sql`${type.kind === 'string' ? bytesOf(arg!) : arg!.sql} in ${list}`
+    const indexed = filtering && indexedOf(arg!)
+    return ofType(indexed ? sql`(${indexed} in ${list} and ${exact})` : sql`(${exact})`, type)
+  },
+}
+
+/** The most arguments that a function takes. */
+const MOST_ARGUMENTS = 1000
+
+const forms: Forms<SqliteTraits> = {
+  eq: comparison,
+  neq: comparison,
+  lt: comparison,
+  lte: comparison,
+  gt: comparison,
+  gte: comparison,
+  // SQLite compares an integer with a float by exact value.
+  compareExact: {
+    integer: { repeats: 2, write: ([a, b]) => sql`((${a!.sql} > ${b!.sql}) - (${a!.sql} < ${b!.sql}))` },
+  },
+  isIn: { any: membership },
+  joinKeys: { any: membership },
+  isNull: { any: { write: ([a]) => sql`(${a!.sql} is null)` } },
+  isNotNull: { any: { write: ([a]) => sql`(${a!.sql} is not null)` } },
+  not: { boolean: { write: ([a]) => sql`(not ${a!.sql})` } },
+  when: {
+    any: {
+      write(args, { type }) {
+        const keyword = (i: number) => (i === args.length - 1 ? 'else' : i % 2 === 0 ? 'when' : 'then')
+        const parts = args.map((arg, i) => sql`${sql.raw(keyword(i))} ${arg.sql}`)
+        return ofType(sql`(case ${sql.join(parts, sql` `)} end)`, type)
+      },
+    },
+  },
+  coalesce: {
+    any: {
+      write(args, { type }) {
+        if (args.length > MOST_ARGUMENTS) return new Refusal('the coalesce has too many arguments for SQLite')
+        return ofType(args.length === 1 ? args[0]!.sql : sql`coalesce(${sql.join(args.map((arg) => arg.sql))})`, type)
+      },
+    },
+  },
+  ...numberForms,
+  ...stringForms,
+  ...dateForms,
+}
+
+const TOKENS = [/\s+|--[^\n]*/, /'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]/, /\?\d*|[\w$\x80-\uffff]+|[\s\S]/]
+
+export const sqlite: Dialect<SqliteTraits> = {
+  ...sqliteClauses,
+  name: 'SQLite',
+  lexicon: {
+    token: new RegExp(TOKENS.map((token) => token.source).join('|'), 'y'),
+    nestedComments: false,
+    positional: true,
+  },
+  forms,
+  maxParameters: 32_766,
+  fence: sql`limit -1 offset 0`,
+  literal,
+  domainOf,
+  holdsText,
+  compiler: () => new SqliteQueryCompiler(),
+}

@@ -1,0 +1,117 @@
+import { type CompiledQuery, sql, type UnknownRow } from 'kysely'
+import { KyselyReader } from '../../connectors/kysely.js'
+import { valueWriter } from '../../connectors/row-values.js'
+import type { Batch } from '../../core/column.js'
+import type { Expr } from '../../core/expr.js'
+import type { Grade, ScanContext, ScanRequest, Table } from '../../core/source.js'
+import type { NamedType } from '../../core/types.js'
+import { where } from '../../pushdown/sql/select.js'
+import { frameNames } from '../sql/names.js'
+import type { Database, DatabaseScan } from '../sql/registry.js'
+import { converterOf, isPadded, withoutPadding } from './columns.js'
+import { PortableFilters } from './filters.js'
+import { type AnyKysely, type KyselyRelation, queryRelation, tableRelation } from './relations.js'
+
+interface Parts {
+  /** Without its plugins, which have had their say. */
+  readonly db: AnyKysely
+  readonly reader: KyselyReader
+  readonly relation: KyselyRelation
+  readonly scan: DatabaseScan
+}
+
+const aliasOf = (position: number): string => `c${position}`
+
+class KyselyTable implements Table {
+  readonly columns: readonly NamedType[]
+  readonly ordered: boolean
+  readonly estimatedRows = undefined
+  // Private, so that printing a plan shows no connection.
+  readonly #parts: Parts
+
+  constructor(
+    readonly name: string,
+    parts: Parts,
+  ) {
+    this.#parts = parts
+    this.columns = Array.from(parts.relation.columns.values(), ({ name, type }) => ({ name, type }))
+    this.ordered = parts.relation.ordered
+  }
+
+  grade(filter: Expr): Grade {
+    if (!this.#parts.relation.from) return { match: 'unsupported', reason: 'the query is sent as it is written' }
+    return this.#filters().write(filter)
+      ? { match: 'superset', reason: 'the server behind a Kysely instance is unknown' }
+      : { match: 'unsupported', reason: 'it is not safe on every server that a Kysely instance may hide' }
+  }
+
+  query(request: ScanRequest): string {
+    return this.#compile(request).sql
+  }
+
+  scan(request: ScanRequest, { signal }: ScanContext): AsyncIterable<Batch> {
+    const { reader, relation } = this.#parts
+    const columns = request.fields.map(({ name }) => relation.columns.get(name)!)
+    const decode = (rows: readonly UnknownRow[]): Batch => {
+      const keys = relation.from ? columns.map((_, i) => aliasOf(i)) : this.#keysOf(rows[0]!, columns)
+      const decoded = columns.map((column, i) => {
+        const writer = valueWriter(column.type, rows.length, converterOf(column, this.name))
+        const [key, padded] = [keys[i]!, isPadded(column)]
+        for (let row = 0; row < rows.length; row++) {
+          const value = rows[row]![key]
+          writer.write(padded && typeof value === 'string' ? withoutPadding(value) : value, row)
+        }
+        return writer.finish(rows.length)
+      })
+      return { length: rows.length, columns: decoded }
+    }
+    return reader.read(this.#compile(request), decode, this.name, signal)
+  }
+
+  #keysOf(row: UnknownRow, columns: readonly NamedType[]): string[] {
+    const keys = Object.keys(row)
+    const names = frameNames(keys, this.#parts.scan, this.name)
+    return columns.map(({ name }) => keys[names.indexOf(name)]!)
+  }
+
+  #filters(): PortableFilters {
+    const { db, relation } = this.#parts
+    // Only SQL Server's adapter has an OUTPUT clause.
+    return new PortableFilters(relation.columns, !db.getExecutor().adapter.supportsOutput)
+  }
+
+  /** There is no limit, for which servers have no common syntax. A stream just stops. */
+  #compile({ fields, filters }: ScanRequest): CompiledQuery {
+    const { db, relation } = this.#parts
+    const { from, own } = relation
+    // Some drivers stream only what Kysely has marked as a select.
+    const select = db.selectNoFrom(sql`1`.as('one')).compile()
+    if (!from) return { ...select, sql: own!.sql, parameters: own!.params }
+
+    const portable = this.#filters()
+    const conditions = filters.flatMap((filter) => portable.write(filter) ?? [])
+    const values = fields.length > 0 ? fields.map(({ name }) => sql.id(name)) : [sql`1`]
+    const selections = values.map((value, i) => sql`${value} as ${sql.id(aliasOf(i))}`)
+    const compiled = sql`select ${sql.join(selections)} from ${from}${where(conditions)}`.compile(db)
+    // Nothing is compared in a user's query, so its parameters are the only ones.
+    return { ...select, sql: compiled.sql, parameters: own?.params ?? compiled.parameters }
+  }
+}
+
+export function openKysely(instance: object): Database {
+  const withPlugins = instance as AnyKysely
+  const db = withPlugins.withoutPlugins()
+  const reader = new KyselyReader(db.getExecutor())
+  return {
+    async table(scan, signal) {
+      const { query } = scan
+      if ('sql' in query) {
+        return new KyselyTable('Kysely query', { db, reader, scan, relation: queryRelation(db, query, scan) })
+      }
+      const name = `Kysely table ${query.table}`
+      const found = reader.whenFree(() => tableRelation(withPlugins, query.table, scan, name))
+      return new KyselyTable(name, { db, reader, scan, relation: await reader.attempt(found, name, signal) })
+    },
+    close: async () => {},
+  }
+}

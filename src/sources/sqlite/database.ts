@@ -1,0 +1,103 @@
+import { createRequire } from 'node:module'
+import { resolve } from 'node:path'
+import { sql } from 'kysely'
+import { loadOptional } from '../../connectors/optional.js'
+import type { Description, Probe, Statement } from '../../connectors/sqlite/messages.js'
+import { Readers } from '../../connectors/sqlite/readers.js'
+import type { Batch } from '../../core/column.js'
+import { fail } from '../../core/errors.js'
+import type { ScanContext, Table } from '../../core/source.js'
+import { type SqliteTraits, sqlite } from '../../pushdown/sql/dialects/sqlite/index.js'
+import { type CompiledSql, compileSql, relationOf } from '../../pushdown/sql/select.js'
+import { frameNames } from '../sql/names.js'
+import type { Database, DatabaseScan } from '../sql/registry.js'
+import { type SqlDatabase, type SqlSource, SqlTable, type StatementRead } from '../sql/table.js'
+import { computedColumn, type SqliteColumn, sqliteColumn } from './columns.js'
+import { encodeParameter } from './parameters.js'
+
+type Source = SqlSource<SqliteTraits, SqliteColumn>
+
+const encode = ({ sql, params }: CompiledSql): Statement => ({ sql, params: params.map(encodeParameter) })
+
+/** A filter or an aggregate would hide a value of the wrong storage class, so each column that they use is searched. */
+function probesOf({ relation }: Source, columns: readonly SqliteColumn[]): Probe[] {
+  return columns.flatMap(({ name, misfit, output }) => {
+    if (!misfit) return []
+    const search = sql`select ${sql.id(name)} from ${relation.sql} where ${misfit} limit 1`
+    return { ...encode(compileSql(search, relation, sqlite)), output }
+  })
+}
+
+class SqliteDatabase implements Database, SqlDatabase<SqliteTraits, SqliteColumn> {
+  readonly computed = computedColumn
+  readonly #readers: Readers
+
+  constructor(readers: Readers) {
+    this.#readers = readers
+  }
+
+  async table(scan: DatabaseScan, signal: AbortSignal | undefined): Promise<Table> {
+    const { query } = scan
+    const name = 'table' in query ? `SQLite table ${query.table}` : 'SQLite query'
+    const relation = relationOf(query, sqlite)
+    const request = {
+      kind: 'describe',
+      source: name,
+      sql: compileSql(sql`select * from ${relation.sql}`, relation, sqlite).sql,
+      table: 'table' in query ? query.table.split('.').at(-1) : undefined,
+      own: relation.query && compileSql(relation.query(0), relation, sqlite).sql,
+    } as const
+    const answers = this.#readers.ask<Description>(request, signal)
+    const { columns, isUtf8, estimatedRows }: Description = (await answers.next()).value
+    await answers.return(undefined)
+
+    const origin = { source: name, isUtf8, isTable: estimatedRows !== undefined }
+    const names = frameNames(
+      columns.map((column) => column.name),
+      scan,
+      name,
+    )
+    const source: Source = {
+      name,
+      dialect: sqlite,
+      relation,
+      estimatedRows,
+      database: this,
+      columns: new Map(
+        names.map((column, i) => [column, sqliteColumn(columns[i]!, column, scan.overrides.get(column), origin)]),
+      ),
+      read: ({ statement, columns, filtered }, context) =>
+        this.read({ statement, columns, sources: new Map([[source, filtered]]) }, context),
+    }
+    return new SqlTable(source)
+  }
+
+  async *read(
+    { statement, columns, sources }: StatementRead<SqliteTraits, SqliteColumn>,
+    { signal }: ScanContext,
+  ): AsyncGenerator<Batch> {
+    const request = {
+      kind: 'read',
+      source: [...new Set(Array.from(sources.keys(), ({ name }) => name))].join(' and '),
+      statement: encode(statement),
+      outputs: columns.map((column) => column.output),
+      probes: [...sources].flatMap(([source, used]) => probesOf(source, used)),
+    } as const
+    for await (const batch of this.#readers.ask<Batch>(request, signal)) if (batch.length > 0) yield batch
+  }
+
+  async close(): Promise<void> {
+    this.#readers.close()
+  }
+}
+
+export async function openSqlite(url: string): Promise<Database> {
+  const path = url.replace(/^sqlite:(\/\/)?/i, '')
+  if (path === '' || path === ':memory:' || path.includes('\0')) {
+    fail('INVALID_ARGUMENT', 'A SQLite URL needs the path of a file, as in sqlite:data/market.db.')
+  }
+  const driver = await loadOptional('better-sqlite3', 'Reading SQLite', async () =>
+    createRequire(import.meta.url).resolve('better-sqlite3'),
+  )
+  return new SqliteDatabase(new Readers(driver, resolve(path)))
+}
