@@ -5,7 +5,12 @@ import type { Table } from './source.js'
 import type { UserCall } from './user-function.js'
 
 /** A query, with every name resolved and every type known. A field that passes through a node keeps its id. */
-export type Plan =
+export type Plan = Step & {
+  /** Why this runs locally, for `explain`. */
+  readonly reason?: string | undefined
+}
+
+type Step =
   | Scan
   | Empty
   | Filter

@@ -57,6 +57,8 @@ export interface Table {
   readonly estimatedRows: number | undefined
   /** The same object for all tables that share connections and can meet in one statement. */
   readonly database?: object | undefined
+  /** What `explain` should say about the cost of reading it. */
+  readonly notes?: readonly string[] | undefined
   statistics?(column: string): ColumnStatistics
   /** A column's values on a few thousand random rows, which are the same rows for every column. Does no I/O. */
   sample?(column: string): Column

@@ -15,7 +15,7 @@ export interface Probe {
   readonly columns: readonly string[]
   readonly conditions: readonly Expr[]
   readonly limit: number | undefined
-  /** The scan that the node sits on, with only row-by-row steps between. */
+  /** The scan that the node sits on, with only row-by-row steps between, or whose statement holds it. */
   readonly scan: Scan | undefined
 }
 
@@ -25,6 +25,7 @@ interface Sighting {
   ids?: ReadonlySet<number>
   limit?: number
   dissolved?: boolean
+  scan?: Scan
 }
 
 /** Runs the rules on the plan that still has its debug nodes, and notes what passes each. That plan is never executed. */
@@ -39,6 +40,7 @@ export function findProbes(plan: Plan, rules: readonly Rule[], context: RuleCont
     columns: (point, ids) => Object.assign(at(point), { ids }),
     limit: (point, limit) => Object.assign(at(point), { limit }),
     dissolved: (point) => Object.assign(at(point), { dissolved: true }),
+    sent: (point, scan) => Object.assign(at(point), { dissolved: true, scan }),
   }
   const surviving = new Map<Debug['listener'], Debug>()
   const slots = new Set<number | undefined>()
@@ -46,13 +48,13 @@ export function findProbes(plan: Plan, rules: readonly Rule[], context: RuleCont
     if (node.kind === 'debug') surviving.set(node.listener, node)
     if (node.kind === 'join') for (const { slot } of node.keys) slots.add(slot)
   }
-  return [...sightings].map(([listener, { fields, ids, limit, dissolved, conditions: offered }]) => {
+  return [...sightings].map(([listener, { fields, ids, limit, dissolved, scan, conditions: offered }]) => {
     const point = surviving.get(listener)
     if (!point && !dissolved) return { listener, columns: [], conditions: [FALSE], limit: undefined, scan: undefined }
     const conditions = offered.filter((expr) => !isCall(expr, 'joinKeys') || slots.has(expr.options.slot))
     const read = idsOf(fieldsIn(conditions))
     const columns = fields.filter(({ id }) => !ids || ids.has(id) || read.has(id)).map(({ name }) => name)
-    return { listener, columns, conditions, limit, scan: point && scanUnder(point) }
+    return { listener, columns, conditions, limit, scan: point ? scanUnder(point) : scan }
   })
 }
 

@@ -1,5 +1,5 @@
 import type { Expr } from '../core/expr.js'
-import type { Debug, Plan } from '../core/plan.js'
+import type { Debug, Plan, Scan } from '../core/plan.js'
 
 /** Hears what passes each debug node. To every rule such a node is transparent. */
 export interface Observer {
@@ -8,6 +8,8 @@ export interface Observer {
   limit(point: Debug, limit: number): void
   /** The node is gone because the steps around it were rearranged, not because it has no rows. */
   dissolved(point: Debug): void
+  /** The node is gone because the steps around it became the statement of this scan. */
+  sent(point: Debug, scan: Scan): void
 }
 
 export interface RuleContext {

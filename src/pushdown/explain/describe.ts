@@ -31,7 +31,9 @@ export function describePlan(plan: Plan, stats?: RunStats): Description {
     return {
       operator,
       summary,
-      details: Object.entries(details).flatMap(([label, text]) => (text ? { label, text } : [])),
+      details: Object.entries({ local: node.reason, ...details }).flatMap(([label, text]) =>
+        text ? { label, text } : [],
+      ),
       measured: stats?.nodes.get(node),
       inputs,
     }
@@ -75,7 +77,7 @@ function wordsFor(node: Plan, stats: RunStats | undefined): Words {
     case 'empty':
       return ['empty', `[${list(node.fields, ({ name }) => formatName(name))}]`]
     case 'filter':
-      return ['filter', formatExpr(node.predicate), { local: node.reason }]
+      return ['filter', formatExpr(node.predicate)]
     case 'project':
       return ['select', list(node.columns, formatAssignment) || 'no columns']
     case 'reduce':
@@ -167,6 +169,7 @@ function scanWords(scan: Scan, stats: RunStats | undefined): Words {
       superset: pushed('superset'),
       limit: limit?.toString(),
       query: opened ? opened.query : table.query?.(requestOf(scan)),
+      note: table.notes?.join('; '),
       skipped: stats && !opened ? 'the result did not need it' : undefined,
     },
   ]

@@ -14,6 +14,7 @@ import { pushLimits } from './push-limits.js'
 import { releaseOrder } from './release-order.js'
 import { reuseExpressions } from './reuse-expressions.js'
 import { sendJoinKeys } from './send-join-keys.js'
+import { sendPlans } from './send-plans.js'
 import { shareFetches, shareWork } from './share-plans.js'
 import { distinctTestedKeys, splitAggregates } from './split-aggregates.js'
 import { splitTopN } from './split-top-n.js'
@@ -41,6 +42,7 @@ export const RULES: readonly Rule[] = [
   reuseExpressions,
   pruneColumns,
   mergeProjects,
+  sendPlans,
 ]
 
 export function applyRules(plan: Plan, rules: readonly Rule[], context: RuleContext): Plan {

@@ -37,7 +37,7 @@ export function relationOf<Traits>(input: SqlInput, dialect: Dialect<Traits>): R
     )
   }
   // A line comment at the end would swallow the parenthesis.
-  const end = text.includes('--') ? '\n' : ''
+  const end = /--|#/.test(text) ? '\n' : ''
   const { positional } = dialect.lexicon
   const query = (taken: number) => {
     const parts = uses.flatMap(({ start, index }, i) => [

@@ -1,7 +1,8 @@
 import { sql } from 'kysely'
-import { type Call, type Expr, isCall } from '../../core/expr.js'
+import { type Call, type Expr, type Field, isCall } from '../../core/expr.js'
 import { type DataType, formatType, isFloat, isInteger, isTemporal, types } from '../../core/types.js'
 import { fitBounds } from './bounds.js'
+import type { ByFamily } from './clauses.js'
 import { type Dialect, type Family, type Form, type Operand, Refusal, type Sql, type SqlColumn } from './dialect.js'
 
 /** An expression in SQL. */
@@ -27,6 +28,18 @@ function familyOf(type: DataType): Family {
   const { kind } = type
   return kind === 'boolean' || kind === 'decimal' || kind === 'string' || kind === 'binary' ? kind : 'other'
 }
+
+/** The key of the entry that serves this type, if there is one. */
+export function familyKey(
+  table: ByFamily<unknown> | undefined,
+  type: DataType | undefined,
+): Family | 'any' | undefined {
+  const family = type && familyOf(type)
+  if (family && table?.[family]) return family
+  return table?.any ? 'any' : undefined
+}
+
+type Resolver<Traits> = (field: Field) => Translation<Traits> | Refusal
 
 const sizeOf = (parts: readonly { size: number }[]): number => parts.reduce((total, part) => total + part.size, 0)
 
@@ -60,7 +73,8 @@ class Translator<Traits> {
 
   constructor(
     private readonly dialect: Dialect<Traits>,
-    private readonly columns: ReadonlyMap<string, SqlColumn<Traits>>,
+    private readonly resolve: Resolver<Traits>,
+    private readonly entries: Set<string> | undefined,
   ) {}
 
   /** Only where `filtering` may the result be a superset, so that none is ever negated or used as a value. */
@@ -72,10 +86,10 @@ class Translator<Traits> {
         ? this.#connective(expr, filtering, depth)
         : this.#call(expr, filtering, depth)
     }
-    const column = expr.kind === 'column' ? this.columns.get(expr.name)! : undefined
-    const value = expr.kind === 'literal' ? this.dialect.literal(expr.value, expr.type) : column!.value
+    if (expr.kind === 'column') return this.resolve(expr)
+    const value = this.dialect.literal(expr.value, expr.type)
     if (value instanceof Refusal) return value
-    return { sql: value, type: expr.type, column, canFail: false, isConstant: !column, size: 1 }
+    return { sql: value, type: expr.type, canFail: false, isConstant: true, size: 1 }
   }
 
   #connective(expr: Call<'and' | 'or'>, filtering: boolean, depth: number): Translation<Traits> | Refusal {
@@ -106,7 +120,8 @@ class Translator<Traits> {
     }
     const subject = args[0]?.type ?? expr.type
     const forms = this.dialect.forms[expr.fn]
-    const form = (forms?.[familyOf(subject)] ?? forms?.any) as Form<Traits> | undefined
+    const key = familyKey(forms, subject)
+    const form = (key && forms![key]) as Form<Traits> | undefined
     if (!form) return new Refusal(`${this.dialect.name} has no exact form of ${expr.fn} on ${formatType(subject)}`)
 
     const isConstant = args.every((arg) => arg.isConstant)
@@ -116,8 +131,20 @@ class Translator<Traits> {
     if (size > MAX_SIZE) return TOO_LARGE
     const written = form.write(args, expr, { filtering })
     if (written instanceof Refusal) return written
+    this.entries?.add(`forms.${expr.fn}.${key}`)
     return { sql: written, type: expr.type, canFail: fails || args.some((arg) => arg.canFail), isConstant, size }
   }
+}
+
+/** With `filtering`, the result may be a superset. `entries` collects the dialect's forms that it uses. */
+export function translateExpr<Traits>(
+  expr: Expr,
+  filtering: boolean,
+  dialect: Dialect<Traits>,
+  resolve: Resolver<Traits>,
+  entries?: Set<string>,
+): Translation<Traits> | Refusal {
+  return new Translator(dialect, resolve, entries).translate(expr, filtering, 0)
 }
 
 /** The SQL condition that keeps the rows where `filter` is true, and perhaps more. */
@@ -125,6 +152,12 @@ export function translateFilter<Traits>(
   filter: Expr,
   dialect: Dialect<Traits>,
   columns: ReadonlyMap<string, SqlColumn<Traits>>,
+  entries?: Set<string>,
 ): Translation<Traits> | Refusal {
-  return new Translator(dialect, columns).translate(filter, true, 0)
+  const resolve = ({ name, type }: Field) => {
+    const column = columns.get(name)!
+    const { value } = column
+    return value instanceof Refusal ? value : { sql: value, type, column, canFail: false, isConstant: false, size: 1 }
+  }
+  return translateExpr(filter, true, dialect, resolve, entries)
 }

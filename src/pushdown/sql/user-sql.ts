@@ -40,7 +40,7 @@ function endOfComment(text: string, start: number, nested: boolean): number {
   return marks.lastIndex
 }
 
-function* tokensOf(text: string, { token: pattern, nestedComments }: Lexicon): Generator<[string, number]> {
+export function* tokensOf(text: string, { token: pattern, nestedComments }: Lexicon): Generator<[string, number]> {
   for (let at = 0; at < text.length; ) {
     if (text.startsWith('/*', at)) {
       at = endOfComment(text, at, nestedComments)
@@ -48,7 +48,7 @@ function* tokensOf(text: string, { token: pattern, nestedComments }: Lexicon): G
     }
     pattern.lastIndex = at
     const token = pattern.exec(text)![0]
-    if (!/^(\s|--)/.test(token)) yield [token.toLowerCase(), at]
+    if (!/^(\s|--|#.)/s.test(token)) yield [token.toLowerCase(), at]
     at += token.length
   }
 }

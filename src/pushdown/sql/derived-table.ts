@@ -1,0 +1,89 @@
+import type { Batch } from '../../core/column.js'
+import { type Expr, isCall } from '../../core/expr.js'
+import type { Plan, Scan } from '../../core/plan.js'
+import { isOrdered } from '../../core/plan-order.js'
+import { fieldsOf } from '../../core/plan-tree.js'
+import type { Grade, ScanContext, ScanRequest, Table } from '../../core/source.js'
+import { nodesOf } from '../../core/tree.js'
+import type { NamedType } from '../../core/types.js'
+import { asDeclared } from './deliver.js'
+import { Refusal } from './dialect.js'
+import { type Definitions, PlanTranslator, readsOf, type Statement } from './plan-translator.js'
+import type { AnySource } from './source.js'
+
+/** The result of a sub-plan that runs as one statement. Its only filters are the keys of joins outside it. */
+export class DerivedTable implements Table {
+  readonly name: string
+  readonly columns: readonly NamedType[]
+  readonly ordered: boolean
+  readonly notes: readonly string[]
+  // Private, so that printing a plan shows no connection.
+  readonly #home: AnySource
+  readonly #unfiltered: Statement
+  readonly #translate: (keyFilters: readonly Expr[]) => Statement | Refusal
+  readonly #statements = new WeakMap<ScanRequest, Statement>()
+
+  private constructor(
+    plan: Plan,
+    readonly estimatedRows: number | undefined,
+    home: AnySource,
+    unfiltered: Statement,
+    translate: (keyFilters: readonly Expr[]) => Statement | Refusal,
+  ) {
+    this.name = [...new Set(Array.from(unfiltered.scope.sources.keys(), ({ name }) => name))].join(', ')
+    this.columns = fieldsOf(plan)
+    this.ordered = isOrdered(plan)
+    this.notes = [...unfiltered.scope.notes]
+    this.#home = home
+    this.#unfiltered = unfiltered
+    this.#translate = translate
+  }
+
+  /** The scan that stands for the plan. */
+  static scanOf(plan: Plan, home: AnySource, definitions: Definitions, rows: number | undefined): Scan | Refusal {
+    const fields = fieldsOf(plan)
+    const translate = (keys: readonly Expr[]) => new PlanTranslator(home, definitions, keys).statement(plan, fields)
+    const unfiltered = translate([])
+    if (unfiltered instanceof Refusal) return unfiltered
+    const nodes = [...nodesOf([plan], (node) => readsOf(node, definitions))]
+    const ownSlots = new Set(nodes.flatMap((node) => (node.kind === 'join' ? node.keys.map(({ slot }) => slot) : [])))
+    const filters = nodes
+      .flatMap((node) => (node.kind === 'scan' ? node.filters : []))
+      .filter(({ expr }) => isCall(expr, 'joinKeys') && !ownSlots.has(expr.options.slot))
+    const table = new DerivedTable(plan, rows, home, unfiltered, translate)
+    return { kind: 'scan', table, fields, filters, keepOrder: table.ordered }
+  }
+
+  get database(): object | undefined {
+    return this.#home.database
+  }
+
+  grade(): Grade {
+    return { match: 'superset', reason: 'keys that the server cannot test are left out' }
+  }
+
+  query(request: ScanRequest): string {
+    return this.#statement(request).sql
+  }
+
+  /** The entries of the dialect that the statement uses. */
+  entries(request: ScanRequest): ReadonlySet<string> {
+    return this.#statement(request).scope.entries
+  }
+
+  async *scan(request: ScanRequest, context: ScanContext): AsyncGenerator<Batch> {
+    const { sql, params, columns, scope } = this.#statement(request)
+    const sources = new Map(Array.from(scope.sources, ([source, used]) => [source, [...used]]))
+    const batches = this.#home.database!.read({ statement: { sql, params }, columns, sources }, context)
+    yield* asDeclared(batches, columns, request.fields)
+  }
+
+  #statement(request: ScanRequest): Statement {
+    if (request.filters.length === 0) return this.#unfiltered
+    const statement = this.#statements.get(request) ?? this.#translate(request.filters)
+    // The joins compare their keys anyway.
+    if (statement instanceof Refusal) return this.#unfiltered
+    this.#statements.set(request, statement)
+    return statement
+  }
+}
