@@ -1,0 +1,170 @@
+import type { EventEmitter } from 'node:events'
+import type { Socket } from 'node:net'
+import { fail } from '../../core/errors.js'
+import { loadOptional } from '../optional.js'
+import type { Lease as WireLease } from '../wire/read.js'
+import type { Field } from './fields.js'
+
+/** One message from the server. The driver uses the object again, but not the buffer. */
+export interface Packet {
+  readonly buffer: Buffer
+  readonly offset: number
+}
+
+/** The driver's state machine for the answer to a prepared statement. */
+export interface ExecuteCommand {
+  /** The current state, which is `row` among the rows. */
+  readonly next: unknown
+  readonly row: unknown
+  execute(packet: Packet | undefined, connection: DriverConnection): boolean
+  buildParserFromFields(fields: readonly Field[]): unknown
+}
+
+export type Callback<Result> = (error: Error | null, result: Result) => void
+
+export interface Prepared {
+  readonly parameterCount: number
+  execute(values: readonly unknown[], callback: Callback<unknown>): ExecuteCommand
+  close(): void
+}
+
+/** What the read path uses of a connection, which may come from the user's own copy of `mysql2`. */
+export interface DriverConnection extends EventEmitter {
+  readonly stream: Socket
+  readonly config: object
+  readonly threadId: number
+  readonly _handshakePacket: { readonly serverVersion: string }
+  query(sql: string, callback: Callback<{ readonly serverStatus: number }>): unknown
+  prepare(sql: string, callback: Callback<Prepared>): unknown
+  pause(): void
+  resume(): void
+  release(): void
+  end(): void
+  destroy(): void
+}
+
+export interface DriverPool extends EventEmitter {
+  readonly _connectionQueue: { readonly length: number }
+  getConnection(callback: Callback<DriverConnection>): void
+  end(callback: () => void): void
+}
+
+interface Driver {
+  createPool(options: object): DriverPool
+  Connection: new (options: { config: object }) => DriverConnection
+}
+
+export interface Lease extends WireLease {
+  readonly connection: DriverConnection
+  /** Asks the server, on a connection outside the pool, to stop what this one is running. Never rejects. */
+  killQuery(): Promise<void>
+}
+
+export interface Connections {
+  acquire(): Promise<Lease>
+  /** Ends the connections that the library made. */
+  close(): Promise<void>
+}
+
+const CONNECT_MS = 10_000
+const KILL_MS = 3000
+/** A pool that has handed no connection back for this long is taken to be stuck. */
+const STUCK_MS = 100
+
+export function called<Result>(start: (callback: Callback<Result>) => unknown): Promise<Result> {
+  return new Promise((resolve, reject) => start((error, result) => (error ? reject(error) : resolve(result))))
+}
+
+export function hangUp(connection: DriverConnection, reason: string): void {
+  connection.stream.destroy(new Error(reason))
+}
+
+function killQuery(driver: Driver, { config, threadId }: DriverConnection): Promise<void> {
+  const killer = new driver.Connection({ config: Object.assign(Object.create(Object.getPrototypeOf(config)), config) })
+  const timer = setTimeout(hangUp, KILL_MS, killer, 'The server did not answer')
+  killer.on('error', () => {})
+  return new Promise((resolve) =>
+    killer.query(`kill query ${threadId}`, (error) => {
+      clearTimeout(timer)
+      if (error) killer.destroy()
+      else killer.end()
+      resolve()
+    }),
+  )
+}
+
+function poolConnections(driver: Driver, pool: DriverPool, sharedWithUser: boolean): Connections['acquire'] {
+  let releasedAt = 0
+  pool.on('acquire', () => {
+    releasedAt = performance.now()
+  })
+  const isWanted = () => pool._connectionQueue.length > 0 && performance.now() - releasedAt > STUCK_MS
+  return async () => {
+    const connection = await called<DriverConnection>((callback) => pool.getConnection(callback))
+    if (!sharedWithUser) connection.stream.ref()
+    return {
+      connection,
+      sharedWithUser,
+      isWanted,
+      killQuery: () => killQuery(driver, connection),
+      release(broken) {
+        releasedAt = performance.now()
+        if (!sharedWithUser) connection.stream.unref()
+        if (!broken) return connection.release()
+        connection.destroy()
+        connection.stream.destroy()
+      },
+    }
+  }
+}
+
+/** The driver ignores the `ssl-mode` of MySQL's own URLs, and would connect in the clear. */
+function urlOptions(text: string): object {
+  // The parser's own error quotes the URL, with its password.
+  if (!URL.canParse(text)) {
+    fail('INVALID_ARGUMENT', 'The mysql:// URL is malformed. Percent-encode special characters in its password.')
+  }
+  const url = new URL(text)
+  const key = [...url.searchParams.keys()].find((name) => /^ssl[-_]?mode$/i.test(name)) ?? ''
+  const mode = url.searchParams.get(key)?.toLowerCase() ?? 'disabled'
+  url.searchParams.delete(key)
+  const verified = { rejectUnauthorized: !/^(require|prefer)/.test(mode), verifyIdentity: /identity|full/.test(mode) }
+  return {
+    uri: url.href,
+    ...(mode.startsWith('disable') || url.searchParams.has('ssl') ? {} : { ssl: verified }),
+    ...(url.searchParams.has('connectTimeout') ? {} : { connectTimeout: CONNECT_MS }),
+    flags: ['-LOCAL_FILES'],
+    keepAliveInitialDelay: 30_000,
+  }
+}
+
+/** A pool of the library's own, which never keeps the process alive while idle. */
+function urlConnections(driver: Driver, url: string): Connections {
+  const pool = driver.createPool(urlOptions(url))
+  const acquire = poolConnections(driver, pool, false)
+  const open = new Set<DriverConnection>()
+  pool.on('connection', (connection: DriverConnection) => {
+    open.add(connection)
+    // The pool has already dropped an idle connection that fails.
+    connection.on('error', () => {}).stream.once('close', () => open.delete(connection))
+  })
+  return {
+    async acquire() {
+      // The reads that hold the connections may all be paused, which leaves nothing else to keep the process running.
+      const keepRunning = setInterval(() => {}, 60_000)
+      return acquire().finally(() => clearInterval(keepRunning))
+    },
+    async close() {
+      pool.end(() => {})
+      for (const connection of open) hangUp(connection, 'closeConnections() was called')
+    },
+  }
+}
+
+/** Takes a URL, or a pool of `mysql2` or `mysql2/promise`. Does not connect yet. */
+export async function openConnections(connection: string | object): Promise<Connections> {
+  const driver = (await loadOptional('mysql2', 'Reading MySQL', () => import('mysql2'))).default as unknown as Driver
+  if (typeof connection === 'string') return urlConnections(driver, connection)
+  const pool = ('pool' in connection ? connection.pool : connection) as DriverPool
+  return { acquire: poolConnections(driver, pool, true), close: async () => {} }
+}

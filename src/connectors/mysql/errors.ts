@@ -1,0 +1,53 @@
+import { DowndraftError, type ErrorCode, messageOf } from '../../core/errors.js'
+
+interface DriverError {
+  readonly errno?: number
+  readonly sqlState?: string
+  readonly fatal?: boolean
+}
+
+/** Too many connections, lack of memory, lock timeouts, deadlocks and tables that changed under a statement. */
+const TRANSIENT = new Set([1037, 1040, 1041, 1203, 1205, 1213, 1412, 1615])
+/** The server is shutting down, or has ended the session. */
+const DISCONNECTED = new Set([1053, 1927, 4031])
+const CODES: Readonly<Record<number, ErrorCode>> = { 1690: 'OVERFLOW', 1060: 'DUPLICATE_COLUMN' }
+const ADVICE: Readonly<Record<number, string>> = {
+  1046: 'Name a database in the URL or before the table.',
+  1060: 'Rename one with AS.',
+  1064: 'Pass a single SELECT.',
+  1146: 'Check the name, its case and its database.',
+  1792: 'A scan only reads. Run statements that write through the driver.',
+}
+
+/** A connection that tried several addresses fails with an error that has no message of its own. */
+const reasonOf = (cause: unknown): string =>
+  messageOf(cause instanceof AggregateError ? cause.errors[0] : cause).replace(/\.$/, '')
+
+/** Whether the connection cannot be used after this error. */
+export function isFatal(cause: unknown): boolean {
+  const { fatal, errno = 0 } = cause as DriverError
+  return fatal === true || DISCONNECTED.has(errno)
+}
+
+export function connectionError(source: string, cause: unknown): DowndraftError {
+  const refusedByServer = /^(28|42)/.test((cause as DriverError).sqlState ?? '')
+  return new DowndraftError(
+    `Could not connect to read ${source}: ${reasonOf(cause)}. Check the address, the credentials and that the server is up.`,
+    { code: 'CONNECTION_FAILED', retryable: !refusedByServer, cause },
+  )
+}
+
+export function queryError(source: string, cause: unknown): DowndraftError {
+  if (cause instanceof DowndraftError) return cause
+  if (isFatal(cause)) {
+    const message = `The connection failed while reading ${source}: ${reasonOf(cause)}. Run the query again.`
+    return new DowndraftError(message, { code: 'CONNECTION_FAILED', retryable: true, cause })
+  }
+  const { errno } = cause as DriverError
+  const detail = errno === undefined ? '.' : ` (error ${errno}). ${ADVICE[errno] ?? ''}`
+  return new DowndraftError(`Reading ${source} failed: ${reasonOf(cause)}${detail}`.trim(), {
+    code: errno === undefined ? 'INVALID_ARGUMENT' : (CODES[errno] ?? 'SOURCE_FAILED'),
+    retryable: TRANSIENT.has(errno ?? 0),
+    cause,
+  })
+}

@@ -1,0 +1,175 @@
+import { dataViewOf } from '../../core/copy-bytes.js'
+import { fail } from '../../core/errors.js'
+import type { WireRows } from '../wire/decoder.js'
+import type { Running } from '../wire/read.js'
+import { called, type ExecuteCommand, hangUp, type Lease, type Packet, type Prepared } from './connections.js'
+import { isFatal } from './errors.js'
+import type { Field } from './fields.js'
+import { enterSession } from './session.js'
+
+export interface RowHandler {
+  /** The cursors are only valid during the call. */
+  append(rows: WireRows): void
+  flush(): void
+}
+
+export interface Statement {
+  readonly sql: string
+  readonly values: readonly unknown[]
+  /** Called before the first row, also where there is none. */
+  onFields(fields: readonly Field[]): RowHandler | undefined
+}
+
+const ROW_HEADER = 0
+const GATHERED_ROWS = 1024
+/** A statement that ends this soon after it is stopped is not worth a second connection. */
+const GRACE_MS = 10
+/** After this long, a statement that will not stop loses its connection. */
+const GIVE_UP_MS = 5000
+
+/** Runs statements in turn on one connection, then releases it. Rows bypass the driver's parser. */
+export class Exchange implements Running {
+  error: unknown
+  readonly finished: Promise<void>
+  #stopped = false
+  #paused = false
+  #running = true
+  #timers: NodeJS.Timeout[] = []
+  #killed: Promise<void> | undefined
+
+  #handler: RowHandler | undefined
+  #bitmapBytes = 0
+  #bytes: Buffer | undefined
+  #starts: number[] = []
+
+  constructor(
+    private readonly lease: Lease,
+    statements: readonly Statement[],
+    private readonly onError: () => void,
+  ) {
+    this.finished = this.#run(statements)
+  }
+
+  pause(): void {
+    if (!this.#running || this.#stopped) return
+    this.#paused = true
+    this.lease.connection.pause()
+    if (!this.lease.sharedWithUser) this.lease.connection.stream.unref()
+  }
+
+  resume(): void {
+    if (!this.#paused) return
+    this.#paused = false
+    if (!this.lease.sharedWithUser) this.lease.connection.stream.ref()
+    this.lease.connection.resume()
+  }
+
+  stop(): void {
+    if (this.#stopped || !this.#running) return
+    this.#stopped = true
+    this.#handler = undefined
+    const kill = () => {
+      this.#killed = this.lease.killQuery()
+    }
+    this.#timers = [setTimeout(kill, GRACE_MS), setTimeout(hangUp, GIVE_UP_MS, this.lease.connection, 'It was stopped')]
+    this.resume()
+  }
+
+  async #run(statements: readonly Statement[]): Promise<void> {
+    const { lease } = this
+    const ignore = () => {}
+    lease.connection.on('error', ignore)
+    let leave: (() => Promise<unknown>) | undefined
+    try {
+      leave = await enterSession(lease)
+      for (const statement of statements) if (!this.#stopped) await this.#execute(statement)
+    } catch (cause) {
+      if (isFatal(cause)) leave = undefined
+      this.#fail(cause)
+    }
+    this.#running = false
+    this.resume()
+    for (const timer of this.#timers) clearTimeout(timer)
+    // A request to kill that is still under way could hit the connection's next statement.
+    await this.#killed
+    const isClean = await leave?.().then(
+      () => true,
+      () => false,
+    )
+    if (isClean) lease.connection.off('error', ignore)
+    lease.release(!isClean)
+  }
+
+  #fail(cause: unknown): void {
+    if (this.#stopped) return
+    this.error ??= cause
+    this.onError()
+  }
+
+  async #execute({ sql, values, onFields }: Statement): Promise<void> {
+    const prepared = await called<Prepared>((callback) => this.lease.connection.prepare(sql, callback))
+    try {
+      if (prepared.parameterCount !== values.length) {
+        fail('INVALID_ARGUMENT', 'The placeholders of the query do not match its params. Pass one value for each ?.')
+      }
+      if (this.#stopped) return
+      await called((callback) => this.#intercept(prepared.execute(values, callback), onFields))
+      this.#deliver()
+      this.#handler?.flush()
+    } finally {
+      this.#handler = undefined
+      if (!this.lease.connection.stream.destroyed && this.lease.connection.stream.writable) prepared.close()
+    }
+  }
+
+  #intercept(command: ExecuteCommand, onFields: Statement['onFields']): void {
+    const { execute, row } = command
+    command.buildParserFromFields = (fields) => {
+      // The bitmap's first two bits are unused.
+      this.#bitmapBytes = (fields.length + 9) >> 3
+      this.#guarded(() => {
+        if (!this.#stopped) this.#handler = onFields(fields)
+      })
+      return Object
+    }
+    command.execute = (packet, connection) => {
+      if (command.next !== row || packet?.buffer[packet.offset] !== ROW_HEADER) {
+        return execute.call(command, packet, connection)
+      }
+      this.#gather(packet)
+      return false
+    }
+  }
+
+  /** Rows that lie in one chunk of the socket are decoded together, a column at a time. */
+  #gather({ buffer, offset }: Packet): void {
+    if (buffer !== this.#bytes || this.#starts.length === GATHERED_ROWS) {
+      this.#guarded(() => this.#deliver())
+      this.#bytes = buffer
+    }
+    this.#starts.push(offset + 1)
+  }
+
+  #deliver(): void {
+    const starts = this.#starts
+    this.#starts = []
+    if (starts.length === 0 || !this.#handler) return
+    const nulls = new Int32Array(starts.length)
+    const cursors = new Int32Array(starts.length)
+    for (let i = 0; i < starts.length; i++) {
+      nulls[i] = starts[i]!
+      cursors[i] = starts[i]! + this.#bitmapBytes
+    }
+    this.#handler.append({ bytes: this.#bytes!, view: dataViewOf(this.#bytes!), cursors, nulls })
+  }
+
+  /** An error that reached the driver would cost the connection. */
+  #guarded(work: () => void): void {
+    try {
+      work()
+    } catch (cause) {
+      this.#fail(cause)
+      this.stop()
+    }
+  }
+}

@@ -1,0 +1,38 @@
+import { MysqlQueryCompiler, sql } from 'kysely'
+import type { Dialect } from '../../dialect.js'
+import { clauses, EVERY_ROW } from './clauses.js'
+import { logicForms } from './logic.js'
+import { numberCast, numberForms } from './numbers.js'
+import { stringForms } from './strings.js'
+import { temporalCast, temporalForms } from './temporal.js'
+import { domainOf, holdsText, literal, type MysqlTraits } from './values.js'
+
+const TOKENS = [
+  /\s+|--(?=\s|$)[^\n]*|#[^\n]*\n?/,
+  /'(?:[^'\\]+|\\[\s\S])*'?|"(?:[^"\\]+|\\[\s\S])*"?|`[^`]*`/,
+  /[\w\x80-\uffff][\w$\x80-\uffff]*|[\s\S]/,
+]
+
+/** MySQL 8 and MariaDB. The forms rely on the settings that the connector gives each session. */
+export const mysql: Dialect<MysqlTraits> = {
+  ...clauses,
+  name: 'MySQL',
+  lexicon: {
+    token: new RegExp(TOKENS.map((token) => token.source).join('|'), 'y'),
+    nestedComments: false,
+    positional: true,
+  },
+  forms: {
+    ...logicForms,
+    ...numberForms,
+    ...stringForms,
+    ...temporalForms,
+    cast: { boolean: numberCast, integer: numberCast, float: numberCast, decimal: numberCast, temporal: temporalCast },
+  },
+  maxParameters: 65_535,
+  fence: sql.raw(`limit ${EVERY_ROW}`),
+  literal,
+  domainOf,
+  holdsText,
+  compiler: () => new MysqlQueryCompiler(),
+}

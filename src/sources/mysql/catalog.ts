@@ -1,0 +1,84 @@
+import { sql } from 'kysely'
+import { decoderFor } from '../../connectors/mysql/decoders.js'
+import type { Statement } from '../../connectors/mysql/exchange.js'
+import { type Field, wireTypeOf } from '../../connectors/mysql/fields.js'
+import { type ReadContext, read } from '../../connectors/mysql/read.js'
+import { BatchBuilder } from '../../connectors/wire/batches.js'
+import { scalarAt } from '../../core/column-scalars.js'
+import { types } from '../../core/types.js'
+import type { Sql } from '../../pushdown/sql/dialect.js'
+import { mysql } from '../../pushdown/sql/dialects/mysql/index.js'
+import { type CompiledSql, compileSql, type Relation } from '../../pushdown/sql/select.js'
+
+export interface ServerColumn {
+  readonly field: Field
+  readonly collation: string | undefined
+}
+
+export interface Catalog {
+  readonly columns: readonly ServerColumn[]
+  readonly estimatedRows: number | undefined
+}
+
+/** The driver would show a Date on the process's own clock. */
+const encode = (param: unknown): unknown =>
+  param instanceof Date ? param.toISOString().replace('T', ' ').replace('Z', '') : param
+
+export const statementOf = ({ sql, params }: CompiledSql, onFields: Statement['onFields']): Statement => ({
+  sql,
+  values: params.map(encode),
+  onFields,
+})
+
+async function ask(context: ReadContext, relation: Relation, query: Sql, onFields: Statement['onFields']) {
+  await read(context, () => [statementOf(compileSql(query, relation, mysql), onFields)]).next()
+}
+
+/** The one row of a select whose columns are all text. */
+async function textRow(context: ReadContext, relation: Relation, query: Sql): Promise<(string | null)[]> {
+  let row: (string | null)[] = []
+  await ask(context, relation, query, (fields) => {
+    const origin = (field: Field) => ({ column: field.name, source: context.source })
+    const decoders = fields.map((field, i) => decoderFor(field, i, types.string, origin(field)))
+    return new BatchBuilder(decoders, ({ columns }) => {
+      row = columns.map((column) => scalarAt(column, 0) as string | null)
+    })
+  })
+  return row
+}
+
+/** The types of computed columns can depend on the parameters, so this binds them, but reads no row. */
+export async function describe(context: ReadContext, relation: Relation): Promise<readonly Field[]> {
+  let described: readonly Field[] = []
+  await ask(context, relation, sql`select * from ${relation.sql} where false limit 0`, (fields) => {
+    described = fields
+    return undefined
+  })
+  return described
+}
+
+function estimateOf(table: string | undefined): Sql {
+  if (table === undefined) return sql`null`
+  const [name, database] = table.split('.').reverse()
+  return sql`(select cast(max(table_rows) as char) from information_schema.tables
+    where table_schema = ${database ?? sql`database()`} and table_name = ${name})`
+}
+
+/** Looks up what the description of a result does not say: collations, also of computed columns, and a table's size. */
+export async function readCatalog(
+  context: ReadContext,
+  relation: Relation,
+  fields: readonly Field[],
+  table: string | undefined,
+): Promise<Catalog> {
+  const texts = fields.filter((field) => wireTypeOf(field) === 'text')
+  const wanted = [estimateOf(table), ...texts.map(({ name }) => sql`collation(${sql.id('q', name)})`)]
+  const empty = sql`(select * from ${relation.sql} where false limit 0) as q`
+  const query = sql`select ${sql.join(wanted)} from (select 1) as o left join ${empty} on true`
+  const [rows, ...names] = table === undefined && texts.length === 0 ? [] : await textRow(context, relation, query)
+  const collations = new Map(texts.map((field, i) => [field, names[i] ?? undefined]))
+  return {
+    columns: fields.map((field) => ({ field, collation: collations.get(field) })),
+    estimatedRows: Number(rows) || undefined,
+  }
+}
