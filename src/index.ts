@@ -19,7 +19,15 @@ export { coalesce, col, len, lit, type Then, type When, when } from './frame/exp
 export type { OverOptions } from './frame/expr-options.js'
 export type { ExplainOptions } from './frame/frame-methods/running.js'
 export { LazyFrame } from './frame/lazy-frame.js'
-export { concat, defineSource, fromArrow, lazyFrame, type SchemaOptions, scanDb } from './frame/make-frames.js'
+export {
+  concat,
+  defineSource,
+  fromArrow,
+  lazyFrame,
+  type SchemaOptions,
+  scanClickhouse,
+  scanDb,
+} from './frame/make-frames.js'
 export type { DateTimeMethods, ReplaceTimeZoneOptions } from './frame/methods/date-time.js'
 export type { ParseDatetimeOptions, ParseTimeOptions } from './frame/methods/parse-time.js'
 export { type ConcatStrOptions, concatStr, type PatternOptions, type StringNamespace } from './frame/methods/strings.js'
@@ -52,4 +60,5 @@ export type {
   RollingSpreadOptions,
   ShiftOptions,
 } from './frame/window-options.js'
+export type { ClickhouseConnection } from './sources/clickhouse/index.js'
 export { closeConnections, type DbConnection, type DbQuery } from './sources/database.js'

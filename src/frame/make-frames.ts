@@ -1,4 +1,5 @@
 import type { Schema } from '../core/types.js'
+import { type ClickhouseConnection, clickhouseTable } from '../sources/clickhouse/index.js'
 import { type DbConnection, type DbQuery, databaseTable } from '../sources/database.js'
 import { checkOptions, invalid } from './arguments.js'
 import { type ArrowInput, tableFromArrow } from './arrow.js'
@@ -72,4 +73,23 @@ export function scanDb<Row = UntypedRow>(
 export function scanDb(query: DbQuery, connection: DbConnection, options: SchemaOptions = {}): unknown {
   columnsOfSchema(checkOptions('scanDb', options, ['schema']).schema ?? {})
   return frameOf(databaseTable(query, connection, options))
+}
+
+/**
+ * A frame over a ClickHouse query: SQL text, `{ sql, params }`, `{ table }` or a Kysely select. The server does all of
+ * a query that it can do exactly, and streams the rest as Arrow. `scanClickhouse<Row>(...)` states the row type.
+ */
+export function scanClickhouse<Output, Options extends SchemaOptions>(
+  query: DbQuery & { execute(): Promise<Output[]> },
+  connection: ClickhouseConnection,
+  options?: Options,
+): LazyFrame<Overridden<RowOfSelect<Output>, Options>>
+export function scanClickhouse<Row = UntypedRow>(
+  query: DbQuery,
+  connection: ClickhouseConnection,
+  options?: SchemaOptions,
+): LazyFrame<Row>
+export function scanClickhouse(query: DbQuery, connection: ClickhouseConnection, options: SchemaOptions = {}): unknown {
+  columnsOfSchema(checkOptions('scanClickhouse', options, ['schema']).schema ?? {})
+  return frameOf(clickhouseTable(query, connection, options.schema))
 }

@@ -16,7 +16,7 @@ const MAX_URL_BYTES = 1 << 20
 const MAX_FIELD_BYTES = 1 << 17
 const TRAILING_FORMAT = /\s+FORMAT\s+(\w+)\s*$/i
 
-const quote = (text) => `'${text.replace(/[\\']/g, '\\$&')}'`
+const quote = (text) => `'${text.replace(/[\\']/g, '\\$&').replaceAll('\0', '\\0')}'`
 
 async function execute(connection, parameters, body) {
   const settings = [...parameters].filter(([name]) => !RESERVED.test(name))

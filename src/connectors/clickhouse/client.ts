@@ -1,0 +1,97 @@
+import type { Readable } from 'node:stream'
+import { type ClickHouseClient, ClickHouseLogLevel, type ClickHouseSettings, createClient } from '@clickhouse/client'
+import { cancellation, fail, throwIfCancelled } from '../../core/errors.js'
+import { requestError } from './errors.js'
+
+export interface Address {
+  readonly url: string
+  readonly username?: string | undefined
+  readonly password?: string | undefined
+  readonly database?: string | undefined
+}
+
+export type Client = Pick<ClickHouseClient, 'exec'>
+
+export interface RequestContext {
+  readonly client: Client
+  /** What messages call the table or query. */
+  readonly source: string
+  readonly signal: AbortSignal | undefined
+}
+
+export interface Statement {
+  readonly sql: string
+  readonly values?: Readonly<Record<string, unknown>>
+  readonly settings?: ClickHouseSettings
+}
+
+/** The client sends credentials in a header, also those that the URL holds. Its idle sockets let the process end. */
+export function openClient({ url, username, password, database }: Address): ClickHouseClient {
+  try {
+    return createClient({
+      url,
+      username,
+      password,
+      database,
+      application: 'downdraft',
+      // A query may think for long, and a join may leave any number of answers waiting.
+      request_timeout: 0,
+      max_open_connections: Infinity,
+      log: { level: ClickHouseLogLevel.OFF },
+    })
+  } catch {
+    // The client's error may quote the URL, password and all.
+    fail('INVALID_ARGUMENT', 'The url given to scanClickhouse is not valid. Write it as http://host:8123.')
+  }
+}
+
+/** They hold whatever the user's profile says. None changes the rows that a user's own SQL gives by default. */
+const SETTINGS: ClickHouseSettings = {
+  // Level 2 forbids writes, but lets a query carry settings.
+  readonly: '2',
+  cancel_http_readonly_queries_on_client_close: 1,
+  // The alternative, `break`, gives part of a result as if it were all.
+  read_overflow_mode: 'throw',
+  result_overflow_mode: 'throw',
+  timeout_overflow_mode: 'throw',
+  group_by_overflow_mode: 'throw',
+  sort_overflow_mode: 'throw',
+  set_overflow_mode: 'throw',
+  join_overflow_mode: 'throw',
+  distinct_overflow_mode: 'throw',
+  transform_null_in: 0,
+  count_distinct_implementation: 'uniqExact',
+  join_default_strictness: 'ALL',
+  empty_result_for_aggregation_by_empty_set: 0,
+  short_circuit_function_evaluation: 'enable',
+  output_format_arrow_compression_method: 'none',
+  // The server would keep every value of the column in one dictionary that only grows.
+  output_format_arrow_low_cardinality_as_dictionary: 0,
+}
+
+/** The server's default `max_query_size`. */
+const USUAL_QUERY_BYTES = 1 << 18
+
+/** Sends a statement, and gives the body of a successful answer. The caller destroys it. */
+export async function send(
+  { client, source, signal }: RequestContext,
+  { sql, values, settings }: Statement,
+): Promise<Readable> {
+  throwIfCancelled(signal)
+  const bytes = Buffer.byteLength(sql) + 1
+  try {
+    const { stream } = await client.exec({
+      query: sql,
+      query_params: values,
+      abort_signal: signal,
+      clickhouse_settings: {
+        ...SETTINGS,
+        ...settings,
+        ...(bytes > USUAL_QUERY_BYTES && { max_query_size: String(bytes) }),
+      },
+    })
+    return stream
+  } catch (cause) {
+    throw signal?.aborted ? cancellation(signal) : requestError(source, cause)
+  }
+}

@@ -1,0 +1,129 @@
+import { sql } from 'kysely'
+import type { Scalar } from '../../../../core/scalar.js'
+import { isFloat } from '../../../../core/types.js'
+import type { Comparison } from '../../bounds.js'
+import { type Domain, type Forms, type Sql, storedOf } from '../../dialect.js'
+import {
+  type Argument,
+  type ClickhouseForm,
+  type ClickhouseTraits,
+  castTo,
+  literal,
+  noType,
+  setOf,
+  typeName,
+} from './values.js'
+
+const OPERATORS = { eq: '=', neq: '<>', lt: '<', lte: '<=', gt: '>', gte: '>=' }
+const infix = (a: Sql, fn: Comparison, b: Sql): Sql => sql`(${a} ${sql.raw(OPERATORS[fn])} ${b})`
+const operator: ClickhouseForm<Comparison> = { write: ([a, b], { fn }) => infix(a!.sql, fn, b!.sql) }
+
+/** One NaN and one zero, since the server groups, joins and looks up floats by their bits. */
+export const canonicalFloat = (value: Sql): Sql => sql`if(isNaN(${value}), nan, ${value} + 0.0)`
+
+/** The server follows IEEE, under which nothing compares with NaN. */
+const compareFloats: ClickhouseForm<Comparison> = {
+  repeats: 2,
+  write([left, right], { fn, args: [, constant] }, { filtering }) {
+    const [a, b] = [left!.sql, right!.sql]
+    if (constant?.kind === 'literal' && constant.value !== null) {
+      if (Number.isNaN(constant.value)) return infix(sql`isNaN(${a})`, fn, sql`1`)
+      if (fn === 'gt' || fn === 'gte' || fn === 'neq') return sql`(${infix(a, fn, b)} or isNaN(${a}))`
+      // Under NOT, an index would turn a bare comparison round and lose NaN.
+      return filtering ? infix(a, fn, b) : sql`(${infix(a, fn, b)} and not isNaN(${a}))`
+    }
+    const below = (x: Sql, y: Sql) => sql`(${x} < ${y} or isNaN(${x}) < isNaN(${y}))`
+    const test =
+      fn === 'eq' || fn === 'neq'
+        ? sql`(${a} = ${b} or (isNaN(${a}) and isNaN(${b})))`
+        : fn === 'lt' || fn === 'gte'
+          ? below(a, b)
+          : below(b, a)
+    return fn === 'eq' || fn === 'lt' || fn === 'gt' ? test : sql`(not ${test})`
+  },
+}
+
+const inRange = (value: bigint, { least, greatest }: Domain): boolean => value >= least && value <= greatest
+
+/** A bound within the range of a narrower column is given in the column's type. */
+const compareTimes: ClickhouseForm<Comparison> = {
+  write([a, b], { fn, args: [, constant] }) {
+    const traits = a!.column?.traits
+    const value = constant?.kind === 'literal' ? constant.value : null
+    if (traits?.storage === 'ticks' && typeof value === 'bigint' && inRange(value, traits.domain)) {
+      const { step } = traits.domain
+      const floor = value - (((value % step) + step) % step)
+      const bound = castTo(literal(floor, a!.type) as Sql, traits.typeName)
+      if (floor === value) return infix(storedOf(a!.column!), fn, bound)
+      if (fn !== 'eq' && fn !== 'neq') return infix(storedOf(a!.column!), fn.startsWith('lt') ? 'lte' : 'gt', bound)
+    }
+    return infix(a!.sql, fn, b!.sql)
+  },
+}
+
+const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/
+
+/** Which values a column can equal, and how they become its stored type. */
+function storedKeys(traits: NonNullable<ClickhouseTraits>): [(key: Scalar) => boolean, string | undefined] {
+  switch (traits.storage) {
+    case 'ticks': {
+      const { domain } = traits
+      return [(key) => inRange(key as bigint, domain) && (key as bigint) % domain.step === 0n, traits.typeName]
+    }
+    case 'uuid':
+      return [(key) => UUID.test(key as string), 'UUID']
+    case 'enum':
+      return [(key) => traits.labels.has(key as string), undefined]
+    case 'fixed': {
+      const fits = (key: string) => Buffer.byteLength(key) <= traits.bytes && !key.endsWith('\0')
+      return [(key) => fits(key as string), `FixedString(${traits.bytes})`]
+    }
+  }
+}
+
+function isAmong({ sql: value, type, column }: Argument, keys: readonly Scalar[]): Sql {
+  if (isFloat(type)) return sql`(${canonicalFloat(value)} in ${setOf(keys, type, canonicalFloat)})`
+  if (!column?.traits) return sql`(${value} in ${setOf(keys, type)})`
+  const [holds, stored] = storedKeys(column.traits)
+  const convert = stored === undefined ? undefined : (key: Sql) => castTo(key, stored)
+  return sql`(${storedOf(column)} in ${setOf(keys.filter(holds), type, convert)})`
+}
+
+const compareStrings: ClickhouseForm<Comparison> = {
+  write([a, b], { fn, args: [, constant] }) {
+    const value = constant?.kind === 'literal' ? constant.value : null
+    return fn === 'eq' && value !== null && a!.column?.traits ? isAmong(a!, [value]) : infix(a!.sql, fn, b!.sql)
+  },
+}
+
+const membership: ClickhouseForm<'isIn' | 'joinKeys'> = {
+  repeats: 2,
+  write([arg], expr) {
+    if (!typeName(arg!.type)) return noType(arg!.type)
+    const keys = expr.fn === 'isIn' ? expr.options.values : []
+    // Without these two, bits and values agree, and the bare column can use its index.
+    const isPlain = isFloat(arg!.type) && keys.every((key) => key !== 0 && !Number.isNaN(key))
+    return isPlain ? sql`(${arg!.sql} in ${setOf(keys, arg!.type)})` : isAmong(arg!, keys)
+  },
+}
+
+const comparison = {
+  boolean: operator,
+  integer: operator,
+  decimal: operator,
+  binary: operator,
+  float: compareFloats,
+  temporal: compareTimes,
+  string: compareStrings,
+}
+
+export const comparisons: Forms<ClickhouseTraits> = {
+  eq: comparison,
+  neq: comparison,
+  lt: comparison,
+  lte: comparison,
+  gt: comparison,
+  gte: comparison,
+  isIn: { any: membership },
+  joinKeys: { any: membership },
+}
