@@ -1,4 +1,5 @@
 import { scanDb } from 'downdraft'
+import { postgresWithoutIcu } from '../../../src/pushdown/sql/dialects/postgres/index.js'
 import { sqlName, sqlText } from '../../property/kinds.js'
 import { isRealPostgres, postgresSchema } from '../../support/postgres.js'
 import { type Engine, insertStatements, type TestColumn } from '../engine.js'
@@ -57,6 +58,7 @@ export default {
       },
       table: (name) => scanDb({ table: name }, schema.url),
       sql: (query) => scanDb(query, schema.url),
+      dialect: isRealPostgres ? undefined : postgresWithoutIcu,
       quote: sqlName,
       placeholder: (position) => `$${position}`,
       slowSql: isRealPostgres ? 'select 1 as x from pg_sleep(60)' : undefined,
