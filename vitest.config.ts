@@ -3,7 +3,12 @@ import { defineConfig } from 'vitest/config'
 import { reportSkips } from './test/support/report-skips.js'
 
 export default defineConfig({
-  resolve: { alias: [{ find: /^downdraft$/, replacement: fileURLToPath(new URL('src/index.ts', import.meta.url)) }] },
+  resolve: {
+    alias: [
+      { find: /^downdraft$/, replacement: fileURLToPath(new URL('src/index.ts', import.meta.url)) },
+      { find: /^downdraft\/testing$/, replacement: fileURLToPath(new URL('src/testing.ts', import.meta.url)) },
+    ],
+  },
   test: {
     include: ['test/**/*.test.ts'],
     globalSetup: ['test/support/build-worker.ts', 'test/support/servers/broker.ts'],

@@ -15,6 +15,7 @@ export type ErrorCode =
   | 'SOURCE_FAILED'
   | 'SOURCE_INCOMPLETE'
   | 'CANCELLED'
+  | 'ASSERTION_FAILED'
   | 'INTERNAL'
 
 export interface ErrorDetails {

@@ -63,7 +63,7 @@ test('a file that is rewritten during a read fails it', async () => {
   const { session, close, frame } = await writer('rewritten.db', 2_000_000)
   const read = async () => {
     let written = false
-    for await (const _ of frame.batches({ threads: 1 })) {
+    for await (const _ of frame.iterBatches({ threads: 1 })) {
       if (!written) await session.run('delete from t; checkpoint')
       written = true
     }
@@ -86,7 +86,7 @@ test('a failure after the first batches rejects', async () => {
   const sql = `select case when i = 5000000 then error('late') else i end as x from range(6000000) t(i)`
   let rows = 0
   const read = async () => {
-    for await (const batch of scanDb(sql, instance).batches({ threads: 1 })) rows += batch.height
+    for await (const batch of scanDb(sql, instance).iterBatches({ threads: 1 })) rows += batch.numRows
   }
   await expect(read()).rejects.toMatchObject({ code: 'SOURCE_FAILED', message: expect.stringMatching(/late/) })
   expect(rows).toBeGreaterThan(0)
@@ -125,7 +125,7 @@ test('equality and isIn use an index', async () => {
   const keyed = scanDb({ table: 'keyed' }, instance)
   const cases = [
     [col('id').eq(1), [1]],
-    [col('id').isIn([1, 2]), [1, 2]],
+    [col('id').isIn([1, 9000]), [1, 9000]],
     [col('name').eq('n1'), ['n1']],
     [col('name').isIn(['n1', 'n2']), ['n1', 'n2']],
     [col('key').eq(key), [key]],
