@@ -49,6 +49,8 @@ export interface TestDatabase {
   readonly slowSql?: string | undefined
   /** A query of one column and 50 million rows or more, which the engine streams. Absent where it cannot. */
   readonly endlessSql?: string | undefined
+  /** Set where JSON paths are sent only for columns of this SQL type. */
+  readonly jsonType?: string | undefined
   /** Set where this server is not written to in the dialect that `dialects.ts` lists. */
   readonly dialect?: object | undefined
   /** Whether a server may add this error: a float overflow or underflow, or a sum that overflows on the way. */

@@ -1,43 +1,26 @@
-// The random plans could pass by sending nothing. These cannot: each dialect entry must show in SQL that a server ran.
-import { DowndraftError } from 'downdraft'
-import { sql } from 'kysely'
+// The random plans could pass by sending nothing. These cannot: each dialect entry must be part of SQL that a server ran.
+import { DowndraftError, types } from 'downdraft'
 import { describe, expect } from 'vitest'
-import { Refusal } from '../../src/pushdown/sql/dialect.js'
+import { prepare } from '../../src/frame/run.js'
+import { entriesOf, entriesUsed } from '../../src/pushdown/sql/entries.js'
 import { evaluate } from '../property/check.js'
+import { memoryTable } from '../property/memory.js'
 import { randomFrom } from '../property/random.js'
 import { DIALECTS } from './dialects.js'
 import { openEngines } from './open.js'
 import { createRandomTables } from './random-tables.js'
 import { type Step, singleSteps } from './single-steps.js'
-import { isOneStatement, rowsOf } from './tables.js'
+import { isOneStatement, rowsOf, tableOf } from './tables.js'
 
 /** Without this, a step runs only if it uses an entry that has not reached the server yet. */
 const EVERY_STEP = Boolean(process.env.DOWNDRAFT_EVERY_STEP)
 const STACKS = Number(process.env.DOWNDRAFT_RUNS ?? 25)
 const UNSUITED = ['TYPE_MISMATCH', 'INVALID_VALUE', 'INVALID_ARGUMENT', 'UNSUPPORTED', 'COLUMN_NOT_FOUND', 'OVERFLOW']
 
-/** Makes each entry put its name, as a comment, into the SQL that it writes. Gives the names. */
-function markEntries(dialect): string[] {
-  const names: string[] = []
-  for (const table of ['forms', 'aggregates', 'windows']) {
-    for (const [fn, families] of Object.entries(dialect[table] ?? {})) {
-      const present = Object.entries(families ?? {}).filter(([, form]) => form)
-      const marked = present.map(([family, form]) => {
-        const name = `${table}.${fn}.${family}`
-        names.push(name)
-        function write(...args) {
-          const written = form.write(...args)
-          return written instanceof Refusal ? written : sql`/*@${sql.raw(name)}*/${written}`
-        }
-        return [family, { ...form, write }]
-      })
-      dialect[table][fn] = Object.fromEntries(marked)
-    }
-  }
-  return names
-}
-
-const marksIn = (text: string) => Array.from(text.matchAll(/\/\*@(\S+?)\*\//g), ([, name]) => name)
+const DOCUMENTS = tableOf('documents', {
+  id: [types.int32, [1, 2, 3, 4, 5]],
+  doc: [types.string, ['{"a": "x"}', '{"a": [1, {"b": true}]}', '{"a": null}', '{"b": 2}', null]],
+})
 
 const asFailure = (error) => {
   if (error instanceof DowndraftError) return error
@@ -54,17 +37,26 @@ const roughRows = (frame) =>
 
 describe.each(await openEngines())('$name', async ({ name, db, test }) => {
   const tables = db ? await createRandomTables(db, name) : []
-  const unsent = new Set(markEntries(db?.dialect ?? DIALECTS[name]))
+  const unsent = new Set(entriesOf(db?.dialect ?? DIALECTS[name]))
   const exact: Step[] = []
+  await db?.create(DOCUMENTS)
   const frameOf = (table: string, code: string) =>
-    evaluate(`frame.${code}`, { frame: db.table(`${name}_${table}`), other: db.table(`${name}_dense`) })
+    evaluate(`frame.${code}`, {
+      frame: db.table(`${name}_${table}`),
+      other: db.table(`${name}_dense`),
+      inMemory: memoryTable('edgy'),
+      documents: db.jsonType
+        ? db.sql(`select id, cast(doc as ${db.jsonType}) as doc from documents`)
+        : db.table('documents'),
+    })
 
-  /** Nothing, for a step that does not suit its column. */
-  async function explained(code: string) {
+  /** None, for a step that does not suit its column. */
+  async function entriesIn(code: string): Promise<string[]> {
     try {
-      return await frameOf('plain', code).explain()
+      return [...entriesUsed((await prepare(frameOf('plain', code).recipe, {})).plan)]
     } catch (error) {
-      if (!UNSUITED.includes(error.code)) throw new Error(code, { cause: error })
+      if (UNSUITED.includes(error.code)) return []
+      throw new Error(code, { cause: error })
     }
   }
 
@@ -88,21 +80,16 @@ describe.each(await openEngines())('$name', async ({ name, db, test }) => {
 
   test('every entry reaches the server, and gives the local answer', async () => {
     const faults: string[] = []
-    for (const step of singleSteps(tables[0].columns)) {
-      if (step.role !== 'key' && !EVERY_STEP && unsent.size === 0) continue
-      const plan = await explained(step.code)
-      if (!plan) continue
-      if (step.role !== 'key' && !marksIn(plan).some((entry) => EVERY_STEP || unsent.has(entry))) continue
+    for (const step of singleSteps(tables[0].columns, EVERY_STEP)) {
+      const entries = await entriesIn(step.code)
+      if (step.role !== 'key' && !entries.some((entry) => EVERY_STEP || unsent.has(entry))) continue
 
       const profile = await compare('plain', step.code, faults)
       // Extreme values cancel in a float sum, in an order that is the server's to choose.
-      const extreme = /sum|mean|var|std|co[rv]|prod|median|quantile/i.test(step.code)
-        ? undefined
-        : await compare('wild', step.code, faults)
-      for (const run of [profile, extreme]) {
-        for (const entry of marksIn(String(run?.scans.map(({ query }) => query)))) unsent.delete(entry)
-      }
-      if (profile && isOneStatement(profile)) exact.push(step)
+      if (!/sum|mean|var|std|co[rv]|prod|median|quantile/i.test(step.code)) await compare('wild', step.code, faults)
+      if (!profile) continue
+      for (const entry of entries) unsent.delete(entry)
+      if (isOneStatement(profile)) exact.push(step)
     }
     expect(faults.length, `\n${faults.join('\n')}\n`).toBe(0)
     expect([...unsent].join(' '), 'No plan in single-steps.ts sent these').toBe('')
@@ -112,7 +99,7 @@ describe.each(await openEngines())('$name', async ({ name, db, test }) => {
     const random = randomFrom(Number(process.env.DOWNDRAFT_SEED ?? 1))
     const termsOf = (role: Step['role']) => exact.filter((step) => step.role === role).map(({ term }) => term)
     const keys = termsOf('key').filter((key, _, all) => all.filter((other) => other === key).length === 3)
-    const pick = (role: Step['role']) => random.pick(termsOf(role).filter(Boolean))
+    const pick = (role: Step['role']) => random.pick(termsOf(role))
     let names = 0
     const fresh = () => `'y${++names}'`
     const steps = [
@@ -129,6 +116,8 @@ describe.each(await openEngines())('$name', async ({ name, db, test }) => {
     for (let run = 0; run < STACKS; run++) {
       const stack = random.times(2, 4, () => random.pick(steps)())
       if (random.chance(0.5)) stack.push(`groupBy(${random.pick(keys)}).agg(${pick('aggregate')}.alias('total'))`)
+      // A computed column stays local where the columns that it reads are sent anyway.
+      else stack.push(`select('id', ${stack.join().match(/'y\d+'/g) ?? ''})`)
       const code = stack.join('\n  .')
       const profile = await compare('plain', code, faults)
       if (profile && !isOneStatement(profile)) faults.push(`plain.${code}: not one statement\n${profile}`)

@@ -1,10 +1,12 @@
 import { readdirSync } from 'node:fs'
+import { join } from 'node:path'
 import { closeConnections } from 'downdraft'
 import { afterAll } from 'vitest'
 import { testNeeding } from '../support/lease.js'
 import type { Engine } from './engine.js'
 
-const ALL = readdirSync(new URL('engines', import.meta.url)).map((file) => file.replace(/\.ts$/, ''))
+const FOLDER = join(import.meta.dirname, 'engines')
+const ALL = readdirSync(FOLDER).map((file) => file.replace(/\.ts$/, ''))
 
 /** The engines that this run covers. */
 export const ENGINE_NAMES = process.env.DOWNDRAFT_ENGINES?.split(',') ?? ALL
@@ -13,7 +15,7 @@ export const ENGINE_NAMES = process.env.DOWNDRAFT_ENGINES?.split(',') ?? ALL
 export async function openEngines(names: readonly string[] = ALL) {
   const opened = await Promise.all(
     ENGINE_NAMES.filter((name) => names.includes(name)).map(async (name) => {
-      const engine: Engine = (await import(`./engines/${name}.ts`)).default
+      const engine: Engine = (await import(join(FOLDER, name))).default
       const db = await engine.open()
       return { name, db: db!, test: testNeeding(db !== undefined, engine.howToGetIt) }
     }),

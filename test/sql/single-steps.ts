@@ -4,7 +4,7 @@ import type { StoredColumn } from '../property/tables.js'
 
 const words = (text: string) => text.trim().split(/\s+/)
 const each = (names: string, ...forms: string[]) =>
-  words(names).flatMap((name) => forms.map((form) => form.replaceAll('@', name)))
+  words(names).flatMap((name) => forms.map((form) => form.replaceAll('@', () => name)))
 
 // X is a column, Y another of its kind where there is one, and V a value that X can hold.
 const SCALARS = [
@@ -35,6 +35,12 @@ const SCALARS = [
   ...each('1y 1q 1mo 1w 1d 1h 15m 1s', `X.dt.truncate('@')`, `X.dt.offsetBy('@')`),
   ...['X.sub(V).dt.totalDays()', `X.dt.strftime('%Y-%m-%d')`, 'X.dt.replaceTimeZone(null)'],
   ...each('UTC Asia/Tokyo', `X.dt.convertTimeZone('@').dt.hour()`, `X.dt.replaceTimeZone('@')`),
+  `X.dt.replaceTimeZone('Europe/London', { ambiguous: 'earliest', nonExistent: 'null' })`,
+  ...each(
+    'X X.cast(types.decimal(38,0))',
+    `@.lt(col('wide').cast(types.decimal(38, 15)))`,
+    `@.cast(types.int64).lt(col('f64'))`,
+  ),
 ]
 const AGGREGATES = [
   ...each('count sum mean min max nUnique nullCount any all product var std median', 'X.@()'),
@@ -48,10 +54,10 @@ const WINDOWS = [
 ]
 
 export interface Step {
-  readonly role: 'scalar' | 'aggregate' | 'window' | 'key'
+  readonly role: 'scalar' | 'aggregate' | 'window' | 'key' | 'frame'
   /** The expression, or for a key its column's name. */
   readonly term: string
-  /** The method calls, which name a second table `other`. Row order is fixed by `id` or does not matter. */
+  /** The method calls, which can name the tables `other`, `inMemory` and `documents`. Row order is fixed by `id` or does not matter. */
   readonly code: string
 }
 
@@ -77,12 +83,26 @@ function stepsOn(column: StoredColumn, partner: StoredColumn): Step[] {
   ]
 }
 
-export function singleSteps(columns: readonly StoredColumn[]): Step[] {
+const WHOLE_FRAMES = [
+  `sort('id').withRowIndex('y').select('id', 'y')`,
+  ...each('inner left right full semi anti', `select('id').join(other.select('id'), { on: 'id', how: '@' })`),
+  `select('id').join(other.select(len()), { how: 'cross' })`,
+  `select('i32').join(other.select('i32'), { on: 'i32', how: 'semi', nullsEqual: true })`,
+  `pipe((first) => concat([first, other])).groupBy('i16').agg(len())`,
+  `join(inMemory.select('id'), { on: 'id' }).select('id')`,
+  ...each('$.a $.a[1].b', `pipe(() => documents).select('id', col('doc').str.jsonPathMatch('@'))`),
+]
+
+/** Unless `everyColumn` is set, some columns serve only as keys. */
+export function singleSteps(columns: readonly StoredColumn[], everyColumn: boolean): Step[] {
   const values = columns.filter(({ name }) => name !== 'id')
   const partnerOf = (column: StoredColumn) =>
     values.findLast((other) => other.kind === column.kind && other !== column && other.storage !== 'uuid') ?? column
+  const isTypical = ({ name }: StoredColumn) => !words('i16 i32 caseless padded label uuid').includes(name)
   return [
-    ...values.flatMap((column) => stepsOn(column, partnerOf(column))),
-    { role: 'window', term: '', code: `sort('id').withRowIndex('y').select('id', 'y')` },
+    ...WHOLE_FRAMES.map((code) => ({ role: 'frame' as const, term: '', code })),
+    ...values.flatMap((column) =>
+      stepsOn(column, partnerOf(column)).filter(({ role }) => everyColumn || role === 'key' || isTypical(column)),
+    ),
   ]
 }

@@ -59,6 +59,7 @@ export default {
       table: (name) => scanDb({ table: name }, schema.url),
       sql: (query) => scanDb(query, schema.url),
       dialect: isRealPostgres ? undefined : postgresWithoutIcu,
+      jsonType: 'jsonb',
       quote: sqlName,
       placeholder: (position) => `$${position}`,
       slowSql: isRealPostgres ? 'select 1 as x from pg_sleep(60)' : undefined,
