@@ -85,6 +85,10 @@ export interface Clauses<Traits> {
   readonly keys?: ByFamily<KeyForm<Traits>> | undefined
   /** A right join is written as a left one. Semi and anti joins are written with EXISTS unless `semiJoin` says how. */
   readonly joins?: readonly JoinKind[] | undefined
+  /** Set where an outer join would give an empty list, map or struct in place of null. */
+  readonly nestedNeverNull?: boolean | undefined
+  /** Set where an alias hides the column of that name from the select's own conditions. */
+  readonly aliasesShadow?: boolean | undefined
   /** `in`: as an uncorrelated `(keys) in (select ...)`, for servers without correlated subqueries. */
   readonly semiJoin?: 'exists' | 'in' | undefined
   /** Equality of two canonical forms under which null equals null. */

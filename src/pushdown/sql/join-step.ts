@@ -1,6 +1,7 @@
 import { sql } from 'kysely'
 import type { Expr } from '../../core/expr.js'
 import type { Join } from '../../core/plan.js'
+import { isNested } from '../../core/types.js'
 import { Refusal, type Sql } from './dialect.js'
 import { accepted, conditionsOf, nest, only, opened, type Query, refuse, render, withTemporaries } from './query.js'
 import { restricted } from './row-steps.js'
@@ -37,6 +38,12 @@ function sideOf(scope: Scope, input: Query, keys: readonly Expr[], { alone, padd
   const values = ids.map((id) => accepted(scope.read(query.fields.get(id)!)))
   query = only(query, [...rows.fields.keys()])
   if (!padded) return { query, keys: values }
+  if (
+    scope.dialect.nestedNeverNull &&
+    [...query.fields.values()].some(({ stored }) => stored && isNested(stored.type))
+  ) {
+    refuse(`${scope.dialect.name} cannot give null for a list, map or struct in an outer join`)
+  }
   return { query: { ...query, fields: new Map(Array.from(query.fields, nullable)) }, keys: values }
 }
 

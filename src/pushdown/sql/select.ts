@@ -88,7 +88,7 @@ export function selectFrom<Traits>(
   const safe = scan.filters.filter((filter) => !filter.canFail).map((filter) => filter.sql)
   const failing = scan.filters.filter((filter) => filter.canFail).map((filter) => filter.sql)
   const selections = scan.columns.map(({ name, selection }) =>
-    selection ? sql`${selection} as ${sql.id(name)}` : sql.id(name),
+    selection && !dialect.aliasesShadow ? sql`${selection} as ${sql.id(name)}` : (selection ?? sql.id(name)),
   )
   let from = sql`${relation.sql}${where(safe)}`
   if (failing.length > 0)

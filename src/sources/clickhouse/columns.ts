@@ -1,5 +1,5 @@
 import { sql } from 'kysely'
-import { type DataType, formatType, isBytes, MAX_PRECISION, sameType } from '../../core/types.js'
+import { type DataType, formatType, isBytes, MAX_PRECISION, sameType, types } from '../../core/types.js'
 import { Refusal, type Sql } from '../../pushdown/sql/dialect.js'
 import { type ClickhouseTraits, castTo, noType, typeName } from '../../pushdown/sql/dialects/clickhouse/values.js'
 import type { DeliveredColumn } from '../sql/table.js'
@@ -47,6 +47,9 @@ export function clickhouseColumn(name: string, described: string, override: Data
   const server = parseType(described)
   const type = override ?? server.type
   const stored = sql.id(name)
+  if (server.base === 'Nothing' && !override) {
+    return { name, type: types.null, delivered: types.null, traits: undefined, value: noType(types.null) }
+  }
   // Read as bytes, a fixed string keeps its trailing zeros.
   if (server.base === 'FixedString' && type.kind === 'binary') {
     const value = new Refusal('ClickHouse compares a FixedString without its trailing zeros')

@@ -108,5 +108,7 @@ export const clauses: Clauses<ClickhouseTraits> = {
     },
   },
   semiJoin: 'in',
+  nestedNeverNull: true,
+  aliasesShadow: true,
   output: (value, type) => (typeName(type) ? asType(value, type) : noType(type)),
 }
