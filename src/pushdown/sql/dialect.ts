@@ -29,6 +29,8 @@ export interface SqlColumn<Traits> extends NamedType {
   readonly value: Sql | Refusal
   /** Set only where it is certain, as for a NOT NULL column of a base table. */
   readonly notNull?: boolean | undefined
+  /** Set where the column is known to be in no index. */
+  readonly unindexed?: boolean | undefined
   /** Set by the translator, where the column goes by another name in a statement. Read it with {@link storedOf}. */
   readonly reference?: Sql | undefined
 }

@@ -3,7 +3,6 @@ import type { Statement } from '../../connectors/postgres/exchange.js'
 import { parseTextRow, type WireField } from '../../connectors/postgres/messages.js'
 import { encodeParameter } from '../../connectors/postgres/parameters.js'
 import { type ReadContext, run } from '../../connectors/postgres/read.js'
-import type { ColumnStatistics } from '../../core/source.js'
 import { postgres } from '../../pushdown/sql/dialects/postgres/index.js'
 import { compileSql, type Relation } from '../../pushdown/sql/select.js'
 
@@ -39,6 +38,7 @@ export interface ServerColumn {
   readonly type: ServerType
   readonly collation: Collation | undefined
   readonly notNull: boolean
+  readonly unindexed: boolean
   readonly statistics: ServerStatistics | undefined
 }
 
@@ -108,6 +108,13 @@ const NOT_NULL = `
 export const notNullColumnsOf = (oid: number, names: Set<string>): Statement =>
   textQuery(NOT_NULL, [oid], ([name]) => names.add(name!))
 
+// Nothing is said of a column that may have an index out of sight, under a view or on a partition.
+const UNINDEXED = `
+  select f.place - 1 from unnest($1::oid[], $2::int2[]) with ordinality as f(relation, number, place)
+    join pg_catalog.pg_class c on c.oid = f.relation
+  where relkind in ('r', 'm') and not relhassubclass
+    and not exists (select from pg_catalog.pg_index where indrelid = c.oid and f.number = any(indkey))`
+
 const STATISTICS = `
   select distinct on (f.place) f.place - 1,
     case when n_distinct < 0 then -n_distinct * reltuples else n_distinct end, null_frac,
@@ -122,14 +129,6 @@ const STATISTICS = `
       offset 0
     ) as s
   order by f.place, inherited desc`
-
-// A negative number of distinct values is a share of the rows. What counts a table's children too comes last.
-const STATISTICS = `
-  select attname, case when n_distinct < 0 then -n_distinct * reltuples else n_distinct end, null_frac
-  from pg_catalog.pg_class c
-  join pg_catalog.pg_namespace n on n.oid = c.relnamespace
-  join pg_catalog.pg_stats on schemaname = n.nspname and tablename = c.relname
-  where c.oid = $1 and reltuples > 0 and n_distinct <> 0 order by inherited`
 
 const COLLATIONS = `
   select name, collisdeterministic, collprovider, collcollate
@@ -162,23 +161,21 @@ export async function readCatalog(
 ): Promise<Catalog> {
   const typeRows = new Map<number, TextRow>()
   const settings: TextRow = []
-  const statistics = new Map<unknown, ColumnStatistics>()
-  const table = isTable ? (fields[0]?.table ?? 0) : 0
   const oid = isTable ? (fields[0]?.table ?? 0) : 0
   const notNull = new Set<string>()
   const statistics = new Map<number, ServerStatistics>()
+  const unindexed = new Set<number>()
+  const origins = [fields.map((field) => field.table), fields.map((field) => field.attribute)]
   let estimatedRows = 0
   const explain = compileSql(sql`explain (format json) select from ${relation.sql}`, relation, postgres)
   await run(context, [
     notNullColumnsOf(oid, notNull),
+    textQuery(UNINDEXED, origins, ([place]) => unindexed.add(Number(place))),
     textQuery(explain.sql, explain.params, ([plan]) => {
       estimatedRows = JSON.parse(plan!)[0].Plan['Plan Rows']
     }),
-    textQuery(
-      STATISTICS,
-      [fields.map((field) => field.table), fields.map((field) => field.attribute)],
-      ([place, distinct, nullShare, min = null, max = null]) =>
-        statistics.set(Number(place), { distinct: Number(distinct), nullShare: Number(nullShare), min, max }),
+    textQuery(STATISTICS, origins, ([place, distinct, nullShare, min = null, max = null]) =>
+      statistics.set(Number(place), { distinct: Number(distinct), nullShare: Number(nullShare), min, max }),
     ),
     textQuery(TYPES, [fields.map((field) => field.oid)], (row) => typeRows.set(Number(row[0]), row)),
     textQuery(SETTINGS, [oid], (row) => settings.push(...row)),
@@ -206,8 +203,8 @@ export async function readCatalog(
       isComputed: table === 0,
       type: types[i]!,
       collation: collations.get(name),
-      statistics: statistics.get(name),
       notNull: notNull.has(name),
+      unindexed: unindexed.has(i),
       statistics: statistics.get(i),
     })),
     isUtf8: encoding === 'UTF8',

@@ -175,6 +175,7 @@ export function postgresColumn(
     value: value instanceof Refusal ? new Refusal(`column ${JSON.stringify(frameName)}: ${value.reason}`) : value,
     traits,
     notNull: server.notNull,
+    unindexed: server.unindexed,
     binary: !asText,
     collation: server.collation,
     decoder: (source) => codec.decoder({ column: frameName, source }),

@@ -105,7 +105,6 @@ class PostgresDatabase implements Database, SqlDatabase<PostgresTraits, Postgres
       dialect: hasIcu ? postgres : postgresWithoutIcu,
       relation,
       estimatedRows,
-      statistics: new Map(names.map((column, i) => [column, columns[i]!.statistics])),
       database: this,
       columns: new Map(
         names.map((column, i) => [column, postgresColumn(columns[i]!, column, scan.overrides.get(column), isUtf8)]),

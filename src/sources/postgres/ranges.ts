@@ -26,8 +26,8 @@ const REPEATABLE = command('set transaction isolation level repeatable read')
 const IMPATIENT = command(`set local lock_timeout = '200ms'`)
 
 /** Leaves half of the free connections to others. */
-function rangeCount({ connections }: ReadContext, { pages, threads = availableParallelism() }: TableRead): number {
-  return Math.floor(Math.min(pages / LEAST_PAGES, threads, MOST_RANGES, connections.spare() / 2))
+function rangeCount(spare: number, { pages, threads = availableParallelism() }: TableRead): number {
+  return Math.floor(Math.min(pages / LEAST_PAGES, threads, MOST_RANGES, spare / 2))
 }
 
 function rangeFilter(index: number, count: number, pages: number): string {
@@ -69,7 +69,8 @@ async function* interleave(
  * does not pay or the readers cannot all start, as behind a proxy that spreads connections over replicas.
  */
 export async function* readInRanges(outer: ReadContext, table: TableRead): AsyncGenerator<Batch, boolean> {
-  if (rangeCount(outer, table) < 2) return false
+  // One more connection holds the snapshot while the readers start.
+  if (rangeCount(outer.connections.spare() - 1, table) < 2) return false
   const ending = new AbortController()
   const context = { ...outer, signal: AbortSignal.any([ending.signal, ...(outer.signal ? [outer.signal] : [])]) }
   // A transaction's first query takes its snapshot, and a rewrite of the table after that would look empty.
@@ -88,7 +89,7 @@ export async function* readInRanges(outer: ReadContext, table: TableRead): Async
     try {
       const snapshot = command(`set transaction snapshot '${(await holder.next()).value}'`)
       // Others may have taken connections meanwhile.
-      const count = rangeCount(context, table)
+      const count = rangeCount(context.connections.spare(), table)
       if (count < 2) return false
       for (let i = 0; i < count; i++) {
         const where = rangeFilter(i, count, table.pages)

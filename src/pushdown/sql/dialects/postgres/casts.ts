@@ -46,8 +46,9 @@ const fromFloat: Conversion = (value, _, to, strict) => {
   if (to.kind === 'float64') return cast(value, 'float8')
   if (to.kind === 'float32') {
     const size = sql`abs(${value})`
-    const tooLarge = strict ? sql`` : sql` when ${size} >= ${FLOAT32_OVERFLOW} and ${size} < 'Infinity' then null`
-    return sql`(case when ${size} <= ${FLOAT32_UNDERFLOW} then ${value} * 0${tooLarge} else ${value} end)::float4`
+    const tiny = sql`when ${size} <= ${FLOAT32_UNDERFLOW} then ${value} * 0`
+    const huge = sql`when ${size} >= ${FLOAT32_OVERFLOW} then ${value} * 'Infinity'`
+    return sql`(case ${tiny} ${huge} else ${value} end)::float4`
   }
   return isInteger(to) && to.kind !== 'uint64' ? fit(sql`trunc(${value})`, to, strict) : undefined
 }
@@ -105,7 +106,7 @@ export const casts = {
   boolean: casting(fromBoolean, 1),
   integer: casting(fromExact, 2),
   decimal: casting(fromExact, 3),
-  float: casting(fromFloat, 3),
+  float: casting(fromFloat, 5),
   string: casting(fromText, 4),
   temporal: casting(fromTemporal, 2),
 }

@@ -8,8 +8,8 @@ const PLAIN = String.raw`[^\\^$.*+?()[\]{}|]`
 const ESCAPED = String.raw`\\[\\^$.*+?()[\]{}|/tnrfv]`
 const TOKEN = new RegExp(
   [
-    String.raw`(?<same>${PLAIN}|${ESCAPED}|[|)])`,
-    String.raw`(?<anchor>[$^])`,
+    `(?<same>${PLAIN}|${ESCAPED}|[|)])`,
+    '(?<anchor>[$^])',
     String.raw`(?<open>\((?:\?:|\?<\w+>|(?!\?)))`,
     String.raw`(?<count>[*+?]|\{\d+(?:,\d*)?\})\??`,
     String.raw`\\(?<set>[dwsDWS])`,
@@ -22,7 +22,7 @@ const TOKEN = new RegExp(
 /** In a class, `[` can open a named one, and a hyphen after a range is an error. */
 function classMembers(members: string): string {
   const member = (text: string) => SETS[text.startsWith('\\') ? text[1]! : ''] ?? text.replace(/^[-[^]$/, '\\$&')
-  return members.replace(/(\\.|[^])(?:-(\\.|[^]))?/gu, (_, first: string, last: string | undefined) =>
+  return members.replace(/(\\?.)(?:-(\\?.))?/gsu, (_, first: string, last: string | undefined) =>
     last === undefined ? member(first) : `${member(first)}-${member(last)}`,
   )
 }
