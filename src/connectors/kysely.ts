@@ -76,11 +76,13 @@ export class KyselyReader {
   ): AsyncGenerator<Item> {
     const ready: Item[] = []
     let stopped = false
+    let awaitsServer = true
     let arrived = () => {}
     let resume = () => {}
     const pump = this.#withConnection(async (connection) => {
       if (stopped) return
       for await (const rows of chunksOf(connection, query)) {
+        awaitsServer = false
         ready.push(decode(rows))
         arrived()
         // A synchronous driver would otherwise never let a timer or a cancellation in.
@@ -93,6 +95,7 @@ export class KyselyReader {
           this.#paused.delete(resume)
         }
         if (stopped) return
+        awaitsServer = true
       }
     })
     let finished = false
@@ -100,7 +103,7 @@ export class KyselyReader {
       finished = true
       arrived()
     }
-    pump.then(finish, finish)
+    const settled = pump.then(finish, finish)
     try {
       while (ready.length > 0 || !finished) {
         throwIfCancelled(signal)
@@ -117,6 +120,8 @@ export class KyselyReader {
     } finally {
       stopped = true
       resume()
+      // The caller may go on to close the connection.
+      if (!awaitsServer) await settled
     }
   }
 

@@ -25,6 +25,7 @@ const STRINGS = {
   enum: 'text',
   uuid: 'uuid',
 }
+const COUNTING = 'with recursive g(i) as (select 1 union all select i + 1 from g)'
 const NEEDS_SCHEMA = ['int8', 'int16', 'int32', 'datetime', 'decimal']
 
 const sqlType = ({ type, storage }: TestColumn) => (storage ? STRINGS[storage] : TYPES[type.kind])
@@ -41,6 +42,7 @@ export default {
   howToGetIt: 'Needs better-sqlite3.',
   async open() {
     const { db, url } = sqliteFile()
+    db.exec('create table seed (x integer); insert into seed values (1)')
     const schemas = new Map<string, Record<string, DataType>>()
     return {
       holds(column, value) {
@@ -63,6 +65,8 @@ export default {
       sql: (query) => scanDb(query, url),
       quote: sqlName,
       placeholder: (position) => `?${position}`,
+      slowSql: `${COUNTING} select x from g cross join seed where i < 0`,
+      endlessSql: `${COUNTING} select x from g cross join seed`,
       excuses: () => false,
     }
   },

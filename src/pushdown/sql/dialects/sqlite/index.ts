@@ -6,8 +6,8 @@ import { type Dialect, type Forms, Refusal, type Sql } from '../../dialect.js'
 import { sqliteClauses } from './clauses.js'
 import { dateForms } from './dates.js'
 import { numberForms } from './numbers.js'
-import { bytesOf, indexedEqual, indexedOf, stringForms } from './strings.js'
-import { bound, domainOf, holdsText, literal, ofType, type SqliteForm, type SqliteTraits } from './values.js'
+import { bytesOf, indexedEqual, indexedIn, stringForms } from './strings.js'
+import { bound, domainOf, FEW_KEYS, holdsText, literal, ofType, type SqliteForm, type SqliteTraits } from './values.js'
 
 export type { SqliteTraits }
 
@@ -33,8 +33,6 @@ const comparison = {
   string: compareStrings,
 }
 
-/** Up to this many keys are parameters of their own, which lets the planner count them. */
-const FEW_KEYS = 32
 /** SQLite's parsing of a float can be off in the last digit, so floats never travel as JSON. */
 const MOST_FLOAT_KEYS = 1000
 
@@ -55,8 +53,8 @@ const membership: SqliteForm<'isIn' | 'joinKeys'> = {
     }
     const list = listOf(keys, type)
     const exact = sql`${type.kind === 'string' ? bytesOf(arg!) : arg!.sql} in ${list}`
-    const indexed = filtering && indexedOf(arg!)
-    return ofType(indexed ? sql`(${indexed} in ${list} and ${exact})` : sql`(${exact})`, type)
+    const indexed = filtering && indexedIn(arg!, keys, list)
+    return ofType(indexed ? sql`(${indexed} and ${exact})` : sql`(${exact})`, type)
   },
 }
 

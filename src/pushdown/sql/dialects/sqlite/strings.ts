@@ -1,15 +1,16 @@
 import { sql } from 'kysely'
 import type { Expr } from '../../../../core/expr.js'
-import { LITERAL } from '../../../../core/string-functions.js'
+import { type Scalar, sortedDistinct } from '../../../../core/scalar.js'
+import { LITERAL, WHITE_SPACE } from '../../../../core/string-functions.js'
 import { types } from '../../../../core/types.js'
 import { type Forms, Refusal, type Sql, storedOf } from '../../dialect.js'
-import { type Argument, bound, holdsText, type SqliteForm, type SqliteTraits } from './values.js'
+import { type Argument, bound, FEW_KEYS, holdsText, type SqliteForm, type SqliteTraits } from './values.js'
 
 /** The string under the collation that compares its bytes. An index in that collation still serves. */
 export const bytesOf = (value: Argument): Sql => sql`${value.sql} collate binary`
 
 /** The stored column under the collation of its index, where only that form can use it. */
-export function indexedOf({ column }: Argument): Sql | undefined {
+function indexedOf({ column }: Argument): Sql | undefined {
   if (!column?.traits || column.traits === 'padded') return undefined
   return sql`${storedOf(column)} collate ${sql.raw(column.traits)}`
 }
@@ -20,8 +21,25 @@ export function indexedEqual(value: Argument, other: Sql): Sql | undefined {
     const indexed = indexedOf(value)
     return indexed && sql`${indexed} = ${other}`
   }
-  const stored = sql`${storedOf(value.column)} collate binary`
-  return sql`${stored} >= ${other} and ${stored} < ${other} || '!'`
+  return range(storedOf(value.column), other, sql`${other} || '!'`)
+}
+
+const range = (subject: Sql, from: Sql, until: Sql): Sql => sql`${subject} >= ${from} and ${subject} < ${until}`
+
+/** As {@link indexedEqual}, for the sorted `keys` that `list` holds. */
+export function indexedIn(value: Argument, keys: readonly Scalar[], list: Sql): Sql | undefined {
+  if (value.column?.traits !== 'padded' || keys.length === 0) {
+    const indexed = indexedOf(value)
+    return indexed && sql`${indexed} in ${list}`
+  }
+  const text = (key: Scalar) => bound(key, types.string)
+  const stored = storedOf(value.column)
+  const ends = keys.map((key) => `${key}!`)
+  if (keys.length > FEW_KEYS)
+    return range(sql`${stored} collate binary`, text(keys[0]!), text(sortedDistinct(ends).at(-1)!))
+  // SQLite uses no index for an OR that names a collation.
+  const ranges = keys.map((key, i) => range(stored, text(key), text(ends[i]!)))
+  return sql`(${sql.join(ranges, sql` or `)})`
 }
 
 const textOf = (expr: Expr | undefined): string | undefined =>
@@ -38,8 +56,8 @@ function successorOf(prefix: string): string | undefined {
 
 function prefixRange(subject: Sql, prefix: string): Sql {
   const end = successorOf(prefix)
-  const from = sql`${subject} >= ${bound(prefix, types.string)}`
-  return end === undefined ? from : sql`${from} and ${subject} < ${bound(end, types.string)}`
+  const from = bound(prefix, types.string)
+  return end === undefined ? sql`${subject} >= ${from}` : range(subject, from, bound(end, types.string))
 }
 
 const startsWith: SqliteForm<'str.startsWith'> = {
@@ -78,8 +96,8 @@ export const stringForms: Forms<SqliteTraits> = {
   'str.stripChars': {
     string: {
       write: ([a, b], { args, options }) =>
-        isPlainText(args[1])
-          ? sql`${TRIMS[options.side]}(${a!.sql}, ${b!.sql})`
+        !b || isPlainText(args[1])
+          ? sql`${TRIMS[options.side]}(${a!.sql}, ${b?.sql ?? bound(WHITE_SPACE, types.string)})`
           : new Refusal('SQLite strips only a constant set of characters'),
     },
   },

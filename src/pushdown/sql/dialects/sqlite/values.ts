@@ -17,6 +17,9 @@ export const FAIL = sql`abs(-9223372036854775807 - 1)`
 /** SQLite turns NaN into null, so this text stands for it. Like NaN, it equals itself and is above every number. */
 export const NAN = sql`'NaN'`
 
+/** Up to this many keys are parameters of their own, which lets the planner count them. */
+export const FEW_KEYS = 32
+
 /** Dates are ISO text, which orders as they do from 0000-01-01 to 9999-12-31. */
 const DATES: Domain = { least: -719_528n, greatest: 2_932_896n, step: 1n }
 const GREATEST_INTEGER = integerRange(types.int64)![1]
@@ -26,7 +29,7 @@ export function domainOf(type: DataType): Domain | undefined {
   if (type.kind === 'date') return DATES
   if (!isInteger(type) && type.kind !== 'datetime' && type.kind !== 'duration') return undefined
   const [least, greatest] = integerRange(type)!
-  return { least, greatest: greatest < GREATEST_INTEGER ? greatest : GREATEST_INTEGER, step: 1n }
+  return { least, greatest: type.kind === 'uint64' ? GREATEST_INTEGER : greatest, step: 1n }
 }
 
 export const holdsText = (text: string): boolean => text.isWellFormed()
