@@ -42,8 +42,8 @@ describe.each(await openEngines())('$name', async ({ name, db, test }) => {
   await db?.create(DOCUMENTS)
   const frameOf = (table: string, code: string) =>
     evaluate(`frame.${code}`, {
-      frame: db.table(`${name}_${table}`),
-      other: db.table(`${name}_dense`),
+      frame: db.table(`in_${name}_${table}`),
+      other: db.table(`in_${name}_dense`),
       inMemory: memoryTable('edgy'),
       documents: db.jsonType
         ? db.sql(`select id, cast(doc as ${db.jsonType}) as doc from documents`)

@@ -32,7 +32,7 @@ describe.each(engines)('$name', async ({ db, test, tables }) => {
 
 describe('across sources', async () => {
   const present = engines.filter(({ db }) => db)
-  const sourceOf = (name) => present.find((engine) => name.startsWith(`${engine.name}_`))
+  const sourceOf = (name) => present.find((engine) => name.startsWith(`in_${engine.name}_`))
   const table = (name) => sourceOf(name)?.db.table(name) ?? memoryTable(name)
 
   function makeQuery(random, known) {

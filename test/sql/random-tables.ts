@@ -12,13 +12,13 @@ const testColumn = ({ name, type, storage, labels }: StoredColumn): TestColumn =
 const cellOf = (text: string, { kind }: StoredColumn) => (kind === 'binary' ? text.replaceAll('\\x', '') : text)
 
 /**
- * Creates the property test's tables as `<prefix>_<name>`, without the columns that the engine cannot hold, and with
+ * Creates the property test's tables as `in_<prefix>_<name>`, without the columns that the engine cannot hold, and with
  * null for the values that it cannot.
  */
 export async function createRandomTables(db: TestDatabase, prefix: string): Promise<Table[]> {
   const created: Table[] = []
   for (const table of tables) {
-    const name = `${prefix}_${table.name}`
+    const name = `in_${prefix}_${table.name}`
     const columns = table.columns.filter((column) => db.holds(testColumn(column)))
     const declared = columns.map(testColumn)
     const rows = table.rows.map((row) =>
