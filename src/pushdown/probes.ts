@@ -85,7 +85,10 @@ export function attachProbes(probes: readonly Probe[], keys: JoinKeys): () => vo
   const reportIf = (isDue: (probe: Probe) => boolean) => {
     for (const probe of waiting) if (isDue(probe) && waiting.delete(probe)) report(probe, keys)
   }
-  const reportKnown = () => reportIf((probe) => probe.conditions.every(isKnown))
+  const reportKnown = () =>
+    reportIf(
+      ({ conditions, scan }) => conditions.every(isKnown) && (scan?.filters ?? []).every(({ expr }) => isKnown(expr)),
+    )
   keys.subscribe(reportKnown)
   reportKnown()
   return () => reportIf(() => true)

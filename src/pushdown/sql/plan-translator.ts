@@ -1,4 +1,5 @@
 import { sql } from 'kysely'
+import { DowndraftError } from '../../core/errors.js'
 import type { Expr, Field } from '../../core/expr.js'
 import type { Plan, Shared } from '../../core/plan.js'
 import { inputsOf } from '../../core/plan-tree.js'
@@ -21,6 +22,7 @@ const MAX_WEIGHT = 60
 /** The widest select list that every server takes is about this long. */
 const MAX_COLUMNS = 1500
 
+const TOO_LARGE = new Refusal('the statement would be too large')
 export const LOCAL_INPUT = new Refusal('its input is computed locally')
 
 export type Definitions = ReadonlyMap<number, Plan>
@@ -39,6 +41,7 @@ function attempt<Result>(step: () => Result): Result | Refusal {
     return step()
   } catch (error) {
     if (error instanceof Refusal) return error
+    if (error instanceof DowndraftError && error.code === 'LIMIT_EXCEEDED') return TOO_LARGE
     throw error
   }
 }
@@ -64,7 +67,7 @@ export class PlanTranslator {
       return attempt(() => {
         const query = this.#step(node, inputs as Query[])
         const fits = query.weight <= MAX_WEIGHT && query.fields.size <= MAX_COLUMNS
-        return fits ? query : refuse('the statement would be too large')
+        return fits ? query : TOO_LARGE
       })
     }
     return foldTree(plan, (node) => readsOf(node, this.definitions), visit, this.#queries)

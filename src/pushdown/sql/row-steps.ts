@@ -25,7 +25,7 @@ export function scanStep(scope: Scope, scan: Scan, source: AnySource, keyFilters
   const from = sql`${scope.relation(source)} as ${sql.id(alias)}`
   let query: Query = { from, where: [], guarded: [], fields, order: [], inherentOrder, weight: 1 }
   for (const filter of keyFilters) {
-    if (!fieldsIn([filter]).every(({ id }) => fields.has(id))) continue
+    if (!fieldsIn([filter]).some(({ id }) => fields.has(id))) continue
     const condition = scope.translate(query, filter, true)
     if (!(condition instanceof Refusal || condition.canFail)) query = restricted(query, condition.sql)
   }
@@ -124,6 +124,7 @@ function withNullsApart(scope: Scope, query: Query, top: (rows: Query) => Query)
   if (!scope.dialect.unionAll || !scope.dialect.splitsNulls?.(first.direction)) return undefined
   const value = accepted(first.value.value)
   // Without an index to gain, two branches would only read the table twice.
+  if (!stored.source.relation.table || stored.column.indexed === false) return undefined
   if (stored.column.unindexed) return undefined
   if (!first.native && accepted(scope.keyForm(value.type)).sortNote?.(value)) return undefined
   const exports = new Exports(scope, query)
