@@ -24,6 +24,7 @@ export type Callback<Result> = (error: Error | null, result: Result) => void
 
 export interface Prepared {
   readonly parameterCount: number
+  readonly columns: readonly Field[]
   execute(values: readonly unknown[], callback: Callback<unknown>): ExecuteCommand
   close(): void
 }

@@ -16,6 +16,8 @@ export interface RowHandler {
 export interface Statement {
   readonly sql: string
   readonly values: readonly unknown[]
+  /** Sees the columns of the prepared statement, and says whether to run it. */
+  needsRun?(fields: readonly Field[]): boolean
   /** Called before the first row, also where there is none. */
   onFields(fields: readonly Field[]): RowHandler | undefined
 }
@@ -106,19 +108,19 @@ export class Exchange implements Running {
     this.onError()
   }
 
-  async #execute({ sql, values, onFields }: Statement): Promise<void> {
+  async #execute({ sql, values, needsRun, onFields }: Statement): Promise<void> {
     const prepared = await called<Prepared>((callback) => this.lease.connection.prepare(sql, callback))
     try {
       if (prepared.parameterCount !== values.length) {
         fail('INVALID_ARGUMENT', 'The placeholders of the query do not match its params. Pass one value for each ?.')
       }
-      if (this.#stopped) return
+      if (this.#stopped || needsRun?.(prepared.columns) === false) return
       await called((callback) => this.#intercept(prepared.execute(values, callback), onFields))
       this.#deliver()
       this.#handler?.flush()
     } finally {
       this.#handler = undefined
-      if (!this.lease.connection.stream.destroyed && this.lease.connection.stream.writable) prepared.close()
+      if (this.lease.connection.stream.writable) prepared.close()
     }
   }
 

@@ -1,7 +1,6 @@
 /** The description of one column of a result. */
 export interface Field {
   readonly name: string
-  /** Empty for a computed column. */
   readonly schema: string
   readonly columnType: number
   readonly columnLength: number
@@ -44,6 +43,7 @@ export function wireTypeOf({ columnType, characterSet }: Field): WireType {
   return listed[columnType] ?? (characterSet === BINARY_CHARSET ? 'bytes' : 'text')
 }
 
+export const isComputed = (field: Field): boolean => field.schema === ''
 export const isUnsigned = (field: Field): boolean => (field.flags & FLAG.unsigned) !== 0
 
 /** How many bytes a value takes. The other types put their length before each value. */

@@ -3,6 +3,7 @@ import { arrayTypeOf, bitsColumn, byteWidthOf, type Column, fixedColumn, viewAs 
 import { fail } from '../../core/errors.js'
 import { type DataType, formatType } from '../../core/types.js'
 import { Decoder, NO_WORDS, type Origin, resized, type WireRows } from '../wire/decoder.js'
+import { isComputed } from './fields.js'
 import type { Values } from './values.js'
 
 /**
@@ -29,7 +30,7 @@ export abstract class WordDecoder extends Decoder {
 
   /** A stored value that does not fit asks for another type. A computed one is an overflow. */
   protected refuseNumber(value: string, override: string): never {
-    if (this.values.field.schema !== '') this.refuse(value, override)
+    if (!isComputed(this.values.field)) this.refuse(value, override)
     const { column, source } = this.where
     fail(
       'OVERFLOW',

@@ -1,7 +1,7 @@
 import { sql } from 'kysely'
 import { decoderFor } from '../../connectors/mysql/decoders.js'
 import type { Statement } from '../../connectors/mysql/exchange.js'
-import { type Field, wireTypeOf } from '../../connectors/mysql/fields.js'
+import { type Field, isComputed, wireTypeOf } from '../../connectors/mysql/fields.js'
 import { type ReadContext, read } from '../../connectors/mysql/read.js'
 import { BatchBuilder } from '../../connectors/wire/batches.js'
 import { scalarAt } from '../../core/column-scalars.js'
@@ -30,30 +30,32 @@ export const statementOf = ({ sql, params }: CompiledSql, onFields: Statement['o
   onFields,
 })
 
-async function ask(context: ReadContext, relation: Relation, query: Sql, onFields: Statement['onFields']) {
-  await read(context, () => [statementOf(compileSql(query, relation, mysql), onFields)]).next()
-}
-
 /** The one row of a select whose columns are all text. */
 async function textRow(context: ReadContext, relation: Relation, query: Sql): Promise<(string | null)[]> {
   let row: (string | null)[] = []
-  await ask(context, relation, query, (fields) => {
+  const statement = statementOf(compileSql(query, relation, mysql), (fields) => {
     const origin = (field: Field) => ({ column: field.name, source: context.source })
     const decoders = fields.map((field, i) => decoderFor(field, i, types.string, origin(field)))
     return new BatchBuilder(decoders, ({ columns }) => {
       row = columns.map((column) => scalarAt(column, 0) as string | null)
     })
   })
+  await read(context, () => [statement]).next()
   return row
 }
 
-/** The types of computed columns can depend on the parameters, so this binds them, but reads no row. */
+/** Prepares the relation. Where types may depend on its parameters, also binds those, and asks for no row. */
 export async function describe(context: ReadContext, relation: Relation): Promise<readonly Field[]> {
   let described: readonly Field[] = []
-  await ask(context, relation, sql`select * from ${relation.sql} where false limit 0`, (fields) => {
+  const compiled = compileSql(sql`select * from ${relation.sql} where false limit 0`, relation, mysql)
+  const keep = (fields: readonly Field[]): undefined => {
     described = fields
-    return undefined
-  })
+  }
+  const needsRun = (fields: readonly Field[]) => {
+    keep(fields)
+    return compiled.params.length > 0 && fields.some(isComputed)
+  }
+  await read(context, () => [{ ...statementOf(compiled, keep), needsRun }]).next()
   return described
 }
 
@@ -64,14 +66,14 @@ function estimateOf(table: string | undefined): Sql {
     where table_schema = ${database ?? sql`database()`} and table_name = ${name})`
 }
 
-/** Looks up what the description of a result does not say: collations, also of computed columns, and a table's size. */
+/** Looks up what the description of a result does not say: collations, and a table's size. */
 export async function readCatalog(
   context: ReadContext,
   relation: Relation,
   fields: readonly Field[],
   table: string | undefined,
 ): Promise<Catalog> {
-  const texts = fields.filter((field) => wireTypeOf(field) === 'text')
+  const texts = fields.filter((field) => wireTypeOf(field) === 'text' && !isComputed(field))
   const wanted = [estimateOf(table), ...texts.map(({ name }) => sql`collation(${sql.id('q', name)})`)]
   const empty = sql`(select * from ${relation.sql} where false limit 0) as q`
   const query = sql`select ${sql.join(wanted)} from (select 1) as o left join ${empty} on true`

@@ -1,5 +1,5 @@
 import { sql } from 'kysely'
-import { type Field, FLAG, isUnsigned, wireTypeOf } from '../../connectors/mysql/fields.js'
+import { type Field, FLAG, isComputed, isUnsigned, wireTypeOf } from '../../connectors/mysql/fields.js'
 import {
   type DataType,
   type DecimalType,
@@ -73,7 +73,7 @@ function decimalReading(field: Field, wanted: DataType | undefined): Reading {
   if (wanted && (isFloat(wanted) || wanted.kind === 'string')) return { type: wanted, value: OVERRIDDEN }
   const column = sql.id(field.name)
   // A quotient keeps more digits than it shows.
-  const value = field.schema === '' ? sql`round(${column}, ${sql.lit(field.decimals)})` : column
+  const value = isComputed(field) ? sql`round(${column}, ${sql.lit(field.decimals)})` : column
   const fitsScale = wanted?.kind === 'decimal' || (wanted && isInteger(wanted) && field.decimals === 0)
   return { type: fitsScale ? wanted : decimalOf(field), value }
 }
