@@ -59,6 +59,8 @@ await agrees(
     x.floorDiv(y),
     x.mod(y),
     x.floor(),
+    x.gt(y.cast(types.float64)),
+    x.eq(y.cast(types.float64)),
   ],
 )
 

@@ -108,17 +108,26 @@ const roundExact: PostgresForm<'round'> = {
   },
 }
 
+const order = (a: Sql, b: Sql): Sql => sql`((${a} > ${b})::int4 - (${a} < ${b})::int4)`
+
+/** The order of a number and the float that it rounds to, from that float's bits. Its cast to numeric keeps 15 digits. */
+function orderOfTie(exact: Sql, float: Sql): Sql {
+  const bits = sql`('x' || encode(float8send(abs(${float})), 'hex'))::bit(64)::int8`
+  const mantissa = sql`(${bits} % ${number(2 ** 52)} + ${number(2 ** 52)})`
+  const exponent = sql`((${bits} >> 52) - 1075)`
+  const scaled = (value: Sql, power: Sql) => sql`${value} * 2::numeric ^ greatest(${power}, 0)`
+  const size = scaled(sql`abs(${exact}::numeric)`, sql`-${exponent}`)
+  return sql`sign(${exact}) * ${order(size, scaled(mantissa, exponent))}`
+}
+
 const compareExact: PostgresForm<'compareExact'> = {
-  repeats: 4,
+  repeats: 9,
   write([left, right]) {
-    const order = (a: Sql, b: Sql) => sql`((${a} > ${b})::int4 - (${a} < ${b})::int4)::int2`
-    if (right!.type.kind !== 'float64') return order(left!.sql, right!.sql)
-    if (left!.type.kind !== 'int64') return new Refusal('PostgreSQL would round a number to compare it with a float')
-    const [whole, float] = [left!.sql, right!.sql]
-    // A float that ties with a rounded int64 is whole, and only 2^63 is too large to be one itself.
-    const untied = sql`${whole}::float8 <> ${float} then ${order(cast(whole, 'float8'), float)}`
-    const tied = sql`${whole}::float8 = ${float} then case when ${float} >= ${number(2n ** 63n)}::float8 then -1`
-    return sql`(case when ${untied} when ${tied} else ${order(whole, cast(float, 'int8'))} end end)::int2`
+    const [a, b] = [left!.sql, right!.sql]
+    if (right!.type.kind !== 'float64') return cast(order(a, b), 'int2')
+    const rounded = cast(a, 'float8')
+    const untied = sql`when ${rounded} < ${b} then -1 when ${rounded} > ${b} then 1`
+    return sql`(case ${untied} when ${rounded} = ${b} then (${orderOfTie(a, b)})::int4 end)::int2`
   },
 }
 
