@@ -2,6 +2,7 @@ import { closeConnections, col, scanDb } from 'downdraft'
 import pg from 'pg'
 import { startPostgres } from '../../test/support/servers/postgres.js'
 import type { Suite } from '../harness.js'
+import { totals } from '../trade-totals.js'
 
 const ROWS = 2_000_000
 const LOOKUPS = 1000
@@ -44,23 +45,6 @@ function receiveAndDrop(client: pg.Client, text: string): Promise<number> {
     connection.execute({}, true)
     connection.sync()
   })
-}
-
-/** Folds every value of every row into totals that do not depend on row order. */
-function totals(rows: Iterable<Record<string, unknown>>, cents: (price: unknown) => number) {
-  const sum = { rows: 0, id: 0, size: 0, ratio: 0, nulls: 0, price: 0, buy: 0, at: 0, text: 0 }
-  for (const row of rows) {
-    sum.rows++
-    sum.id += Number(row.id)
-    sum.size += Number(row.size)
-    sum.ratio += Number(row.ratio)
-    sum.nulls += Number(row.ratio === null)
-    sum.price += cents(row.price)
-    sum.buy += Number(row.buy)
-    sum.at += Number(row.at) / 1000
-    for (const character of `${row.symbol}${row.note}`) sum.text += character.charCodeAt(0)
-  }
-  return sum
 }
 
 async function lookUp(one: (id: number) => Promise<unknown>): Promise<unknown[]> {
