@@ -13,7 +13,6 @@ export default defineConfig({
     include: ['test/**/*.test.ts'],
     globalSetup: ['test/support/build-worker.ts', 'test/support/servers/broker.ts'],
     reporters: ['default', reportSkips],
-    experimental: { fsModuleCache: true },
     testTimeout: 120_000,
     hookTimeout: 120_000,
   },
