@@ -18,8 +18,6 @@ export interface AggregateContext<Traits> {
 /** The exact SQL for an aggregate, also over no rows. */
 export interface AggregateForm<Traits, Name extends AggregateName = AggregateName> {
   write(args: readonly Operand<Traits>[], call: AggregateCall<Name>, context: AggregateContext<Traits>): Sql | Refusal
-  /** Whether the SQL around the aggregate functions, such as a narrowing cast, can raise an error. */
-  readonly canFail?: boolean
   /** Set where the form cannot take an OVER clause. */
   readonly groupsOnly?: boolean
 }

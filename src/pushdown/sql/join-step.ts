@@ -40,7 +40,7 @@ function sideOf(scope: Scope, input: Query, keys: readonly Expr[], { alone, padd
   if (!padded) return { query, keys: values }
   if (
     scope.dialect.nestedNeverNull &&
-    [...query.fields.values()].some(({ stored }) => stored && isNested(stored.type))
+    [...query.fields.values()].some(({ stored }) => stored && isNested(stored.column.type))
   ) {
     refuse(`${scope.dialect.name} cannot give null for a list, map or struct in an outer join`)
   }

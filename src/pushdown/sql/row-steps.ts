@@ -124,8 +124,7 @@ function withNullsApart(scope: Scope, query: Query, top: (rows: Query) => Query)
   if (!scope.dialect.unionAll || !scope.dialect.splitsNulls?.(first.direction)) return undefined
   const value = accepted(first.value.value)
   // Without an index to gain, two branches would only read the table twice.
-  if (!stored.source.relation.table || stored.column.indexed === false) return undefined
-  if (stored.column.unindexed) return undefined
+  if (!stored.source.relation.table || stored.column.unindexed) return undefined
   if (!first.native && accepted(scope.keyForm(value.type)).sortNote?.(value)) return undefined
   const exports = new Exports(scope, query)
   const branch = (test: Sql, order: readonly OrderKey[]) => {

@@ -69,7 +69,6 @@ export function sumForm<Traits>(steps: {
 }): AggregateForm<Traits, 'sum'> {
   const { widen, narrow } = steps
   return {
-    canFail: narrow !== undefined,
     write([a], _, { over }) {
       const total = sql`coalesce(${over(sql`sum(${widen?.(a!.sql) ?? a!.sql})`)}, 0)`
       return narrow?.(total) ?? total

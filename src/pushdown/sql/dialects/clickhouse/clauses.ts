@@ -20,13 +20,11 @@ const canOverflow = ({ type }: Argument): boolean => (type as DecimalType).preci
 const summand = (arg: Argument): Sql => (canOverflow(arg) ? widestDecimal(arg) : arg.sql)
 
 const sumIntegers: Aggregate<'sum'> = {
-  canFail: true,
   write: ([a], { field }, { over }) =>
     narrowInteger(sql`ifNull(${over(sql`sum(${toInt128(a!.sql)})`)}, 0)`, field.type),
 }
 
 const sumDecimals: Aggregate<'sum'> = {
-  canFail: true,
   write([a], { field }, { over }) {
     const total = sql`ifNull(${over(sql`sum(${summand(a!)})`)}, 0)`
     return canOverflow(a!) ? narrowDecimal(total, field.type as DecimalType) : total

@@ -16,7 +16,6 @@ const plainSum = sumForm<DuckdbTraits>({})
 
 /** DuckDB sums in 128 bits. */
 const integerSum: AggregateForm<DuckdbTraits, 'sum'> = {
-  canFail: true,
   write: (args, call, context) => castTo(plainSum.write(args, call, context) as Sql, call.field.type),
 }
 
@@ -24,7 +23,6 @@ const integerSum: AggregateForm<DuckdbTraits, 'sum'> = {
 const SAFE_DIGITS = 20
 
 const decimalSum: AggregateForm<DuckdbTraits, 'sum'> = {
-  canFail: true,
   write(args, call, context) {
     const total = plainSum.write(args, call, context) as Sql
     const { precision, scale } = args[0]!.type as DecimalType

@@ -23,7 +23,6 @@ const total = sumForm<MysqlTraits>({})
 
 /** The server sums in up to 65 digits. DIV raises an error where a cast would clamp. */
 const exactSum: AggregateForm<MysqlTraits, 'sum'> = {
-  canFail: true,
   write(args, call, context) {
     const { type } = call.field
     if (!typeName(type)) return noTypeFor(type)
@@ -36,7 +35,6 @@ const exactSum: AggregateForm<MysqlTraits, 'sum'> = {
 /** A sum that overflows comes out as zero unless something is added to it. */
 const checkedFloat = (sum: Sql): Sql => sql`(${sum} + 0e0)`
 const floatSum: AggregateForm<MysqlTraits, 'sum'> = {
-  canFail: true,
   write: ([a], _, { over }) => sql`coalesce(${checkedFloat(over(sql`sum(${a!.sql})`))}, 0e0)`,
 }
 
@@ -85,7 +83,7 @@ export const clauses: Clauses<MysqlTraits> = {
       ...standard.aggregates.mean,
       integer: meanForm(toDouble),
       decimal: meanForm(toDouble),
-      float: { ...meanForm(checkedFloat), canFail: true },
+      float: meanForm(checkedFloat),
     },
     min: onlyInGroups(standard.aggregates.min),
     max: onlyInGroups(standard.aggregates.max),

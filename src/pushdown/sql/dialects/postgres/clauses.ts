@@ -10,7 +10,6 @@ const toFloat = (value: Sql): Sql => cast(value, 'float8')
 const standard = standardClauses<PostgresTraits>(toFloat)
 
 const exactSum: AggregateForm<PostgresTraits, 'sum'> = {
-  canFail: true,
   write: ([a], { field }, { over }) => checked(sql`coalesce(${over(sql`sum(${a!.sql})`)}, 0)`, field.type),
 }
 

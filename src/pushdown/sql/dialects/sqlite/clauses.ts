@@ -9,7 +9,6 @@ import { NAN, ofType, type SqliteTraits } from './values.js'
 const standard = standardClauses<SqliteTraits>(toFloat)
 
 const integerSum: AggregateForm<SqliteTraits, 'sum'> = {
-  canFail: true,
   write: (args, call, context) =>
     call.field.type.kind === 'int64'
       ? sumForm<SqliteTraits>({}).write(args, call, context)
