@@ -101,3 +101,8 @@ test('overflow is an error, and only where a guard lets it happen', async () => 
   const guarded = scanDb('select id, a from odd where a < 100', url)
   await sent(guarded.filter(a.mul(a).gt(0)))
 })
+
+test('a chain of 1,200 conditions is sent', async () => {
+  const [first, ...rest] = Array.from({ length: 1200 }, (_, i) => s.str.contains(i === 0 ? '%' : `no${i}`))
+  expect(await sent(odd.filter(first.or(...rest)))).toContain('where')
+})
