@@ -8,7 +8,8 @@ import { type Argument, bound, boundList, bytesOf, cast, inBytes, type PostgresF
 const OPERATORS = { eq: '=', neq: '<>', lt: '<', lte: '<=', gt: '>', gte: '>=' }
 const infix = (a: Sql, fn: keyof typeof OPERATORS, b: Sql): Sql => sql`(${a} ${sql.raw(OPERATORS[fn])} ${b})`
 
-const isCanonicalUuid = (value: Scalar): boolean => /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/.test(String(value))
+export const isCanonicalUuid = (value: Scalar): boolean =>
+  /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/.test(String(value))
 
 /** A test on the column as it is stored, which its index can serve and which all bytewise matches pass. */
 function indexedMatch({ column }: Argument, keys: readonly Scalar[]): Sql | undefined {
