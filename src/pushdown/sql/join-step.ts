@@ -117,5 +117,7 @@ function isAmong(scope: Scope, join: Join, left: Side, right: Side): Sql {
   const canonical = ({ keys }: Side) => keys.map((key) => accepted(scope.canonical(key)))
   const areSet = ({ keys }: Side) => allOf(keys.map((key) => sql`${key.sql} is not null`))
   const found = render(scope, restricted(right.query, areSet(right)), canonical(right), false)
-  return sql`(${areSet(left)} and (${sql.join(canonical(left))}) in (${found}))`
+  const test = sql`(${areSet(left)} and (${sql.join(canonical(left))}) in (${found}))`
+  // To tell false from null under a negation, SQLite would scan all composite keys for each row that has no match.
+  return join.how === 'anti' && left.keys.length > 1 ? sql`((case when ${test} then 1 else 0 end) = 1)` : test
 }

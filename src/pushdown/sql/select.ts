@@ -1,7 +1,7 @@
 import { createQueryId, sql } from 'kysely'
 import { fail } from '../../core/errors.js'
 import type { Dialect, Sql, SqlColumn } from './dialect.js'
-import type { Translation } from './translate.js'
+import { chain, type Translation } from './translate.js'
 import { inspectSql } from './user-sql.js'
 
 /** What the user asked to read. */
@@ -66,7 +66,7 @@ export function compileSql<Traits>(
 }
 
 export function where(conditions: readonly Sql[]): Sql {
-  return conditions.length === 0 ? sql`` : sql` where ${sql.join(conditions, sql` and `)}`
+  return conditions.length === 0 ? sql`` : sql` where ${chain('and', conditions)}`
 }
 
 /** True where all are, and evaluates each only where those before it are true. */

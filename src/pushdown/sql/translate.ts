@@ -43,12 +43,19 @@ type Resolver<Traits> = (field: Field) => Translation<Traits> | Refusal
 
 const sizeOf = (parts: readonly { size: number }[]): number => parts.reduce((total, part) => total + part.size, 0)
 
+/** A long chain is halved, since SQLite counts each operator as a level and takes 1,000. */
+export function chain(fn: 'and' | 'or', parts: readonly Sql[]): Sql {
+  if (parts.length <= MAX_DEPTH) return sql.join(parts, sql.raw(` ${fn} `))
+  const half = parts.length >> 1
+  return sql`(${chain(fn, parts.slice(0, half))}) ${sql.raw(fn)} (${chain(fn, parts.slice(half))})`
+}
+
 /**
  * Joins conditions with `and` or `or`. A server evaluates them in any order, so one that can fail goes inside a CASE
  * that skips the rows which those before it have decided.
  */
 function connect<Traits>(fn: 'and' | 'or', terms: readonly Translation<Traits>[]): Translation<Traits> | Refusal {
-  const join = (parts: readonly Sql[]) => sql`(${sql.join(parts, sql.raw(` ${fn} `))})`
+  const join = (parts: readonly Sql[]) => sql`(${chain(fn, parts)})`
   const undecided = sql.raw(fn === 'and' ? 'is not false' : 'is not true')
   const parts: Sql[] = []
   let size = 1
