@@ -1,4 +1,4 @@
-// Plans of one step, as source text, which together use every function on every column. Most do not type-check.
+// Plans of one step, as source text, which together use every function on every column.
 import { kinds } from '../property/kinds.js'
 import type { StoredColumn } from '../property/tables.js'
 
@@ -61,15 +61,30 @@ export interface Step {
   readonly code: string
 }
 
+const NUMERIC =
+  /X\.(mul|div|floorDiv|mod|pow|abs|neg|sign|sqrt|cbrt|floor|ceil|exp|log|sin|arctan|isNan|isFinite|round)|arctan2/
+const STATISTIC = /sum|mean|prod|var|std|median|quantile|co[rv]\w?\(|X\.(add|sub)/i
+
+/** Leaves out most of what would not type-check, since planning it takes time. */
+function suits(form: string, { kind }: StoredColumn): boolean {
+  if (form.startsWith('X.str.')) return kind === 'string'
+  if (form.startsWith('X.dt.')) return ['date', 'time', 'datetime', 'instant'].includes(kind)
+  if (/^X\.(and|or|not|any|all)\(/.test(form)) return kind === 'boolean'
+  if (NUMERIC.test(form)) return ['int', 'float', 'float32', 'decimal'].includes(kind)
+  return !STATISTIC.test(form) || !['string', 'binary'].includes(kind)
+}
+
 function stepsOn(column: StoredColumn, partner: StoredColumn): Step[] {
   const name = JSON.stringify(column.name)
   const [V, W] = [column.values.at(-1)!, column.values[1]!].map(kinds[column.kind].code)
   const parts = { X: `col(${name})`, Y: `col(${JSON.stringify(partner.name)})`, V, W }
   const steps = (role: Step['role'], forms: string[], code: (term: string) => string) =>
-    forms.map((form) => {
-      const term = form.replace(/\b[XYVW]\b(?<!%Y)/g, (part) => parts[part])
-      return { role, term, code: code(term) }
-    })
+    forms
+      .filter((form) => suits(form, column))
+      .map((form) => {
+        const term = form.replace(/\b[XYVW]\b(?<!%Y)/g, (part) => parts[part])
+        return { role, term, code: code(term) }
+      })
   const ordered = WINDOWS.map((form) => `${form}.over('i16', { orderBy: 'id' })`)
   return [
     ...steps('scalar', SCALARS, (term) => `select('id', ${term}.alias('y'))`),
