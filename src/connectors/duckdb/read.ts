@@ -34,7 +34,11 @@ function failure(cause: unknown, { source, signal, closing }: ReadContext): Down
   // What follows the first paragraph points into the generated statement.
   const reason = messageOf(cause).split('\n\n')[0]!
   const isValue = /^(Conversion Error|Invalid Input Error: An? (date|interval) )/.test(reason)
-  const code = /^Out of Range|overflow/i.test(reason) ? 'OVERFLOW' : isValue ? 'INVALID_VALUE' : 'SOURCE_FAILED'
+  const code = /^Out of Range|overflow|^Conversion Error: Type INT128/i.test(reason)
+    ? 'OVERFLOW'
+    : isValue
+      ? 'INVALID_VALUE'
+      : 'SOURCE_FAILED'
   return new DowndraftError(`Reading ${source} failed: ${reason}`, { code, cause })
 }
 

@@ -4,6 +4,7 @@ import { type DecimalType, integerRange } from '../../../../core/types.js'
 import type { AggregateForm } from '../../clauses.js'
 import type { Dialect, Sql } from '../../dialect.js'
 import { meanForm, standardClauses, sumForm } from '../../standard.js'
+import { postgres } from '../postgres/index.js'
 import { logicForms } from './logic.js'
 import { arithmetic, numberCast, numberForms } from './numbers.js'
 import { stringForms, textCast } from './strings.js'
@@ -34,23 +35,14 @@ const decimalSum: AggregateForm<DuckdbTraits, 'sum'> = {
   },
 }
 
-const TOKENS = [
-  /\s+|--[^\n\r]*/,
-  /[eE]'(?:[^'\\]+|\\[\s\S]|'')*'?|'[^']*'|"[^"]*"/,
-  /(\$(?:[A-Za-z_\x80-\uffff][\w\x80-\uffff]*)?\$)[\s\S]*?(?:\1|$)/,
-  /[$?]\d+|[\w\x80-\uffff][\w$\x80-\uffff]*|[\s\S]/,
-]
-
+const { lexicon } = postgres
 const additive = { ...arithmetic, temporal: temporalArithmetic }
 
 export const duckdb: Dialect<DuckdbTraits> = {
   ...standard,
   name: 'DuckDB',
-  lexicon: {
-    token: new RegExp(TOKENS.map((token) => token.source).join('|'), 'y'),
-    nestedComments: true,
-    positional: true,
-  },
+  // Its parser descends from PostgreSQL's, and also takes `?` and `?1`.
+  lexicon: { ...lexicon, token: new RegExp(`\\?\\d+|${lexicon.token.source}`, 'y'), positional: true },
   forms: {
     ...logicForms,
     ...numberForms,

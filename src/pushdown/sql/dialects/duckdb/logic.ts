@@ -3,13 +3,12 @@ import type { Scalar } from '../../../../core/scalar.js'
 import { type DataType, types } from '../../../../core/types.js'
 import type { Comparison } from '../../bounds.js'
 import { type Sql, storedOf } from '../../dialect.js'
+import { isCanonicalUuid } from '../postgres/comparisons.js'
 import { bound, cast, comparable, type DuckdbForm, type DuckdbForms, noType, typeName } from './types.js'
 
 const OPERATORS = { eq: '=', neq: '<>', lt: '<', lte: '<=', gt: '>', gte: '>=' }
 /** A list of constants prunes row groups and uses indexes. Beyond this many, one array is faster to plan. */
 const MOST_LISTED = 100
-
-const isCanonicalUuid = (value: Scalar): boolean => /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/.test(String(value))
 
 const compare: DuckdbForm<Comparison> = {
   write([a, b], { fn, args: [, right] }) {

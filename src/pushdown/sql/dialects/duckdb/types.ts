@@ -2,7 +2,10 @@ import { sql } from 'kysely'
 import type { FunctionName } from '../../../../core/expr.js'
 import type { Scalar } from '../../../../core/scalar.js'
 import { type DataType, formatType, integerRange, TICKS_PER_SECOND } from '../../../../core/types.js'
-import { Bound, type Domain, type Form, type Forms, type Operand, Refusal, type Sql } from '../../dialect.js'
+import { type Domain, type Form, type Forms, type Operand, Refusal, type Sql } from '../../dialect.js'
+import { bound, cast } from '../postgres/values.js'
+
+export { always, bound, cast } from '../postgres/values.js'
 
 /** Set for a column that reads as a string but is stored as a UUID. */
 export type DuckdbTraits = 'uuid' | undefined
@@ -39,10 +42,7 @@ export function typeName(type: DataType): string | undefined {
 }
 
 export const noType = (type: DataType): Refusal => new Refusal(`DuckDB has no type for ${formatType(type)}`)
-export const cast = (value: Sql, name: string): Sql => sql`${value}::${sql.raw(name)}`
-export const bound = (value: Scalar, type: DataType): Sql => sql.val(new Bound(value, type))
 export const whole = (value: bigint | number): Sql => sql.raw(`(${value})`)
-export const always = (): boolean => true
 
 export function castTo(value: Sql, type: DataType): Sql | Refusal {
   const name = typeName(type)
