@@ -62,7 +62,10 @@ export default {
         schemas.set(name, Object.fromEntries(overridden.map((column) => [column.name, column.type])))
       },
       table: (name) => scanDb({ table: name }, url, { schema: schemas.get(name) ?? {} }),
-      sql: (query) => scanDb(query, url),
+      sql(query) {
+        const whole = typeof query === 'string' ? /^select \* from (\w+)$/.exec(query)?.[1] : undefined
+        return scanDb(query, url, { schema: schemas.get(whole ?? '') ?? {} })
+      },
       quote: sqlName,
       placeholder: (position) => `?${position}`,
       slowSql: `${COUNTING} select x from g cross join seed where i < 0`,
