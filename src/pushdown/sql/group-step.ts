@@ -29,6 +29,23 @@ export function groupStep(scope: Scope, input: Query, node: Aggregate): Query {
   return grouped(scope, query, node)
 }
 
+/**
+ * The distinct count that two stacked aggregates stand for. A server cannot estimate the groups of a grouped subquery,
+ * and joins them by nested loops when it guesses too few.
+ */
+export function asDistinctCount(outer: Aggregate): Aggregate | undefined {
+  const { input: inner, keys, calls } = outer
+  if (inner.kind !== 'aggregate' || inner.calls.length > 0 || inner.keys.length !== keys.length + 1) return undefined
+  if (keys.length === 0 || calls.length !== 1 || calls[0]!.fn !== 'len' || calls[0]!.filter) return undefined
+  if (!keys.every(({ expr }, i) => expr.kind === 'column' && expr.id === inner.keys[i]!.field.id)) return undefined
+  return {
+    ...outer,
+    input: inner.input,
+    keys: keys.map(({ field }, i) => ({ field, expr: inner.keys[i]!.expr })),
+    calls: [{ field: calls[0]!.field, fn: 'nUnique', args: [inner.keys.at(-1)!.expr], options: undefined }],
+  }
+}
+
 function partitionsOf(scope: Scope, query: Query, { keys }: Aggregate): Sql[] {
   const values = keys.map(({ expr }) => scope.value(query, expr))
   return values.filter((value) => !value.isConstant).map((value) => accepted(scope.canonical(value)))

@@ -3,11 +3,11 @@ import { DowndraftError } from '../../core/errors.js'
 import type { Expr, Field } from '../../core/expr.js'
 import type { Plan, Shared } from '../../core/plan.js'
 import { inputsOf } from '../../core/plan-tree.js'
-import { foldTree } from '../../core/tree.js'
+import { foldTree, nodesOf } from '../../core/tree.js'
 import { formatType } from '../../core/types.js'
 import { backingOf } from '../sql-tables.js'
 import { Refusal, type Sql } from './dialect.js'
-import { groupStep } from './group-step.js'
+import { asDistinctCount, groupStep } from './group-step.js'
 import { joinStep } from './join-step.js'
 import { accepted, Exports, type Query, refuse, render } from './query.js'
 import { concatStep, filterStep, projectStep, scanStep, sliceStep, sortStep } from './row-steps.js'
@@ -50,6 +50,7 @@ function attempt<Result>(step: () => Result): Result | Refusal {
 export class PlanTranslator {
   readonly #scope: Scope
   readonly #queries = new Map<Plan, Query | Refusal>()
+  #joined: ReadonlySet<Plan> = new Set()
   readonly #shared = new Map<number, () => Query>()
 
   constructor(
@@ -76,6 +77,9 @@ export class PlanTranslator {
   /** The statement that gives these fields. It holds all that this translator was asked about, so use a fresh one. */
   statement(plan: Plan, fields: readonly Field[]): Statement | Refusal {
     const scope = this.#scope
+    const reads = (node: Plan) => readsOf(node, this.definitions)
+    const joins = [...nodesOf([plan], reads)].filter((node) => node.kind === 'join')
+    this.#joined = new Set(nodesOf<Plan>(joins, reads))
     return attempt(() => {
       const query = accepted(this.query(plan))
       const outputs = fields.map((field) => this.#output(query, field))
@@ -109,8 +113,11 @@ export class PlanTranslator {
         return filterStep(scope, input, [node.predicate])
       case 'project':
         return projectStep(scope, input, node.columns)
-      case 'aggregate':
-        return groupStep(scope, input, node)
+      case 'aggregate': {
+        const count = this.#joined.has(node) ? asDistinctCount(node) : undefined
+        const direct = count && attempt(() => groupStep(scope, accepted(this.#queries.get(count.input)!), count))
+        return direct && !(direct instanceof Refusal) ? direct : groupStep(scope, input, node)
+      }
       case 'window':
         return windowStep(scope, input, node)
       case 'sort':
