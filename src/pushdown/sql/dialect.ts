@@ -31,8 +31,6 @@ export interface SqlColumn<Traits> extends NamedType {
   readonly notNull?: boolean | undefined
   /** Set where the column is known to be in no index. */
   readonly unindexed?: boolean | undefined
-  /** False where it is known that no index holds the column. */
-  readonly indexed?: boolean | undefined
   /** Set by the translator, where the column goes by another name in a statement. Read it with {@link storedOf}. */
   readonly reference?: Sql | undefined
 }

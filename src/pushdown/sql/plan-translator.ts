@@ -67,7 +67,7 @@ export class PlanTranslator {
       if (inputs.some((input) => input instanceof Refusal)) return LOCAL_INPUT
       return attempt(() => {
         const query = this.#step(node, inputs as Query[])
-        const fits = query.weight <= MAX_WEIGHT && query.fields.size <= MAX_COLUMNS
+        const fits = query.weight <= MAX_WEIGHT && query.fields.size + query.order.length <= MAX_COLUMNS
         return fits ? query : TOO_LARGE
       })
     }
