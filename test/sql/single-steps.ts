@@ -44,7 +44,15 @@ const SCALARS = [
 ]
 const AGGREGATES = [
   ...each('count sum mean min max nUnique nullCount any all product var std median', 'X.@()'),
-  ...['len()', 'X.quantile(0.25)', 'corr(X, Y)', 'cov(X, Y)', 'X.sub(Y).sum()', 'X.sub(Y).mean()'],
+  ...[
+    'len()',
+    'X.nUnique().add(len())',
+    'X.quantile(0.25)',
+    'corr(X, Y)',
+    'cov(X, Y)',
+    'X.sub(Y).sum()',
+    'X.sub(Y).mean()',
+  ],
 ]
 const WINDOWS = [
   ...each('cumSum cumMin cumMax cumCount cumProd forwardFill backwardFill first last', 'X.@()'),
