@@ -111,6 +111,7 @@ const WHOLE_FRAMES = [
   ...each('inner left right full semi anti', `select('id').join(other.select('id'), { on: 'id', how: '@' })`),
   `select('id').join(other.select(len()), { how: 'cross' })`,
   `select('i32').join(other.select('i32'), { on: 'i32', how: 'semi', nullsEqual: true })`,
+  `select('i32').join(other.groupBy('i32').agg(len()), { on: 'i32', nullsEqual: true })`,
   `pipe((first) => concat([first, other])).groupBy('i16').agg(len())`,
   `join(inMemory.select('id'), { on: 'id' }).select('id')`,
   ...each('$.a $.a[1].b', `pipe(() => documents).select('id', col('doc').str.jsonPathMatch('@'))`),
