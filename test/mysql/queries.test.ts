@@ -52,6 +52,11 @@ test('negating the least integer overflows', async () => {
   await expect(ids(words.filter(lit(0).sub(col('big')).gt(0)))).rejects.toMatchObject({ code: 'OVERFLOW' })
 })
 
+test('a negative decimal can leave no remainder', async () => {
+  const pair = scanDb('select id, cast(-id as decimal(9, 2)) as a, 0.000001 as b from words', pool)
+  expect(await ids(pair.filter(col('a').mod(col('b')).eq(0)))).toEqual([1, 2, 3, 4])
+})
+
 test.for(['t', 'l'])('long text in %s sorts by all its bytes', async (name) => {
   expect(await values(essays.sort(name).head(3))).toEqual([4, 3, 2])
   expect(await values(concat([essays, essays.filter(col('id').gt(3))]).sort(name))).toEqual([4, 4, 3, 2, 1])

@@ -71,7 +71,9 @@ export class Exchange implements Running {
     this.#stopped = true
     this.#handler = undefined
     const kill = () => {
-      this.#killed = this.lease.killQuery()
+      // Rows that are only thrown away would hold up the request.
+      this.lease.connection.pause()
+      this.#killed = this.lease.killQuery().then(() => this.lease.connection.resume())
     }
     this.#timers = [setTimeout(kill, GRACE_MS), setTimeout(hangUp, GIVE_UP_MS, this.lease.connection, 'It was stopped')]
     this.resume()
@@ -138,7 +140,7 @@ export class Exchange implements Running {
       if (command.next !== row || packet?.buffer[packet.offset] !== ROW_HEADER) {
         return execute.call(command, packet, connection)
       }
-      this.#gather(packet)
+      if (this.#handler) this.#gather(packet)
       return false
     }
   }

@@ -74,7 +74,10 @@ export default {
         await database.run([`create table ${name} (${parts})`, ...inserts, `analyze table ${name}`].join(';\n'))
       },
       table: (name) => scanDb({ table: name }, database.url, { schema: overrides.get(name) }),
-      sql: (query) => scanDb(query, database.url),
+      sql(query) {
+        const whole = [...overrides.keys()].find((name) => String(query).endsWith(`* from ${quote(name)}`))
+        return scanDb(query, database.url, { schema: overrides.get(whole) })
+      },
       quote,
       placeholder: () => '?',
       slowSql: 'select sleep(60) as x',

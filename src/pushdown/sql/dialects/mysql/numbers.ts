@@ -100,7 +100,8 @@ function flooring(write: (a: Sql, b: Sql, divisor: Sql, isOff: Sql) => Sql): Mys
       if (!typeName(type)) return noTypeFor(type)
       const [a, b] = [left!.sql, right!.sql]
       const divisor = sql`nullif(${b}, 0)`
-      return write(a, b, divisor, sql`(${a} % ${divisor} <> 0 and (${a} < 0) <> (${b} < 0))`)
+      // A decimal remainder can be a negative zero, which MariaDB tells from zero.
+      return write(a, b, divisor, sql`(abs(${a} % ${divisor}) > 0 and (${a} < 0) <> (${b} < 0))`)
     },
   }
 }
