@@ -1,4 +1,4 @@
-import { col, date, datetime, lazyFrame, len, lit, scanClickhouse, types } from 'downdraft'
+import { col, date, datetime, lazyFrame, len, lit, scanClickhouse, types, when } from 'downdraft'
 import { expect } from 'vitest'
 import { clickhouseDatabase, hasClickhouse, testOnClickhouse as test } from '../support/clickhouse.js'
 
@@ -147,4 +147,11 @@ test('parameters are named, numbered or positional, and ? is otherwise an operat
   expect(await rows(query('select ? a, ? b', new Date(5), null))).toEqual([[new Date(5), null]])
   expect(await rows(query('select 1 ? 2 : 3 as a # a comment'))).toEqual([[2]])
   await expect(query('select {a:Int8}').collect()).rejects.toThrow('takes 1 parameters but was given 0')
+})
+
+test('a cast that two branches share runs only on their rows', async () => {
+  const [s, number] = [col('s'), col('s').cast(types.int64)]
+  const inner = when(s.eq('2')).then(number.mul(10)).otherwise(0)
+  const total = when(s.eq('1')).then(number).otherwise(inner.add(1)).sum()
+  expect(await rows(query(`select arrayJoin(['1', '2', 'n/a']) as s`).select(total))).toEqual([[23]])
 })

@@ -64,6 +64,10 @@ const SETTINGS: ClickHouseSettings = {
   join_default_strictness: 'ALL',
   empty_result_for_aggregation_by_empty_set: 0,
   short_circuit_function_evaluation: 'enable',
+  // Unlike `multiIf`, `if` evaluates on every row what both of its branches hold.
+  optimize_multiif_to_if: 0,
+  // It would turn max(x * -1) into min(x) * -1, which differs where there is a NaN.
+  optimize_arithmetic_operations_in_aggregate_functions: 0,
   output_format_arrow_compression_method: 'none',
   // The server would keep every value of the column in one dictionary that only grows.
   output_format_arrow_low_cardinality_as_dictionary: 0,

@@ -1,4 +1,4 @@
-import { scanClickhouse, types } from 'downdraft'
+import { type LazyFrame, scanClickhouse, types } from 'downdraft'
 import { quoteName, quoteText, typeName } from '../../../src/pushdown/sql/dialects/clickhouse/values.js'
 import { clickhouseDatabase, hasClickhouse } from '../../support/clickhouse.js'
 import { HOW_TO_GET_CLICKHOUSE } from '../../support/servers/clickhouse.js'
@@ -33,7 +33,8 @@ export default {
     if (!hasClickhouse) return undefined
     const { connection, client } = await clickhouseDatabase()
     const run = (query: string) => client.command({ query, clickhouse_settings: { max_query_size: '100000000' } })
-    const schemas = new Map<string, object>()
+    // A frame that is used again plans without asking the server, which is slow here.
+    const frames = new Map<string, LazyFrame>()
 
     return {
       holds,
@@ -48,9 +49,10 @@ export default {
         )
         for (const statement of insertStatements(name, table, literal)) await run(statement)
         const relabelled = table.columns.filter(({ type }) => type === types.binary || type.kind === 'datetime')
-        schemas.set(table.name, Object.fromEntries(relabelled.map(({ name, type }) => [name, type])))
+        const schema = Object.fromEntries(relabelled.map(({ name, type }) => [name, type]))
+        frames.set(table.name, scanClickhouse({ table: table.name }, connection, { schema }))
       },
-      table: (name) => scanClickhouse({ table: name }, connection, { schema: schemas.get(name) }),
+      table: (name) => frames.get(name) ?? scanClickhouse({ table: name }, connection),
       sql: (query) => scanClickhouse(query, connection),
       quote: quoteName,
       placeholder: (position, kind) => `{value${position}:${kind === 'integer' ? 'Int64' : 'String'}}`,
