@@ -2,7 +2,7 @@ import { createRequire } from 'node:module'
 import { resolve } from 'node:path'
 import { sql } from 'kysely'
 import { loadOptional } from '../../connectors/optional.js'
-import type { Description, Probe, Statement } from '../../connectors/sqlite/messages.js'
+import type { Description, Probe, Request, Statement } from '../../connectors/sqlite/messages.js'
 import { Readers } from '../../connectors/sqlite/readers.js'
 import type { Batch } from '../../core/column.js'
 import { fail } from '../../core/errors.js'
@@ -28,29 +28,41 @@ function probesOf({ relation }: Source, columns: readonly SqliteColumn[]): Probe
   })
 }
 
+function describeRequest({ query }: DatabaseScan): Request {
+  const relation = relationOf(query, sqlite)
+  return {
+    kind: 'describe',
+    source: 'table' in query ? `SQLite table ${query.table}` : 'SQLite query',
+    sql: compileSql(sql`select * from ${relation.sql}`, relation, sqlite).sql,
+    table: 'table' in query ? query.table.split('.').at(-1) : undefined,
+    own: relation.query && compileSql(relation.query(0), relation, sqlite).sql,
+  }
+}
+
 class SqliteDatabase implements Database, SqlDatabase<SqliteTraits, SqliteColumn> {
   readonly computed = computedColumn
   readonly #readers: Readers
+  readonly #resolved = new WeakMap<DatabaseScan, { request: Request; shape: string; table: Table }>()
 
   constructor(readers: Readers) {
     this.#readers = readers
   }
 
   async table(scan: DatabaseScan, signal: AbortSignal | undefined): Promise<Table> {
-    const { query } = scan
-    const name = 'table' in query ? `SQLite table ${query.table}` : 'SQLite query'
-    const relation = relationOf(query, sqlite)
-    const request = {
-      kind: 'describe',
-      source: name,
-      sql: compileSql(sql`select * from ${relation.sql}`, relation, sqlite).sql,
-      table: 'table' in query ? query.table.split('.').at(-1) : undefined,
-      own: relation.query && compileSql(relation.query(0), relation, sqlite).sql,
-    } as const
+    const known = this.#resolved.get(scan)
+    const request = known?.request ?? describeRequest(scan)
     const answers = this.#readers.ask<Description>(request, signal)
-    const { columns, isUtf8, estimatedRows }: Description = (await answers.next()).value
+    const description: Description = (await answers.next()).value
     await answers.return(undefined)
+    const shape = JSON.stringify(description)
+    if (known?.shape === shape) return known.table
+    const table = this.#tableOf(scan, request.source, description)
+    this.#resolved.set(scan, { request, shape, table })
+    return table
+  }
 
+  #tableOf(scan: DatabaseScan, name: string, { columns, isUtf8, estimatedRows }: Description): Table {
+    const relation = relationOf(scan.query, sqlite)
     const origin = { source: name, isUtf8, isTable: estimatedRows !== undefined }
     const names = frameNames(
       columns.map((column) => column.name),

@@ -1,5 +1,5 @@
 import { sql } from 'kysely'
-import type { AggregateForm, Clauses, KeyForm } from '../../clauses.js'
+import type { AggregateForm, ByFamily, Clauses, KeyForm } from '../../clauses.js'
 import { Refusal, type Sql } from '../../dialect.js'
 import { limitOffset, standardClauses, sumForm } from '../../standard.js'
 import { toFloat } from './numbers.js'
@@ -45,11 +45,15 @@ const stringKeys: KeyForm<SqliteTraits> = {
 const { cumSum, rollingSum, rollingMean } = standard.windows
 const SUBTRACTS = new Refusal('SQLite loses digits in a moving sum of floats')
 
+const withoutDecimals = <Form>({ decimal: _, ...forms }: ByFamily<Form>): ByFamily<Form> => forms
+
 export const sqliteClauses: Clauses<SqliteTraits> = {
   ...standard,
   aggregates: {
     ...standard.aggregates,
     sum: { ...standard.aggregates.sum, integer: integerSum, float: floatSum },
+    min: withoutDecimals(standard.aggregates.min!),
+    max: withoutDecimals(standard.aggregates.max!),
     mean: { boolean: average, integer: average, float: floatMean },
   },
   windows: {
