@@ -1,4 +1,4 @@
-import { col, concat, date, len, lit, scanDb } from 'downdraft'
+import { col, concat, date, lazyFrame, len, lit, scanDb, types } from 'downdraft'
 import mysql from 'mysql2/promise'
 import { afterAll, expect } from 'vitest'
 import { mysqlDatabase, testOnMysql as test } from '../support/mysql.js'
@@ -55,6 +55,11 @@ test('negating the least integer overflows', async () => {
 test('a negative decimal can leave no remainder', async () => {
   const pair = scanDb('select id, cast(-id as decimal(9, 2)) as a, 0.000001 as b from words', pool)
   expect(await ids(pair.filter(col('a').mod(col('b')).eq(0)))).toEqual([1, 2, 3, 4])
+})
+
+test('join keys may be NaN or infinite', async () => {
+  const keys = lazyFrame({ f: [0.25, NaN, Infinity] }).select(col('f').cast(types.float32))
+  expect(await ids(keys.join(big, { on: 'f' }))).toEqual([1])
 })
 
 test.for(['t', 'l'])('long text in %s sorts by all its bytes', async (name) => {

@@ -75,7 +75,7 @@ export default {
       },
       table: (name) => scanDb({ table: name }, database.url, { schema: overrides.get(name) }),
       sql(query) {
-        const whole = [...overrides.keys()].find((name) => String(query).endsWith(`* from ${quote(name)}`))
+        const whole = /^select \* from (\w+)$/.exec(String(query))?.[1]
         return scanDb(query, database.url, { schema: overrides.get(whole) })
       },
       quote,

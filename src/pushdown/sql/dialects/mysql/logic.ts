@@ -36,7 +36,10 @@ const membership: MysqlForm<'isIn' | 'joinKeys'> = {
   write([arg], expr, { filtering }) {
     const { type } = arg!
     if (!typeName(type)) return noTypeFor(type)
-    const keys = expr.fn === 'isIn' ? expr.options.values : []
+    const values = expr.fn === 'isIn' ? expr.options.values : []
+    // No value on the server is NaN or infinite.
+    const keys = values.filter((key) => typeof key !== 'number' || Number.isFinite(key))
+    if (keys.length === 0 && values.length > 0) return infix(arg!.sql, 'neq', arg!.sql)
     if (!keys.every((key) => holds(key, type))) {
       return new Refusal(`a ${formatType(type)} constant is one that MySQL cannot hold`)
     }
