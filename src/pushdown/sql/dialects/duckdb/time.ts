@@ -91,11 +91,6 @@ export const temporalArithmetic: DuckdbForm<'add' | 'sub'> = {
   },
 }
 
-const wallClock: DuckdbForm<'toWallClock' | 'fromWallClock'> = {
-  ...onTicks,
-  write: ([a], { type }) => (isUtc(a!.type) && isUtc(type) ? rescale(a!, type) : ZONES),
-}
-
 const truncate: DuckdbForm<'truncate'> = {
   ...onTicks,
   write([arg], { type, options: { unit, count } }) {
@@ -156,6 +151,4 @@ export const timeForms: DuckdbForms = {
       },
     },
   },
-  toWallClock: { temporal: wallClock },
-  fromWallClock: { temporal: wallClock },
 }
