@@ -1,5 +1,11 @@
 // The entry of every worker thread.
 import { parentPort } from 'node:worker_threads'
+import type { Task } from './core/task.js'
+import { registerTask } from './executor/tasks.js'
 import { serve } from './executor/threads/serve.js'
 
+/** Every task that a source or a sink can ask for. */
+const TASKS: readonly Task[] = []
+
+for (const task of TASKS) registerTask(task)
 serve(parentPort!)

@@ -1,6 +1,7 @@
 import type { Batch, Column } from './column.js'
 import type { Expr, Field } from './expr.js'
 import type { Scalar } from './scalar.js'
+import type { Job } from './task.js'
 import type { NamedType } from './types.js'
 
 /** How a table applies a filter: to exactly the matching rows, to some more than those, or not at all, and why. */
@@ -33,9 +34,16 @@ export interface RunOptions {
   readonly optimize?: boolean | undefined
 }
 
+export interface FileReading {
+  readonly bytes: number
+  readonly files: { readonly read: number; readonly total: number }
+}
+
 export interface ScanContext extends RunOptions {
   /** Fires when the user cancels, and when the query ends before the scan does. */
   readonly signal: AbortSignal
+  /** Where a job's table tells a profile what it reads. It may be called again as more is known. */
+  readonly report?: ((reading: FileReading) => void) | undefined
 }
 
 /** What is known about a column's values. These are estimates, so no answer may depend on them. */
@@ -70,9 +78,9 @@ export interface Table {
   query?(request: ScanRequest): string
   /**
    * Batches of any size, which the table never changes afterwards. Reading may stop early. An array
-   * says that the rows are at hand, so that a large query starts on all threads.
+   * says that the rows are at hand, so that a large query starts on all threads. A job makes the batches on those threads.
    */
-  scan(request: ScanRequest, context: ScanContext): AsyncIterable<Batch> | Iterable<Batch>
+  scan(request: ScanRequest, context: ScanContext): AsyncIterable<Batch> | Iterable<Batch> | Promise<Job>
 }
 
 /** Finds a table's columns. It is called on each run, so building a frame does no I/O. */

@@ -3,6 +3,7 @@ import type { Plan, Scan } from '../core/plan.js'
 import { inputsOf, requestOf } from '../core/plan-tree.js'
 import { isRemote } from '../core/sites.js'
 import { nodesOf } from '../core/tree.js'
+import { flowOfJob } from './pipeline/flow.js'
 import type { Run } from './pipeline/run.js'
 
 const MAX_SCANS = 4
@@ -25,7 +26,8 @@ class EarlyScan {
   constructor(scan: Scan, run: Run, giveUp: () => void) {
     const context = { ...run.options, signal: this.#stop.signal }
     this.#source = (async function* () {
-      yield* scan.table.scan(requestOf(scan, run.joinKeys), context)
+      const rows = await scan.table.scan(requestOf(scan, run.joinKeys), context)
+      yield* 'task' in rows ? run.stream(flowOfJob(scan.fields, rows)) : rows
     })()
     this.#filled = this.#fill(run, giveUp)
     this.#filled.catch(() => {})

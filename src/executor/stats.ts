@@ -1,4 +1,5 @@
 import type { Plan, Scan } from '../core/plan.js'
+import type { FileReading } from '../core/source.js'
 
 export interface NodeStats {
   /** The rows that the node gave. */
@@ -11,6 +12,7 @@ export interface ScanStats extends NodeStats {
   bytes: number
   /** The text that was sent, run-time join keys included. */
   query: string | undefined
+  files?: FileReading['files']
 }
 
 /** What a run measured. A node that never ran, or that was fused into the one above it, has no entry. */

@@ -13,6 +13,8 @@ export interface ScanProfile {
   readonly rows: number
   readonly bytes: number
   readonly ms: number
+  /** How many of a file source's files were opened. */
+  readonly files?: { readonly read: number; readonly total: number }
 }
 
 /** What one local step gave, and the time spent in it. Steps that were fused count as the topmost of them. */
@@ -35,12 +37,13 @@ export class Profile<Row = UntypedRow> {
   /** @internal */
   constructor(frame: DataFrame<Row>, plan: Plan, stats: RunStats) {
     this.frame = frame
-    this.scans = [...stats.scans].map(([scan, { query, rows, bytes, ms }]) => ({
+    this.scans = [...stats.scans].map(([scan, { query, rows, bytes, ms, files }]) => ({
       source: scan.table.name,
       ...(query !== undefined && { query }),
       rows,
       bytes,
       ms,
+      ...(files && { files }),
     }))
     this.operators = [...stats.nodes]
       .filter(([node]) => node.kind !== 'scan')

@@ -1,6 +1,8 @@
 import type { Batch } from '../../core/column.js'
 import type { Field } from '../../core/expr.js'
 import { splitBatch } from '../../core/slice.js'
+import type { Job } from '../../core/task.js'
+import { registerTask } from '../tasks.js'
 import { type Reader, reader, type Step } from './steps.js'
 
 /** Rows that have yet to be made: where they start, and the steps that they will go through. */
@@ -52,6 +54,19 @@ function* splitsOf(batches: readonly Batch[], splitRows: number): Generator<Batc
 export function flowOfBatches(fields: readonly Field[], batches: readonly Batch[], splitRows: number): Flow {
   const splits = splitsOf(batches, splitRows)
   return { fields, reader: BATCH_READER, splits, steps: [], rows: rowsIn(batches), serial: splitRows === Infinity }
+}
+
+/** Rows that a task makes, on the thread that goes on to process them. */
+export function flowOfJob(fields: readonly Field[], { task, options, pieces, rows }: Job): Flow {
+  registerTask(task)
+  return {
+    fields,
+    reader: reader('task', { name: task.name, options }),
+    splits: pieces,
+    steps: [],
+    rows,
+    serial: false,
+  }
 }
 
 /** Rows that arrive over time. */

@@ -45,7 +45,9 @@ export class Pipeline {
 
   *run(splits: readonly unknown[]): Progress {
     for (const split of splits) {
-      yield* this.#feed(readSplit(this.#spec.reader, split), 0)
+      const { reader } = this.#spec
+      if (reader.name === 'task') yield* this.#feedEach(split)
+      else yield* this.#feed(readSplit(reader, split), 0)
       yield* this.#drain('endSplit')
     }
   }
@@ -57,6 +59,16 @@ export class Pipeline {
   close(): void {
     for (const operator of this.#operators) operator.close?.()
     for (const arena of this.#arenas) arena.release()
+  }
+
+  /** A task may reuse a batch's memory for its next one. Its time counts towards the first step. */
+  *#feedEach(piece: unknown): Progress {
+    const own = { rows: 0, ms: 0 }
+    for (const batch of timed(() => readSplit(this.#spec.reader, piece), own)) {
+      yield* this.#feed([batch], 0)
+      if (this.#held.length > 0) yield this.#flush()
+    }
+    if (this.stats[0] !== undefined) this.stats[0].ms += own.ms
   }
 
   *#drain(moment: 'endSplit' | 'finish'): Progress {

@@ -10,6 +10,7 @@ import { pivot } from '../operators/pivot.js'
 import { project } from '../operators/project.js'
 import { partitionByRange, sort } from '../sort/operators.js'
 import { keepContenders } from '../sort/top-rows.js'
+import { runTask } from '../tasks.js'
 import { probeAsof, probeIntervals } from '../timeline/probe.js'
 import { buildTimeline } from '../timeline/timeline.js'
 import { numberRows, restoreOrder, runningWindow, window, windowOfStretch } from '../window/operators.js'
@@ -42,6 +43,7 @@ const OPERATORS = {
 const READERS = {
   batches: (_: undefined, split: readonly Batch[]) => split,
   partitions: readPartitions,
+  task: runTask,
   pieces: readPieces,
 } satisfies Record<string, (options: never, split: never) => Iterable<Batch>>
 

@@ -2,8 +2,11 @@ import { type Batch, batchByteSize } from '../../core/column.js'
 import { cancellation } from '../../core/errors.js'
 import type { Scan } from '../../core/plan.js'
 import { requestOf } from '../../core/plan-tree.js'
-import { flowOfBatches, flowOfStream } from '../pipeline/flow.js'
+import type { FileReading } from '../../core/source.js'
+import type { Job } from '../../core/task.js'
+import { type Flow, flowOfBatches, flowOfJob, flowOfStream, withStep } from '../pipeline/flow.js'
 import type { Planner, Run } from '../pipeline/run.js'
+import { step } from '../pipeline/steps.js'
 import { claimEarlyScan } from '../read-ahead.js'
 import type { ScanStats } from '../stats.js'
 
@@ -54,12 +57,28 @@ async function* watch(
   }
 }
 
+async function planJob(node: Scan, pending: Promise<Job>, stop: AbortController, run: Run): Promise<Flow> {
+  const { signal, stats } = run.options
+  const onAbort = () => stop.abort(signal?.reason)
+  signal?.addEventListener('abort', onAbort)
+  run.onClose(() => {
+    signal?.removeEventListener('abort', onAbort)
+    stop.abort()
+  })
+  const flow = flowOfJob(node.fields, await pending)
+  // A profile counts rows at a step.
+  return stats ? withStep(flow, step('project', { input: node.fields, exprs: node.fields }, node)) : flow
+}
+
 export const planScan: Planner<Scan> = (node, run) => {
   const { table, fields } = node
   const request = requestOf(node, run.joinKeys)
   const stats = run.options.stats?.openScan(node, table.query?.(request))
   const stop = new AbortController()
-  const batches = claimEarlyScan(node, run, stop.signal) ?? table.scan(request, { ...run.options, signal: stop.signal })
+  const report = stats && ((reading: FileReading) => Object.assign(stats, reading))
+  const context = { ...run.options, signal: stop.signal, report }
+  const batches = claimEarlyScan(node, run, stop.signal) ?? table.scan(request, context)
+  if (batches instanceof Promise) return planJob(node, batches, stop, run)
   if (!Array.isArray(batches)) return flowOfStream(fields, watch(batches, stop, stats, run), run.splitRows)
   for (const batch of batches) count(stats, batch)
   const origin = { fields, batches: batches.filter((batch) => batch.length > 0) }

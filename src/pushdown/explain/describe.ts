@@ -169,6 +169,7 @@ function scanWords(scan: Scan, stats: RunStats | undefined): Words {
       superset: pushed('superset'),
       limit: limit?.toString(),
       query: opened ? opened.query : table.query?.(requestOf(scan)),
+      files: opened?.files && `${opened.files.read} of ${opened.files.total}`,
       note: table.notes?.join('; '),
       skipped: stats && !opened ? 'the result did not need it' : undefined,
     },

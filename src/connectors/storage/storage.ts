@@ -1,0 +1,45 @@
+/** Where to find files that are not on this machine. */
+export interface StorageOptions {
+  /** For a service other than Amazon's. */
+  readonly endpoint?: string | undefined
+  readonly region?: string | undefined
+  /** By default, those that the AWS SDK finds. */
+  readonly credentials?:
+    | { readonly accessKeyId: string; readonly secretAccessKey: string; readonly sessionToken?: string | undefined }
+    | undefined
+  readonly forcePathStyle?: boolean | undefined
+}
+
+/** A path is absolute and has forward slashes: `/data/a.parquet` or `s3://bucket/a.parquet`. It is not URL-encoded. */
+export interface FileInfo {
+  readonly path: string
+  readonly size: number
+  readonly modifiedMs: number
+  /** Differs when the content does. */
+  readonly version?: string | undefined
+}
+
+export interface ListOptions {
+  readonly recursive?: boolean
+  /** Only paths that sort after this one. */
+  readonly after?: string | undefined
+}
+
+/** Files on disk or on S3. It belongs to one query, and stops with that query's signal. */
+export interface Storage {
+  /** Whether any thread can open these paths with `node:fs`. */
+  readonly isLocal: boolean
+  stat(path: string): Promise<FileInfo | undefined>
+  /** The files in a directory, sorted by path. A missing directory has none, and any other failure rejects. */
+  list(directory: string, options?: ListOptions): Promise<FileInfo[]>
+  /** A whole file, or `undefined` where there is none. */
+  readFile(path: string): Promise<Uint8Array | undefined>
+  /** Exactly these bytes, in shared memory. Rejects where the file is shorter, or no longer has its `version`. */
+  readRange(file: Pick<FileInfo, 'path' | 'version'>, start: number, end: number): Promise<Uint8Array>
+  /** Makes the file appear whole or not at all, and gives its size. */
+  write(path: string, chunks: Iterable<Uint8Array> | AsyncIterable<Uint8Array>): Promise<number>
+  /** Creates a small file in one atomic step, or gives `false` where someone else's is there. */
+  createIfAbsent(path: string, bytes: Uint8Array): Promise<boolean>
+  /** Works after a cancellation too. A missing file is no failure. */
+  remove(paths: readonly string[]): Promise<void>
+}
