@@ -85,7 +85,7 @@ export const numberForms: DuckdbForms = {
   div: { float: operator },
   floorDiv: { integer: flooring },
   mod: { integer: flooring },
-  abs: { integer: named, float: named, decimal: named, temporal: named },
+  abs: { integer: named, float: named, decimal: named },
   floor: { float: named },
   ceil: { float: named },
   sqrt: {
