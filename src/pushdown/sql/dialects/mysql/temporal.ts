@@ -42,11 +42,6 @@ export const temporalCast: MysqlForm<'cast'> = {
   },
 }
 
-const wallClock: MysqlForm<'toWallClock' | 'fromWallClock'> = {
-  write: ([a], { type }) =>
-    showsUtc(a!.type) && showsUtc(type) ? a!.sql : new Refusal('MySQL may lack the rules of a named time zone'),
-}
-
 const DAY_NANOSECONDS = 86_400_000_000_000n
 
 function bucketOf(value: Sql, { unit, count }: Period): Sql | undefined {
@@ -80,6 +75,4 @@ export const temporalForms: Forms<MysqlTraits> = {
   datePart: { temporal: part },
   timePart: { temporal: part },
   truncate: { temporal: truncate },
-  toWallClock: { temporal: wallClock },
-  fromWallClock: { temporal: wallClock },
 }
