@@ -66,6 +66,8 @@ const SETTINGS: ClickHouseSettings = {
   short_circuit_function_evaluation: 'enable',
   // Unlike `multiIf`, `if` evaluates on every row what both of its branches hold.
   optimize_multiif_to_if: 0,
+  // It breaks a count of a nullable column over a window.
+  optimize_functions_to_subcolumns: 0,
   // It would turn max(x * -1) into min(x) * -1, which differs where there is a NaN.
   optimize_arithmetic_operations_in_aggregate_functions: 0,
   output_format_arrow_compression_method: 'none',

@@ -1,4 +1,4 @@
-import { type LazyFrame, scanClickhouse, types } from 'downdraft'
+import { type LazyFrame, type Schema, scanClickhouse, types } from 'downdraft'
 import { quoteName, quoteText, typeName } from '../../../src/pushdown/sql/dialects/clickhouse/values.js'
 import { clickhouseDatabase, hasClickhouse } from '../../support/clickhouse.js'
 import { HOW_TO_GET_CLICKHOUSE } from '../../support/servers/clickhouse.js'
@@ -35,6 +35,7 @@ export default {
     const run = (query: string) => client.command({ query, clickhouse_settings: { max_query_size: '100000000' } })
     // A frame that is used again plans without asking the server, which is slow here.
     const frames = new Map<string, LazyFrame>()
+    const wholeTables = new Map<unknown, Schema>()
 
     return {
       holds,
@@ -50,10 +51,11 @@ export default {
         for (const statement of insertStatements(name, table, literal)) await run(statement)
         const relabelled = table.columns.filter(({ type }) => type === types.binary || type.kind === 'datetime')
         const schema = Object.fromEntries(relabelled.map(({ name, type }) => [name, type]))
+        wholeTables.set(`select * from ${table.name}`, schema)
         frames.set(table.name, scanClickhouse({ table: table.name }, connection, { schema }))
       },
       table: (name) => frames.get(name) ?? scanClickhouse({ table: name }, connection),
-      sql: (query) => scanClickhouse(query, connection),
+      sql: (query) => scanClickhouse(query, connection, { schema: wholeTables.get(query) }),
       quote: quoteName,
       placeholder: (position, kind) => `{value${position}:${kind === 'integer' ? 'Int64' : 'String'}}`,
       slowSql: 'select sum(sipHash64(number)) as x from numbers(1e12)',

@@ -1,5 +1,7 @@
 import { sql } from 'kysely'
-import { canFail } from '../../../../core/functions/traits.js'
+import type { Expr } from '../../../../core/expr.js'
+import { exprKey } from '../../../../core/expr-key.js'
+import { callCanFail, canFail } from '../../../../core/functions/traits.js'
 import { type Dialect, type Forms, Refusal } from '../../dialect.js'
 import { clauses } from './clauses.js'
 import { comparisons } from './comparisons.js'
@@ -9,6 +11,17 @@ import { timeCast, times } from './times.js'
 import { type ClickhouseTraits, Compiler, domainOf, holdsText, literal, noType, typeName } from './values.js'
 
 const EAGER_COALESCE = new Refusal("ClickHouse's coalesce also evaluates the arguments that it does not need")
+const EAGER_BRANCHES = new Refusal('ClickHouse would evaluate on every row what two branches share, and it can fail')
+
+function failingCalls(expr: Expr): string[] {
+  if (expr.kind !== 'call') return []
+  return [...(callCanFail(expr) ? [exprKey(expr)] : []), ...expr.args.flatMap(failingCalls)]
+}
+
+function shareFailure(branches: readonly Expr[]): boolean {
+  const calls = branches.flatMap((branch) => [...new Set(failingCalls(branch))])
+  return new Set(calls).size < calls.length
+}
 
 const forms: Forms<ClickhouseTraits> = {
   ...comparisons,
@@ -21,7 +34,10 @@ const forms: Forms<ClickhouseTraits> = {
   not: { boolean: { write: ([a]) => sql`(not ${a!.sql})` } },
   when: {
     any: {
-      write: (args, { type }) => (typeName(type) ? sql`multiIf(${sql.join(args.map((a) => a.sql))})` : noType(type)),
+      write(args, expr) {
+        if (shareFailure(expr.args.slice(1))) return EAGER_BRANCHES
+        return typeName(expr.type) ? sql`multiIf(${sql.join(args.map((a) => a.sql))})` : noType(expr.type)
+      },
     },
   },
   coalesce: {
