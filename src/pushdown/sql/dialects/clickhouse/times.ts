@@ -83,8 +83,6 @@ const truncate: ClickhouseForm<'truncate'> = {
   },
 }
 
-const OTHER_RULES = new Refusal("ClickHouse's rules for a time zone may differ from this machine's")
-
 export const times: Forms<ClickhouseTraits> = {
   datePart: {
     temporal: {
@@ -102,6 +100,4 @@ export const times: Forms<ClickhouseTraits> = {
     },
   },
   truncate: { temporal: truncate },
-  toWallClock: { temporal: { write: ([a]) => (isUtc(a!.type) ? a!.sql : OTHER_RULES) } },
-  fromWallClock: { temporal: { write: ([a], { type }) => (isUtc(type) ? a!.sql : OTHER_RULES) } },
 }
