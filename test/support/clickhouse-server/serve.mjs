@@ -39,10 +39,10 @@ let turn = Promise.resolve()
 async function answer(parameters, body, response) {
   if (response.destroyed) return
   const connection = await engine.connect()
-  const cancel = () => engine.cancel()
-  response.once('close', cancel)
+  // Each statement clears the engine's flag as it starts, so one call could be lost.
+  const watch = setInterval(() => response.destroyed && engine.cancel(), 20)
   const result = await execute(connection, parameters, body).catch((error) => error)
-  response.off('close', cancel)
+  clearInterval(watch)
   if (result instanceof Error) {
     response.writeHead(500, { 'X-ClickHouse-Exception-Code': /Code: (\d+)/.exec(result.message)?.[1] ?? '1000' })
     response.end(result.message)
