@@ -3,10 +3,10 @@ import { type JoinOptions, join } from '../operators/join.js'
 import { type JoinAsofOptions, type JoinBetweenOptions, joinAsof, joinBetween } from '../operators/timeline-joins.js'
 import { stepRecipe } from '../recipe.js'
 import type { Joined, JoinedAsof, JoinedBetween } from '../types/joins.js'
-import { FoldingMethods } from './folding.js'
+import { SinkMethods } from './sinks.js'
 
 /** The methods of a frame that combine it with another. */
-export abstract class JoinMethods<out Row> extends FoldingMethods<Row> {
+export abstract class JoinMethods<out Row> extends SinkMethods<Row> {
   /** Pairs the rows with equal keys. Key columns appear once, except in a full join or where a key is computed. */
   join<Right, const Options extends JoinOptions<Row, Right>>(
     other: LazyFrame<Right>,
