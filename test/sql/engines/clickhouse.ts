@@ -59,6 +59,7 @@ export default {
       quote: quoteName,
       placeholder: (position, kind) => `{value${position}:${kind === 'integer' ? 'Int64' : 'String'}}`,
       slowSql: 'select sum(sipHash64(number)) as x from numbers(1e12)',
+      endlessSql: 'select toBool(zero) as x from zeros(50000000)',
       excuses: () => false,
     }
   },
