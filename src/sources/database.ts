@@ -7,7 +7,10 @@ import { type Engine, sharedDatabase } from './sql/registry.js'
 export type { DbQuery } from './sql/query.js'
 export { closeConnections } from './sql/registry.js'
 
-/** A URL such as `postgres://reader@localhost/market`, a `pg` pool, or a connected `pg` client. */
+/**
+ * A URL (`postgres://`, `mysql://`, `sqlite:PATH` or `duckdb:PATH`), a `pg` pool or connected client, a `mysql2` pool, a
+ * `DuckDBInstance` or a `Kysely` instance.
+ */
 export type DbConnection =
   | string
   | { connect(): unknown; query(...args: never[]): unknown }
@@ -50,7 +53,9 @@ function engineFor(connection: DbConnection): Engine {
       : candidate.schemes.includes(scheme ?? ''),
   )
   // The message leaves the connection out, since it may hold a password.
-  return engine ?? fail('INVALID_ARGUMENT', 'scanDb needs a postgres:// URL, a pg pool or a pg client to connect with.')
+  if (engine) return engine
+  const objects = 'a pg pool or client, a mysql2 pool, a DuckDBInstance or a Kysely instance'
+  fail('INVALID_ARGUMENT', `scanDb needs a postgres://, mysql://, sqlite: or duckdb: URL, ${objects} to connect with.`)
 }
 
 /** The table that a query gives. Nothing is loaded or sent until it is resolved. */
