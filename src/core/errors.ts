@@ -14,6 +14,7 @@ export type ErrorCode =
   | 'CONNECTION_FAILED'
   | 'SOURCE_FAILED'
   | 'SOURCE_INCOMPLETE'
+  | 'SINK_FAILED'
   | 'CANCELLED'
   | 'ASSERTION_FAILED'
   | 'INTERNAL'
