@@ -1,0 +1,110 @@
+import { fail } from '../../core/errors.js'
+import { type DataType, formatType, type NamedType, types } from '../../core/types.js'
+
+/** A type as `schemaString` spells it. */
+export type DeltaType =
+  | string
+  | DeltaStruct
+  | { readonly type: 'array'; readonly elementType: DeltaType; readonly containsNull: boolean }
+  | {
+      readonly type: 'map'
+      readonly keyType: DeltaType
+      readonly valueType: DeltaType
+      readonly valueContainsNull: boolean
+    }
+
+export interface DeltaStruct {
+  readonly type: 'struct'
+  readonly fields: readonly DeltaField[]
+}
+
+export interface DeltaField {
+  readonly name: string
+  readonly type: DeltaType
+  readonly nullable: boolean
+  readonly metadata?: Readonly<Record<string, unknown>> | null
+}
+
+const PRIMITIVES = new Map<string, DataType>([
+  ['void', types.null],
+  ['boolean', types.boolean],
+  ['byte', types.int8],
+  ['short', types.int16],
+  ['integer', types.int32],
+  ['long', types.int64],
+  ['float', types.float32],
+  ['double', types.float64],
+  ['string', types.string],
+  ['binary', types.binary],
+  ['date', types.date],
+  ['timestamp', types.datetime('us', 'UTC')],
+  ['timestamp_ntz', types.datetime('us')],
+])
+const DECIMAL = /^decimal\(\s*(\d+)\s*,\s*(\d+)\s*\)$/
+
+/** `column` is for messages. */
+export function typeFromDelta(type: DeltaType, column: string): DataType {
+  if (typeof type === 'string') {
+    const decimal = DECIMAL.exec(type)
+    if (decimal) return types.decimal(Number(decimal[1]), Number(decimal[2]))
+    return PRIMITIVES.get(type) ?? failUnknown(type, column)
+  }
+  switch (type.type) {
+    case 'array':
+      return types.list(typeFromDelta(type.elementType, column))
+    case 'map':
+      return types.map(typeFromDelta(type.keyType, column), typeFromDelta(type.valueType, column))
+    case 'struct':
+      return {
+        kind: 'struct',
+        fields: type.fields.map(({ name, type }) => ({ name, type: typeFromDelta(type, `${column}.${name}`) })),
+      }
+    default:
+      return failUnknown((type as { type: string }).type, column)
+  }
+}
+
+function failUnknown(type: string, column: string): never {
+  return fail('UNSUPPORTED', `Column "${column}" has the Delta type "${type}", which downdraft cannot read.`)
+}
+
+/** Refuses a type that Delta lacks; `storedTypeOf` gives the type that stands in for some. A zone is dropped. */
+export function typeToDelta(type: DataType, column: string): DeltaType {
+  switch (type.kind) {
+    case 'decimal':
+      return `decimal(${type.precision},${type.scale})`
+    case 'list':
+      return { type: 'array', elementType: typeToDelta(type.item, column), containsNull: true }
+    case 'map': {
+      const [keyType, valueType] = [typeToDelta(type.key, column), typeToDelta(type.value, column)]
+      return { type: 'map', keyType, valueType, valueContainsNull: true }
+    }
+    case 'struct':
+      return schemaToDelta(type.fields, `${column}.`)
+    case 'datetime':
+      if (type.unit === 'us') return type.timeZone === undefined ? 'timestamp_ntz' : 'timestamp'
+      break
+    default:
+      for (const [name, primitive] of PRIMITIVES) if (primitive.kind === type.kind) return name
+  }
+  return fail('UNSUPPORTED', `Delta has no type for ${formatType(type)}, in column "${column}". Cast the column first.`)
+}
+
+/** Every field admits null. */
+export function schemaToDelta(columns: readonly NamedType[], prefix = ''): DeltaStruct {
+  const fields = columns.map(({ name, type }) => ({
+    name,
+    type: typeToDelta(type, prefix + name),
+    nullable: true,
+    metadata: {},
+  }))
+  return { type: 'struct', fields }
+}
+
+/** These fields and all that are nested in them. */
+export function allFields(type: DeltaType): DeltaField[] {
+  if (typeof type === 'string') return []
+  if (type.type === 'array') return allFields(type.elementType)
+  if (type.type === 'map') return [...allFields(type.keyType), ...allFields(type.valueType)]
+  return type.fields.flatMap((field) => [field, ...allFields(field.type)])
+}

@@ -1,0 +1,20 @@
+import type { AddFile, DomainMetadata, Metadata, Protocol, RemoveFile, Txn } from './actions.js'
+import type { DeltaColumn } from './columns.js'
+import type { ColumnMapping } from './protocol.js'
+
+/** One version of a table that can be read. Queries share it, so nothing in it may be changed. */
+export interface Snapshot {
+  readonly root: string
+  readonly version: number
+  readonly protocol: Protocol
+  readonly metadata: Metadata
+  readonly columnMapping: ColumnMapping
+  readonly columns: readonly DeltaColumn[]
+  readonly files: readonly AddFile[]
+  /** Expired ones too, as far as the log still has them. */
+  readonly tombstones: readonly RemoveFile[]
+  /** By `appId`. */
+  readonly txns: ReadonlyMap<string, Txn>
+  /** Those that are not removed, by `domain`. */
+  readonly domains: ReadonlyMap<string, DomainMetadata>
+}
