@@ -65,6 +65,8 @@ export interface Table {
   readonly estimatedRows: number | undefined
   /** The same object for all tables that share connections and can meet in one statement. */
   readonly database?: object | undefined
+  /** Whether its scans are jobs, which decode on the query's own threads and skip only whole files or parts of them. */
+  readonly readsFiles?: boolean | undefined
   /** What `explain` should say about the cost of reading it. */
   readonly notes?: readonly string[] | undefined
   statistics?(column: string): ColumnStatistics

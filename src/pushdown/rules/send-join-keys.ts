@@ -104,10 +104,12 @@ function offer(scan: Scan, requests: readonly Condition[], taken: Taken, foresee
     const { slot } = expr.options
     const most = worthSending(scan, expr.args[0]!)
     // A scan that takes no keys need not wait for them.
-    if (match !== 'unsupported' && scan.limit === undefined && (foreseen.get(slot) ?? 0) <= most) {
+    const isSent = match !== 'unsupported' && scan.limit === undefined && (foreseen.get(slot) ?? 0) <= most
+    if (isSent) {
       filters.push({ expr, match })
       taken.set(slot, Math.max(taken.get(slot) ?? 0, most))
-    } else if ((scan.table.estimatedRows ?? 0) >= MIN_ROWS_TO_FILTER) {
+    }
+    if ((!isSent || scan.table.readsFiles) && (scan.table.estimatedRows ?? 0) >= MIN_ROWS_TO_FILTER) {
       local.push(expr)
       taken.set(slot, taken.get(slot))
     }

@@ -1,0 +1,77 @@
+import { storageFor } from '../../connectors/storage/index.js'
+import type { FileInfo, Storage, StorageOptions } from '../../connectors/storage/storage.js'
+import { fail } from '../../core/errors.js'
+import { mapConcurrently } from './concurrent.js'
+import { globMatcher, splitGlob } from './glob.js'
+
+export interface FindOptions {
+  readonly storage?: StorageOptions | undefined
+  readonly signal?: AbortSignal | undefined
+}
+
+export interface FoundFile extends FileInfo {
+  /** The folders that the caller named and those below them, which may be partitions. */
+  readonly folders: readonly string[]
+}
+
+export interface FoundFiles {
+  /** For plans and messages. */
+  readonly name: string
+  /** Stops with the signal that was given. A scan opens its own, with `storageOf`. */
+  readonly storage: Storage
+  /** At least one. */
+  readonly files: readonly FoundFile[]
+}
+
+const EVERY_FILE = globMatcher('**')
+/** Hadoop and S3 consoles leave empty objects that stand for folders. */
+const FOLDER_MARKER = /(\/|_\$folder\$)$/
+const isUrl = (text: string) => /^(?!file:)[a-z\d]+:\/\//i.test(text)
+
+/** The storage that holds a path, which stops with this signal. */
+export async function storageOf(path: string, { storage, signal }: FindOptions): Promise<Storage> {
+  return (await storageFor(path, storage, signal)).storage
+}
+
+/** Lists a folder. `path` is where it is, and `written` is how the caller put it. */
+async function filesBelow(storage: Storage, path: string, written: string, pattern?: string): Promise<FoundFile[]> {
+  const matcher = pattern === undefined ? EVERY_FILE : globMatcher(pattern)
+  const start = path.replace(/\/$/, '').length + 1
+  const listed = await storage.list(path, { recursive: pattern === undefined || /\/|\*\*/.test(pattern) })
+  if (pattern === undefined && listed.some((file) => file.path.startsWith('_delta_log/', start))) {
+    fail('INVALID_ARGUMENT', `${path} is a Delta table, whose files may hold deleted rows. Read it with scanDelta.`)
+  }
+  return listed
+    .filter((file) => matcher.test(file.path.slice(start)) && !FOLDER_MARKER.test(file.path))
+    .map((file) => ({ ...file, folders: foldersOf(`${written}/${file.path.slice(start)}`) }))
+}
+
+const foldersOf = (path: string): string[] => path.split('/').slice(0, -1)
+
+/** A name that exists is taken as it is, also where it looks like a glob. */
+async function filesAt(written: string, { storage: options, signal }: FindOptions): Promise<FoundFile[]> {
+  const { storage, path } = await storageFor(written, options, signal)
+  const glob = splitGlob(written)
+  if (!written.includes('*')) {
+    const file = written.endsWith('/') ? undefined : await storage.stat(path)
+    const files = file ? [{ ...file, folders: foldersOf(written) }] : await filesBelow(storage, path, written)
+    if (files.length > 0) return files
+  }
+  const folder = glob && (await storageFor(glob.folder, options, signal)).path
+  const matches = glob ? await filesBelow(storage, folder!, glob.folder, glob.pattern) : []
+  if (matches.length > 0) return matches
+  const problem = glob ? `No file matches ${path}` : `There is no file at ${path}, and no folder with files`
+  return fail('SOURCE_FAILED', `${problem}. Check the path. Names that start with "." or "_" must be spelled out.`)
+}
+
+/** The files of each path, folder or glob in turn. Those of one folder or glob are sorted by path. */
+export async function findFiles(source: string | readonly string[], options: FindOptions): Promise<FoundFiles> {
+  const paths = typeof source === 'string' ? [source] : source
+  const first = paths[0]!
+  if (paths.some((path) => isUrl(path) !== isUrl(first))) {
+    fail('INVALID_ARGUMENT', 'One scan reads either local files or files on S3. Scan each kind, and concat the frames.')
+  }
+  const files = (await mapConcurrently(paths, (path) => filesAt(path, options))).flat()
+  const name = paths.length === 1 ? first : `${first} and ${paths.length - 1} more`
+  return { name, storage: await storageOf(files[0]!.path, options), files }
+}
