@@ -112,6 +112,12 @@ export interface ColumnStatistics {
   readonly hasNaN?: boolean | undefined
 }
 
+/** What is known of a column that holds one value. */
+export function boundsOfValue(value: Scalar): ColumnStatistics {
+  if (value === null) return { hasNull: true, hasValue: false }
+  return { min: value, max: value, hasNull: false, hasValue: true, hasNaN: Number.isNaN(value) }
+}
+
 /** False only where no row with these statistics can satisfy the predicate. */
 export function mayMatch(predicate: Expr, statisticsOf: (column: Field) => ColumnStatistics | undefined): boolean {
   return outcomesOf<boolean>(predicate, {

@@ -4,7 +4,6 @@ import { columnFromScalars } from '../../core/column-scalars.js'
 import { allOf, call, type Expr, type Field, isCall } from '../../core/expr.js'
 import { fieldsIn } from '../../core/expr-tree.js'
 import { canFail } from '../../core/functions/traits.js'
-import type { Scalar } from '../../core/scalar.js'
 import { sliceBatch } from '../../core/slice.js'
 import type { Grade } from '../../core/source.js'
 import { isNested, type NamedType, types } from '../../core/types.js'
@@ -12,17 +11,12 @@ import { compileProjection } from '../../executor/compile/index.js'
 import { MORSEL_ROWS } from '../../executor/morsel.js'
 import { withArena } from '../../executor/scratch.js'
 import { columnTestOf } from '../../pushdown/analysis/column-test.js'
-import { type ColumnStatistics, mayMatch } from '../../pushdown/analysis/ranges.js'
+import { boundsOfValue, type ColumnStatistics, mayMatch } from '../../pushdown/analysis/ranges.js'
 import { outcomesOf } from '../../pushdown/analysis/weaken.js'
 import type { Partition } from './hive.js'
 
 export type { ColumnStatistics as Bounds }
-
-/** What is known of a column that holds one value. */
-export function boundsOfValue(value: Scalar): ColumnStatistics {
-  if (value === null) return { hasNull: true, hasValue: false }
-  return { min: value, max: value, hasNull: false, hasValue: true, hasNaN: Number.isNaN(value) }
-}
+export { boundsOfValue }
 
 const isAmong = (columns: readonly NamedType[], field: Field) => columns.some(({ name }) => name === field.name)
 
