@@ -44,6 +44,7 @@ export type { JoinAsofOptions, JoinBetweenOptions } from './frame/operators/time
 export type { UniqueOptions } from './frame/operators/unique.js'
 export { type Range, rangeOf, restrictTo, toDnf, valuesOf } from './frame/predicates.js'
 export type { OperatorProfile, Profile, ScanProfile } from './frame/profile.js'
+export { type ScanDeltaOptions, scanDelta } from './frame/scan-delta.js'
 export type { LiteralValue, RowOfSchema, UntypedRow } from './frame/types/values.js'
 export type { MapBatchesOptions } from './frame/user/batch-functions.js'
 export type { CollectFoldOptions } from './frame/user/collect.js'

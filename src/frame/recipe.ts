@@ -92,6 +92,8 @@ function build(root: Recipe, recipes: Iterable<Recipe>, tables: ReadonlyMap<Reci
 export async function planOf(root: Recipe, options: RunOptions): Promise<Plan> {
   const recipes = nodesOf([root], inputsOfRecipe)
   const leaves = [...recipes].filter((recipe) => 'resolve' in recipe)
-  const tables = await Promise.all(leaves.map(async (leaf) => [leaf, await leaf.resolve(options)] as const))
+  // A new object, by which sources can tell that they are in the same run.
+  const run = { ...options }
+  const tables = await Promise.all(leaves.map(async (leaf) => [leaf, await leaf.resolve(run)] as const))
   return build(root, recipes, new Map(tables))
 }

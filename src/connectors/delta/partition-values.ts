@@ -39,3 +39,13 @@ export function formatPartitionValue(
   }
   return storedType.kind === 'datetime' && storedType.timeZone === undefined ? text.replace('T', ' ') : text
 }
+
+/** The value of each file. Many files share few texts, which are parsed once. */
+export function partitionValuesOf(files: readonly AddFile[], column: DeltaColumn): Scalar[] {
+  const known = new Map<unknown, Scalar>()
+  return files.map((file) => {
+    const text = memberOf(file.partitionValues, column.physicalName)
+    if (!known.has(text)) known.set(text, partitionValueOf(file, column))
+    return known.get(text)!
+  })
+}

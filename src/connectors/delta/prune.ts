@@ -1,5 +1,5 @@
 import type { Expr, Field } from '../../core/expr.js'
-import { type ColumnStatistics, mayMatch } from '../../pushdown/analysis/ranges.js'
+import { boundsOfValue, type ColumnStatistics, mayMatch } from '../../pushdown/analysis/ranges.js'
 import type { AddFile } from './actions.js'
 import { partitionValueOf } from './partition-values.js'
 import type { Snapshot } from './snapshot.js'
@@ -16,9 +16,9 @@ export function filesMatching(snapshot: Snapshot, predicate: Expr, files = snaps
     return mayMatch(predicate, ({ name }: Field): ColumnStatistics | undefined => {
       const column = columns.get(name)
       if (!column) return undefined
-      if (!column.isPartition) return columnStatisticsOf((statistics ??= parseStatistics(file)), column)
-      const value = partitionValueOf(file, column)
-      return { min: value, max: value, hasNull: value === null, hasValue: value !== null, hasNaN: Number.isNaN(value) }
+      if (column.isPartition) return boundsOfValue(partitionValueOf(file, column))
+      statistics ??= parseStatistics(file)
+      return columnStatisticsOf(statistics, column)
     })
   })
 }

@@ -58,7 +58,9 @@ export class Replay {
     }
     const columnMapping = columnMappingOf(root, protocol, metadata)
     const columns = columnsOf(root, metadata, columnMapping)
-    const [files, tombstones] = [[...this.files.values()], [...this.tombstones.values()]]
+    // A checkpoint may list the files in any order.
+    const files = [...this.files.values()].sort((a, b) => a.modificationTime - b.modificationTime)
+    const tombstones = [...this.tombstones.values()]
     return { root, version, protocol, metadata, columnMapping, columns, files, tombstones, txns, domains }
   }
 }

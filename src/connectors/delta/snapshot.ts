@@ -10,6 +10,7 @@ export interface Snapshot {
   readonly metadata: Metadata
   readonly columnMapping: ColumnMapping
   readonly columns: readonly DeltaColumn[]
+  /** Oldest first. */
   readonly files: readonly AddFile[]
   /** Expired ones too, as far as the log still has them. */
   readonly tombstones: readonly RemoveFile[]

@@ -1,0 +1,86 @@
+import type { AddFile } from '../../connectors/delta/actions.js'
+import { fieldIdOf, physicalNameOf } from '../../connectors/delta/columns.js'
+import { readDeletedRows } from '../../connectors/delta/deletion-vectors.js'
+import { pathToOpen } from '../../connectors/delta/paths.js'
+import type { ColumnMapping } from '../../connectors/delta/protocol.js'
+import type { DeltaField, DeltaType } from '../../connectors/delta/schema.js'
+import type { Snapshot } from '../../connectors/delta/snapshot.js'
+import { type StorageOptions, storageFor } from '../../connectors/storage/index.js'
+import type { Batch } from '../../core/column.js'
+import type { ScanContext, ScanRequest, Table } from '../../core/source.js'
+import type { Job } from '../../core/task.js'
+import { gradeFileFilter } from '../files/prune.js'
+import { type Locator, type ParquetFile, parquetJob } from '../parquet/job.js'
+import { type FileIndex, indexOf } from './file-index.js'
+
+export interface SnapshotTableOptions {
+  readonly storage?: StorageOptions | undefined
+  readonly allowOutsidePaths?: boolean | undefined
+  /** The files to read, in this order. By default, all of the snapshot's. */
+  readonly files?: readonly AddFile[] | undefined
+}
+
+function childLocators(type: DeltaType, mapping: ColumnMapping): Locator[] | undefined {
+  if (typeof type === 'string') return undefined
+  if (type.type === 'struct') return type.fields.map((field) => locatorOf(field, mapping))
+  const parts = type.type === 'array' ? [type.elementType] : [type.keyType, type.valueType]
+  return parts.map((part) => ({ name: '', children: childLocators(part, mapping) }))
+}
+
+function locatorOf(field: DeltaField, mapping: ColumnMapping): Locator {
+  const fieldId = mapping === 'id' ? fieldIdOf(field) : undefined
+  return { name: physicalNameOf(field, mapping), fieldId, children: childLocators(field.type, mapping) }
+}
+
+const COUNTED_BATCH_ROWS = 1 << 20
+
+function* rowsWithoutColumns(rows: number): Generator<Batch> {
+  for (let left = rows; left > 0; left -= COUNTED_BATCH_ROWS) {
+    yield { length: Math.min(left, COUNTED_BATCH_ROWS), columns: [] }
+  }
+}
+
+async function readFiles(
+  { root, columns, columnMapping }: Snapshot,
+  index: FileIndex,
+  positions: readonly number[],
+  { storage: storageOptions, allowOutsidePaths }: SnapshotTableOptions,
+  { fields, filters, limit }: ScanRequest,
+  context: ScanContext,
+): Promise<Job> {
+  const { storage } = await storageFor(root, storageOptions, context.signal)
+  const files = positions.map((position): ParquetFile => {
+    const file = index.files[position]!
+    return {
+      info: {
+        path: pathToOpen(root, file.path, allowOutsidePaths),
+        size: file.size,
+        modifiedMs: file.modificationTime,
+      },
+      constants: index.constantsOf(position),
+      deletedRows: file.deletionVector ? () => readDeletedRows(storage, root, file, allowOutsidePaths) : undefined,
+    }
+  })
+  const wanted = columns.map(({ name, type, field }) => ({ name, type, stored: locatorOf(field, columnMapping) }))
+  const [totalFiles, rows] = [index.files.length, index.rowsIn(positions)]
+  return parquetJob({ storage, files, totalFiles, columns: wanted, fields, filters, limit, rows }, context)
+}
+
+/** The rows of one version of a Delta table, or of some of its files. */
+export function snapshotTable(snapshot: Snapshot, options: SnapshotTableOptions = {}): Table {
+  const index = indexOf(snapshot, options.files ?? snapshot.files)
+  return {
+    name: `${snapshot.root} (Delta version ${snapshot.version})`,
+    columns: snapshot.columns.map(({ name, type }) => ({ name, type })),
+    ordered: true,
+    estimatedRows: index.rows,
+    grade: (filter) => gradeFileFilter(filter, index.partitions, true),
+    scan(request, context) {
+      const positions = index.prune(request.filters)
+      const counted = request.fields.length === 0 && context.pushdown !== false ? index.rowsIn(positions) : undefined
+      if (counted === undefined) return readFiles(snapshot, index, positions, options, request, context)
+      context.report?.({ bytes: 0, files: { read: 0, total: index.files.length } })
+      return rowsWithoutColumns(counted)
+    },
+  }
+}
