@@ -52,3 +52,18 @@ services:
       test: wget -q --spider http://127.0.0.1:8123/ping
       interval: 1s
       retries: 60
+
+  s3:
+    image: minio/minio:RELEASE.2025-04-22T22-12-26Z
+    environment:
+      MINIO_ROOT_USER: downdraft
+      MINIO_ROOT_PASSWORD: downdraft-secret
+    command: server /data
+    ports:
+      - 127.0.0.1:19009:9000
+    tmpfs:
+      - /data
+    healthcheck:
+      test: mc ready local
+      interval: 1s
+      retries: 60

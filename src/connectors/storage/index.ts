@@ -9,11 +9,13 @@ export type { FileInfo, ListOptions, Storage, StorageOptions } from './storage.j
 /** The storage that holds `uri` (a path, a `file:` URL or an `s3://` URL), and its absolute path there. */
 export async function storageFor(
   uri: string | URL,
-  _options: StorageOptions = {},
+  options: StorageOptions = {},
   signal?: AbortSignal,
 ): Promise<{ storage: Storage; path: string }> {
   const path = absolutePath(uri)
-  return { storage: new LocalStorage(signal), path }
+  if (!path.startsWith('s3://')) return { storage: new LocalStorage(signal), path }
+  const { openS3 } = await import('./s3.js')
+  return { storage: await openS3(options, signal), path }
 }
 
 /** The path that a `Storage` knows `uri` by, with no slash at its end. */

@@ -7,9 +7,7 @@ import { fail, throwIfCancelled } from '../../core/errors.js'
 import { changedFile, shortFile } from './errors.js'
 import { limiter } from './limiter.js'
 import { diskError, errnoOf, isMissing } from './local-errors.js'
-import type { FileInfo, ListOptions, Storage } from './storage.js'
-
-type Chunks = Parameters<Storage['write']>[1]
+import type { Chunks, FileInfo, ListOptions, Storage } from './storage.js'
 
 const MAX_READ_BYTES = 2 ** 30
 /** Shared by all queries, as the limit on open files is. */

@@ -25,6 +25,8 @@ export interface ListOptions {
   readonly after?: string | undefined
 }
 
+export type Chunks = Iterable<Uint8Array> | AsyncIterable<Uint8Array>
+
 /** Files on disk or on S3. It belongs to one query, and stops with that query's signal. */
 export interface Storage {
   /** Whether any thread can open these paths with `node:fs`. */
@@ -37,8 +39,11 @@ export interface Storage {
   /** Exactly these bytes, in shared memory. Rejects where the file is shorter, or no longer has its `version`. */
   readRange(file: Pick<FileInfo, 'path' | 'version'>, start: number, end: number): Promise<Uint8Array>
   /** Makes the file appear whole or not at all, and gives its size. */
-  write(path: string, chunks: Iterable<Uint8Array> | AsyncIterable<Uint8Array>): Promise<number>
-  /** Creates a small file in one atomic step, or gives `false` where someone else's is there. */
+  write(path: string, chunks: Chunks): Promise<number>
+  /**
+   * Creates a small file in one atomic step, or gives `false` where someone else's is there.
+   * After a rejection it may exist all the same, so files that it refers to must be kept.
+   */
   createIfAbsent(path: string, bytes: Uint8Array): Promise<boolean>
   /** Works after a cancellation too. A missing file is no failure. */
   remove(paths: readonly string[]): Promise<void>

@@ -5,13 +5,16 @@ import type { TestProject } from 'vitest/node'
 import { startClickhouse } from './clickhouse.js'
 import { startMysql } from './mysql.js'
 import { startPostgres } from './postgres.js'
+import { startS3 } from './s3.js'
 import type { Server } from './server.js'
 
 /** A starter resolves to `undefined` where its server cannot be had. */
-const starters = { clickhouse: startClickhouse, mysql: startMysql, postgres: startPostgres } satisfies Record<
-  string,
-  () => Promise<Server | undefined>
->
+const starters = {
+  clickhouse: startClickhouse,
+  mysql: startMysql,
+  postgres: startPostgres,
+  s3: startS3,
+} satisfies Record<string, () => Promise<Server | undefined>>
 
 export type ServerName = keyof typeof starters
 
