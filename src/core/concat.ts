@@ -79,7 +79,7 @@ export function concatBatches(types: readonly DataType[], batches: readonly Batc
   }
 }
 
-function concatArrays(arrays: readonly Values[], memory: Allocator): Uint8Array {
+export function concatArrays(arrays: readonly Values[], memory: Allocator): Uint8Array {
   const bytes = arrays.reduce((total, array) => total + array.byteLength, 0)
   const joined = memory.allocate(Uint8Array, bytes)
   let at = 0

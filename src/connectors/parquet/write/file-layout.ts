@@ -1,0 +1,115 @@
+import { ConvertedTypes, FieldRepetitionTypes, ParquetTypes } from 'hyparquet/src/constants.js'
+import type { SchemaElement } from 'hyparquet-writer'
+import { logicalType } from 'hyparquet-writer/src/metadata.js'
+import type { BytesColumn } from '../../../core/column.js'
+import { compareScalars, type Scalar } from '../../../core/scalar.js'
+import { NO_BOUNDS } from './bounds.js'
+import { CODECS } from './compress.js'
+import type { Chunk, EncodedGroup } from './encode-task.js'
+import type { ColumnSummary, Compression } from './options.js'
+import { annotationOf, type FileSchema, type Leaf } from './schema.js'
+import { statisticsOf } from './statistics.js'
+import { ENCODINGS, int32Bytes, type Struct, serialize } from './thrift.js'
+
+export interface Format {
+  readonly schema: FileSchema
+  readonly compression: Compression
+  readonly statistics: boolean
+}
+
+export const MAGIC = Buffer.from('PAR1')
+
+function elementStruct(element: SchemaElement): Struct {
+  return {
+    field_1: element.type && ParquetTypes.indexOf(element.type),
+    field_2: element.type_length,
+    field_3: element.repetition_type && FieldRepetitionTypes.indexOf(element.repetition_type),
+    field_4: element.name,
+    field_5: element.num_children,
+    field_6: element.converted_type && ConvertedTypes.indexOf(element.converted_type),
+    field_7: element.scale,
+    field_8: element.precision,
+    field_9: element.field_id,
+    field_10: logicalType(element.logical_type),
+  }
+}
+
+function chunkStruct(chunk: Chunk, leaf: Leaf, offset: number, format: Format): Struct {
+  const hasDictionary = chunk.dictionaryBytes > 0
+  const metadata = {
+    field_1: ParquetTypes.indexOf(annotationOf(leaf.type).type!),
+    field_2: [ENCODINGS.plain, ENCODINGS.hybrid, ...(hasDictionary ? [ENCODINGS.dictionary] : [])],
+    field_3: leaf.path,
+    field_4: CODECS[format.compression].id,
+    field_5: BigInt(chunk.slots),
+    field_6: BigInt(chunk.uncompressedBytes),
+    field_7: BigInt(chunk.bytes),
+    field_9: BigInt(offset + chunk.dictionaryBytes),
+    field_11: hasDictionary ? BigInt(offset) : undefined,
+    field_12: format.statistics ? statisticsOf(chunk, leaf.type) : undefined,
+  }
+  return { field_2: 0n, field_3: metadata }
+}
+
+const outermost = (a: Scalar, b: Scalar, direction: number): Scalar =>
+  a === null || (b !== null && compareScalars(b, a) * direction > 0) ? b : a
+
+function widen(summary: ColumnSummary, chunk: Chunk): ColumnSummary {
+  return {
+    path: summary.path,
+    min: outermost(summary.min, chunk.min, -1),
+    max: outermost(summary.max, chunk.max, 1),
+    nullCount: summary.nullCount + chunk.nullCount,
+    hasNaN: summary.hasNaN || chunk.hasNaN,
+  }
+}
+
+/** Where the row groups of one file lie after its magic bytes, and what they hold. */
+export class FileLayout {
+  size = MAGIC.length
+  rows = 0
+  readonly #groups: Struct[] = []
+  #summaries: ColumnSummary[]
+
+  constructor(private readonly format: Format) {
+    this.#summaries = format.schema.leaves.map(({ path }) => ({ path, ...NO_BOUNDS, nullCount: 0 }))
+  }
+
+  get summaries(): ColumnSummary[] {
+    return this.#summaries.filter((_, i) => !this.format.schema.leaves[i]!.repeated)
+  }
+
+  /** Gives the bytes that come next in the file. */
+  add({ columns, tag: { rows, chunks } }: EncodedGroup): Uint8Array {
+    const start = this.size
+    const structs = chunks.map((chunk, i) => {
+      this.size += chunk.bytes
+      return chunkStruct(chunk, this.format.schema.leaves[i]!, this.size - chunk.bytes, this.format)
+    })
+    this.#groups.push({
+      field_1: structs,
+      field_2: BigInt(chunks.reduce((total, chunk) => total + chunk.uncompressedBytes, 0)),
+      field_3: BigInt(rows),
+      field_5: BigInt(start),
+      field_6: BigInt(this.size - start),
+    })
+    this.rows += rows
+    this.#summaries = this.#summaries.map((summary, i) => widen(summary, chunks[i]!))
+    return (columns[0] as BytesColumn).data
+  }
+
+  /** The bytes that end the file. */
+  footer(): Uint8Array {
+    const { elements, leaves } = this.format.schema
+    const metadata = serialize({
+      field_1: 1,
+      field_2: elements.map(elementStruct),
+      field_3: BigInt(this.rows),
+      field_4: this.#groups,
+      field_6: 'downdraft',
+      // Says that the bounds follow each type's own order.
+      field_7: leaves.map(() => ({ field_1: {} })),
+    })
+    return Buffer.concat([metadata, int32Bytes(metadata.length), MAGIC])
+  }
+}

@@ -1,0 +1,46 @@
+import type { Batch } from '../../../core/column.js'
+import { job } from '../../../core/task.js'
+import type { NamedType } from '../../../core/types.js'
+import { runJob } from '../../../executor/run-job.js'
+import type { Storage } from '../../storage/storage.js'
+import { checkAvailable } from './compress.js'
+import { type EncodedGroup, encodeRowGroup, type GroupRows } from './encode-task.js'
+import { FileLayout, type Format, MAGIC } from './file-layout.js'
+import type { FileOptions, WrittenFile } from './options.js'
+import { wholeGroups } from './row-groups.js'
+import { fileSchemaOf } from './schema.js'
+
+export const DEFAULT_GROUP_ROWS = 131_072
+
+export function formatOf(columns: readonly NamedType[], options: FileOptions): Format {
+  const { compression = 'snappy', statistics = true, fieldIds } = options
+  return { schema: fileSchemaOf(columns, fieldIds), compression: checkAvailable(compression), statistics }
+}
+
+export function encodeGroups(
+  groups: AsyncIterable<GroupRows>,
+  { schema, compression }: Format,
+  options: FileOptions,
+): AsyncIterable<EncodedGroup> {
+  return runJob(job(encodeRowGroup, { columns: schema.columns, compression }, groups, undefined), options)
+}
+
+/** Streams rows into one file, which replaces any other at `path` once it is whole. */
+export async function writeParquetFile(
+  storage: Storage,
+  path: string,
+  columns: readonly NamedType[],
+  batches: AsyncIterable<Batch>,
+  options: FileOptions = {},
+): Promise<WrittenFile> {
+  const format = formatOf(columns, options)
+  const layout = new FileLayout(format)
+  async function* content() {
+    yield MAGIC
+    const groups = wholeGroups(batches, options.rowGroupSize ?? DEFAULT_GROUP_ROWS)
+    for await (const group of encodeGroups(groups, format, options)) yield layout.add(group)
+    yield layout.footer()
+  }
+  const size = await storage.write(path, content())
+  return { path, size, rows: layout.rows, partition: [], columns: layout.summaries }
+}
