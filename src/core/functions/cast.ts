@@ -5,7 +5,7 @@ import { describe, type One } from './rule.js'
 
 const isNumberLike = (type: DataType): boolean => isNumeric(type) || type.kind === 'boolean'
 
-function canCast(from: DataType, to: DataType): boolean {
+export function canCast(from: DataType, to: DataType): boolean {
   if (from.kind === 'null' || sameType(from, to)) return true
   if (from.kind === 'list' && to.kind === 'list') return canCast(from.item, to.item)
   if (isNested(from) || isNested(to) || to.kind === 'null') return false

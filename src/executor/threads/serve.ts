@@ -49,6 +49,8 @@ export function serve(port: MessagePort): void {
   const answer = (message: Answer) => port.postMessage(message)
 
   function close(id: number): void {
+    // A task that is stopped halfway gives back its scratch memory.
+    for (const job of sessions.get(id)?.jobs ?? []) job.return()
     sessions.get(id)?.pipeline.close()
     sessions.delete(id)
   }

@@ -52,20 +52,23 @@ function textsByKey(files: readonly FoundFile[]): Map<string, (string | undefine
 export function hivePartitions(
   files: readonly FoundFile[],
   statedTypes: ReadonlyMap<string, DataType> = new Map(),
+  isIgnored: (key: string) => boolean = () => false,
 ): Partition[] {
-  return [...textsByKey(files)].map(([name, texts]) => {
-    const distinct = [...new Set(texts)].filter((text) => text !== undefined)
-    const type = statedTypes.get(name) ?? inferType(distinct)
-    const parsed = new Map(distinct.map((text) => [text, tryParseScalar(text, type)]))
-    const values = texts.map((text, position) => {
-      const value = text === undefined ? null : parsed.get(text)
-      if (value !== undefined) return value
-      return fail(
-        'INVALID_VALUE',
-        `The partition "${name}" of ${files[position]!.path} is ${JSON.stringify(text)}, which is no ` +
-          `${formatType(type)}. State another type in the schema option, or pass hivePartitioning: false.`,
-      )
+  return [...textsByKey(files)]
+    .filter(([name]) => !isIgnored(name))
+    .map(([name, texts]) => {
+      const distinct = [...new Set(texts)].filter((text) => text !== undefined)
+      const type = statedTypes.get(name) ?? inferType(distinct)
+      const parsed = new Map(distinct.map((text) => [text, tryParseScalar(text, type)]))
+      const values = texts.map((text, position) => {
+        const value = text === undefined ? null : parsed.get(text)
+        if (value !== undefined) return value
+        return fail(
+          'INVALID_VALUE',
+          `The partition "${name}" of ${files[position]!.path} is ${JSON.stringify(text)}, which is no ` +
+            `${formatType(type)}. State another type in the schema option, or pass hivePartitioning: false.`,
+        )
+      })
+      return { name, type, values }
     })
-    return { name, type, values }
-  })
 }

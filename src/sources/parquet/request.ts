@@ -1,3 +1,4 @@
+import type { ParquetFile as Footer } from '../../connectors/parquet/metadata.js'
 import type { FileInfo, Storage } from '../../connectors/storage/storage.js'
 import type { Expr } from '../../core/expr.js'
 import type { Scalar } from '../../core/scalar.js'
@@ -26,6 +27,8 @@ export interface WantedColumn {
 
 export interface ParquetFile {
   readonly info: FileInfo
+  /** Where the caller has read it already. */
+  readonly footer?: Footer | undefined
   /** Columns that have one value for the whole file, and are not looked for in it. */
   readonly constants?: ReadonlyMap<string, Scalar> | undefined
   /** Gives the positions in the file of the rows to leave out, ascending. It is called only if the file is read. */

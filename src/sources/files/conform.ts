@@ -1,0 +1,54 @@
+import { type Column, type ListColumn, listColumn, type StructColumn, structColumn } from '../../core/column.js'
+import { nullColumn } from '../../core/column-scalars.js'
+import { newField } from '../../core/expr.js'
+import { castRules } from '../../core/functions/cast.js'
+import type { DataType } from '../../core/types.js'
+import { compileProjection } from '../../executor/compile/index.js'
+import type { Arena } from '../../executor/scratch.js'
+
+/** How a stored column becomes one of the table's type. It is plain data. */
+export type Shape =
+  | { readonly kind: 'same' }
+  | { readonly kind: 'null'; readonly type: DataType }
+  | { readonly kind: 'cast'; readonly from: DataType; readonly type: DataType }
+  | { readonly kind: 'list'; readonly type: DataType; readonly item: Shape }
+  | { readonly kind: 'struct'; readonly type: DataType; readonly fields: readonly Choice[] }
+
+/** One of several stored columns, by position, or none of them where the shape is `null`. */
+export interface Choice {
+  readonly position: number
+  readonly shape: Shape
+}
+
+/** Results may live in the arena. */
+export type Conformer = (columns: readonly Column[], length: number, arena: Arena) => Column
+
+export function conformer({ position, shape }: Choice): Conformer {
+  switch (shape.kind) {
+    case 'same':
+      return (columns) => columns[position]!
+    case 'null':
+      return (_, length) => nullColumn(shape.type, length)
+    case 'cast': {
+      const field = newField('value', shape.from)
+      const cast = compileProjection([castRules.cast([field], { type: shape.type, strict: true })], [field])
+      return (columns, length, arena) =>
+        length === 0 ? nullColumn(shape.type, 0) : cast({ length, columns: [columns[position]!] }, arena)[0]!
+    }
+    case 'list': {
+      const conform = conformer({ position: 0, shape: shape.item })
+      return (columns, _, arena) => {
+        const { offsets, items, validity } = columns[position] as ListColumn
+        return listColumn(shape.type, offsets, conform([items], items.length, arena), validity)
+      }
+    }
+    case 'struct': {
+      const fields = shape.fields.map(conformer)
+      return (columns, length, arena) => {
+        const { children, validity } = columns[position] as StructColumn
+        const conformed = fields.map((conform) => conform(children, length, arena))
+        return structColumn(shape.type, length, conformed, validity)
+      }
+    }
+  }
+}

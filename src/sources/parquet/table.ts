@@ -1,0 +1,67 @@
+import type { ParquetFile as Footer } from '../../connectors/parquet/metadata.js'
+import type { StorageOptions } from '../../connectors/storage/storage.js'
+import type { ColumnStatistics, Table } from '../../core/source.js'
+import type { DataType } from '../../core/types.js'
+import { mapConcurrently } from '../files/concurrent.js'
+import { findFiles, storageOf } from '../files/find.js'
+import { hivePartitions } from '../files/hive.js'
+import { gradeFileFilter, pruneFiles } from '../files/prune.js'
+import { checkStated } from '../files/stated.js'
+import { unifyColumns } from '../files/unify.js'
+import { footerOf } from './footers.js'
+import { parquetJob } from './job.js'
+import type { ParquetFile } from './request.js'
+import { statisticsOf } from './statistics.js'
+
+export interface ParquetSource {
+  readonly paths: readonly string[]
+  readonly storage: StorageOptions | undefined
+  readonly statedTypes: ReadonlyMap<string, DataType>
+  readonly hivePartitioning: boolean
+}
+
+const stores = (footer: Footer, column: string) => footer.columns.some(({ name }) => name === column)
+
+/** Every footer is read, so that the columns do not depend on which files a query goes on to skip. */
+export async function openParquet(source: ParquetSource, signal: AbortSignal | undefined): Promise<Table> {
+  const { statedTypes } = source
+  const found = await findFiles(source.paths, { storage: source.storage, signal })
+  const footers = await mapConcurrently(found.files, (file) => footerOf(found.storage, file))
+  const stored = unifyColumns(
+    footers.map(({ columns }, i) => ({ path: found.files[i]!.path, columns })),
+    statedTypes,
+  )
+  const storedTypes = new Map(stored.map(({ name, type }) => [name, type]))
+  // Where a file stores a partition's column too, its own values count, and the folder stands in for other files.
+  const isStoredByAll = (key: string) => storedTypes.has(key) && footers.every((footer) => stores(footer, key))
+  const keys = source.hivePartitioning
+    ? hivePartitions(found.files, new Map([...storedTypes, ...statedTypes]), isStoredByAll)
+    : []
+  const partitions = keys.filter(({ name }) => !storedTypes.has(name))
+  const columns = [...stored, ...partitions.map(({ name, type }) => ({ name, type }))]
+  checkStated(statedTypes, columns, found.name)
+
+  const files = found.files.map((info, i): ParquetFile => {
+    const footer = footers[i]!
+    const lacked = keys.filter(({ name }) => !storedTypes.has(name) || !stores(footer, name))
+    return { info, footer, constants: new Map(lacked.map(({ name, values }) => [name, values[i]!])) }
+  })
+  const statistics = new Map<string, ColumnStatistics>()
+  return {
+    name: found.name,
+    columns,
+    ordered: true,
+    readsFiles: true,
+    estimatedRows: footers.reduce((total, { rows }) => total + rows, 0),
+    statistics(name) {
+      if (!statistics.has(name)) statistics.set(name, statisticsOf(files, columns.find((each) => each.name === name)!))
+      return statistics.get(name)!
+    },
+    grade: (filter) => gradeFileFilter(filter, partitions, true),
+    async scan({ fields, filters, limit }, context) {
+      const storage = await storageOf(files[0]!.info.path, { storage: source.storage, signal: context.signal })
+      const kept = pruneFiles(files.length, filters, partitions).map((position) => files[position]!)
+      return parquetJob({ storage, files: kept, totalFiles: files.length, columns, fields, filters, limit }, context)
+    },
+  }
+}
