@@ -1,3 +1,4 @@
+import { sep } from 'node:path'
 import { storageFor } from '../../connectors/storage/index.js'
 import type { FileInfo, Storage, StorageOptions } from '../../connectors/storage/storage.js'
 import { fail } from '../../core/errors.js'
@@ -71,7 +72,9 @@ export async function findFiles(source: string | readonly string[], options: Fin
   if (paths.some((path) => isUrl(path) !== isUrl(first))) {
     fail('INVALID_ARGUMENT', 'One scan reads either local files or files on S3. Scan each kind, and concat the frames.')
   }
-  const files = (await mapConcurrently(paths, (path) => filesAt(path, options))).flat()
+  const files = (
+    await mapConcurrently(paths, (path) => filesAt(isUrl(path) ? path : path.replaceAll(sep, '/'), options))
+  ).flat()
   const name = paths.length === 1 ? first : `${first} and ${paths.length - 1} more`
   return { name, storage: await storageOf(files[0]!.path, options), files }
 }

@@ -61,7 +61,11 @@ export function unifyColumns(
   const seen = new Set<readonly NamedType[]>()
   for (const { path, columns } of files) {
     if (seen.size === seen.add(columns).size) continue
+    const names = new Set<string>()
     for (const { name, type } of columns) {
+      if (names.size === names.add(name).size) {
+        fail('DUPLICATE_COLUMN', `${path} has two columns named "${name}". Write it again with distinct names.`)
+      }
       const unified = statedTypes.get(name) ?? unifyTypes(found.get(name) ?? type, type)
       found.set(name, unified ?? refuse(files, path, name, type))
     }
