@@ -39,6 +39,7 @@ export interface Chunk {
   readonly end: number
   readonly codec: number
   readonly values: number
+  readonly uncompressedBytes: number
 }
 
 /**

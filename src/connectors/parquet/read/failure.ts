@@ -19,3 +19,14 @@ export function namingFile<Result>(path: string, step: () => Result, column?: st
     return fail('SOURCE_FAILED', `Could not read ${place}: ${messageOf(cause)}. ${advice}`, cause)
   }
 }
+
+export const tooFewValues = (): never => corrupt('a page has too few values')
+
+const MAX_PAGE_BYTES = 1 << 29
+
+/** Refuses a page that takes this much memory, before any is set aside. */
+export function checkPageBytes(bytes: number): number {
+  if (bytes > MAX_PAGE_BYTES)
+    fail('LIMIT_EXCEEDED', 'A page holds over 512 MiB. Unless the file is corrupt, rewrite it with smaller pages.')
+  return bytes
+}

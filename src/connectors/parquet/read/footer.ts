@@ -22,7 +22,13 @@ function readChunk(chunk: Struct, dataEnd: number, omitted: number): Chunk {
   const end = start + asCount(chunk.field_7, 'the size of a column chunk')
   if (end > dataEnd) corrupt('a column chunk reaches past the end of the data')
   const [codec, values] = [asCount(chunk.field_4, 'a codec'), asCount(chunk.field_5, 'a count of values')]
-  return { start, end: Math.min(end + omitted, dataEnd), codec, values }
+  return {
+    start,
+    end: Math.min(end + omitted, dataEnd),
+    codec,
+    values,
+    uncompressedBytes: asCount(chunk.field_6, 'a size'),
+  }
 }
 
 /** Works from the footer's raw structs: hyparquet's own view rounds decimal statistics and drops column orders. */

@@ -1,6 +1,119 @@
+import { isAscii, isUtf8 } from 'node:buffer'
+import {
+  arrayTypeOf,
+  type BytesColumn,
+  bytesColumn,
+  byteWidthOf,
+  type Column,
+  fixedColumn,
+  viewAs,
+} from '../../../core/column.js'
+import { dataViewOf } from '../../../core/copy-bytes.js'
+import { fail } from '../../../core/errors.js'
+import { type DataType, isBytes } from '../../../core/types.js'
+import { eachRow, item, routines } from '../../../executor/routine.js'
+import type { Arena } from '../../../executor/scratch.js'
+import type { Leaf } from '../metadata.js'
+import { bigEndianDecimals, checkRange, overflow } from './decimals.js'
+import { refuseIf, set } from './routine-text.js'
+
 /** The number with these IEEE half-precision bits. */
 export function halfToNumber(bits: number): number {
   const [sign, exponent, fraction] = [bits & 0x8000 ? -1 : 1, (bits >> 10) & 31, bits & 1023]
   if (exponent === 31) return fraction === 0 ? sign * Infinity : Number.NaN
   return sign * (exponent === 0 ? fraction * 2 ** -24 : (1024 + fraction) * 2 ** (exponent - 25))
+}
+
+const STORES: Readonly<Record<number, string>> = { 1: 'i64.store8', 2: 'i64.store16', 4: 'i64.store32' }
+
+const resizing = routines((from: number, to: number) => ({
+  params: 'rows values factor out',
+  locals: 'value:i64',
+  body: eachRow(`
+    ${set('value', `(i64.mul (${from === 4 ? 'i64.load32_s' : 'i64.load'} ${item('%values', '%row', from)}) (i64.extend_i32_u %factor))`)}
+    (${STORES[to] ?? 'i64.store'} ${item('%out', '%row', to)} %value)
+    ${to === 16 ? `(i64.store offset=8 ${item('%out', '%row', to)} (i64.shr_s %value (i64.const 63)))` : ''}`),
+}))
+
+const JULIAN_DAY_OF_1970 = 2_440_588
+/** How many days from 1970 fit in 64 bits of microseconds. */
+const MAX_DAYS = 106_751_991
+
+/** Spark lets its sum wrap near the end of that range, and wrapping here undoes it. */
+const readingInt96 = routines(() => ({
+  params: 'rows values out',
+  locals: 'day:i64',
+  body: eachRow(`
+    ${set('day', `(i64.load32_s offset=8 ${item('%values', '%row', 12)})`)}
+    ${refuseIf(`(i64.gt_u (i64.add %day (i64.const ${MAX_DAYS + 1})) (i64.const ${2 * MAX_DAYS + JULIAN_DAY_OF_1970}))`)}
+    (i64.store ${item('%out', '%row', 8)} (i64.add
+      (i64.mul (i64.sub %day (i64.const ${JULIAN_DAY_OF_1970})) (i64.const 86400000000))
+      (i64.div_s (i64.load ${item('%values', '%row', 12)}) (i64.const 1000))))`),
+}))
+
+function evenlySpaced(count: number, width: number, arena: Arena): Int32Array {
+  const offsets = arena.allocate(Int32Array, count + 1)
+  for (let i = 0; i <= count; i++) offsets[i] = i * width
+  return offsets
+}
+
+const HEX_DIGITS = Buffer.from('0123456789abcdef')
+const UUID_PLACES = [0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34]
+
+function uuidText(bytes: Uint8Array, arena: Arena): Uint8Array {
+  const text = arena.allocate(Uint8Array, (bytes.length / 16) * 36).fill('-'.charCodeAt(0))
+  for (let i = 0; i < bytes.length; i++) {
+    const at = (i >> 4) * 36 + UUID_PLACES[i & 15]!
+    text[at] = HEX_DIGITS[bytes[i]! >> 4]!
+    text[at + 1] = HEX_DIGITS[bytes[i]! & 15]!
+  }
+  return text
+}
+
+function widenHalves(bytes: Uint8Array, out: Float32Array): void {
+  const halves = dataViewOf(bytes)
+  for (let i = 0; i < out.length; i++) out[i] = halfToNumber(halves.getUint16(i * 2, true))
+}
+
+/** Valid text in all may still have a character that two values share. */
+function isText({ offsets, data, length }: BytesColumn): boolean {
+  const end = offsets[length]!
+  const all = data.subarray(offsets[0]!, end)
+  return isAscii(all) || (isUtf8(all) && offsets.every((at) => at === end || (data[at]! & 0xc0) !== 0x80))
+}
+
+/** The values that byte arrays in scratch memory stand for. */
+export function fromByteArrays(stored: BytesColumn, type: DataType, arena: Arena): Column {
+  if (type.kind === 'decimal') return bigEndianDecimals(stored, type, arena)
+  if (type.kind === 'string' && !isText(stored))
+    fail('INVALID_VALUE', 'It is marked as text, but a value is not UTF-8.')
+  return { ...stored, type }
+}
+
+/** The values that plain ones of a fixed width stand for. They are copied out of their page, which is in scratch memory. */
+export function fromFixedWidth(stored: Uint8Array, type: DataType, leaf: Leaf, arena: Arena): Column {
+  const { physical, width, factor, meaning } = leaf
+  const count = stored.length / width
+  const copy = (): Uint8Array => {
+    const bytes = arena.allocate(Uint8Array, stored.length)
+    arena.copyInto(bytes, stored)
+    return bytes
+  }
+  if (meaning === 'uuid') return bytesColumn(type, evenlySpaced(count, 36, arena), uuidText(stored, arena))
+  if (physical === 'fixed' && meaning !== 'float16') {
+    return fromByteArrays(
+      bytesColumn(type, evenlySpaced(count, width, arena), isBytes(type) ? copy() : stored),
+      type,
+      arena,
+    )
+  }
+  const isSame = width === byteWidthOf(type) && factor === 1
+  const out = isSame ? copy() : arena.allocate(Uint8Array, count * byteWidthOf(type))
+  if (meaning === 'float16') widenHalves(stored, viewAs(Float32Array, out))
+  else if (physical === 'int96') {
+    if (readingInt96()(count, stored.byteOffset, out.byteOffset) < 0) overflow(type)
+  } else if (!isSame) resizing(width, byteWidthOf(type))(count, stored.byteOffset, factor, out.byteOffset)
+  const column = fixedColumn(type, viewAs(arrayTypeOf(type), out))
+  if (type.kind === 'decimal' || type.kind === 'time') checkRange(column, arena)
+  return column
 }

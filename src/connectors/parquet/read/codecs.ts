@@ -1,0 +1,60 @@
+import { brotliDecompressSync, gunzipSync } from 'node:zlib'
+import { decompress as unzstd } from 'fzstd'
+import { fail } from '../../../core/errors.js'
+import type { Routine } from '../../../executor/routine.js'
+import { type Arena, scratchView } from '../../../executor/scratch.js'
+import { corrupt } from './failure.js'
+import { unlz4, unlz4Hadoop } from './lz4.js'
+import { unsnappy } from './snappy.js'
+
+export const UNCOMPRESSED = 0
+
+/** The input is in scratch memory, and so is the result. */
+type Codec = (input: Uint8Array, size: number, arena: Arena) => Uint8Array | undefined
+/** Gives the bytes written. */
+type Expand = (input: Uint8Array, out: number, outEnd: number) => number
+
+const byRoutine =
+  (routine: () => Routine): Expand =>
+  ({ byteOffset, length }, out, outEnd) =>
+    routine()(byteOffset, byteOffset + length, out, outEnd)
+
+/** No memory is set aside for a size that the format cannot reach from this input. Each way is tried in turn. */
+function inScratch(greatestRatio: number, ...ways: Expand[]): Codec {
+  return (input, size, arena) => {
+    if (size > input.length * greatestRatio) return undefined
+    const out = arena.reserve(size)
+    return ways.some((expand) => expand(input, out, out + size) === size)
+      ? scratchView<Uint8Array>(Uint8Array, out, size)
+      : undefined
+  }
+}
+
+function byZlib(expand: typeof gunzipSync): Codec {
+  return (input, size, arena) => {
+    const output = expand(input, { maxOutputLength: size, chunkSize: Math.min(size + 64, 1 << 22) })
+    return scratchView<Uint8Array>(Uint8Array, arena.addressOf(output), output.length)
+  }
+}
+
+/** By their numbers in the format. Some writers put bare blocks under the number of Hadoop's LZ4. */
+const CODECS: Readonly<Record<number, Codec>> = {
+  1: inScratch(22, byRoutine(unsnappy)),
+  2: byZlib(gunzipSync),
+  4: byZlib(brotliDecompressSync),
+  5: inScratch(255, unlz4Hadoop, byRoutine(unlz4)),
+  6: byZlib((input) => Buffer.from(unzstd(input as Uint8Array))),
+  7: inScratch(255, byRoutine(unlz4)),
+}
+
+/** Expands bytes in scratch memory to exactly `size` bytes there. */
+export function decompress(codec: number, input: Uint8Array, size: number, arena: Arena): Uint8Array {
+  const expand =
+    CODECS[codec] ??
+    fail(
+      'UNSUPPORTED',
+      `It is compressed with ${codec === 3 ? 'LZO' : `codec ${codec}`}. Rewrite it with Snappy or Zstandard.`,
+    )
+  const output = size === 0 ? arena.allocate(Uint8Array, 0) : expand(input, size, arena)
+  return output?.length === size ? output : corrupt('a page does not decompress')
+}

@@ -1,0 +1,48 @@
+import type { Batch } from '../../../core/column.js'
+import { MORSEL_ROWS } from '../../../executor/morsel.js'
+import { Arena } from '../../../executor/scratch.js'
+import type { ParquetField, ReadBytes, RowGroupPlan } from '../metadata.js'
+import { assembleColumn } from './assemble.js'
+import { namingFile } from './failure.js'
+import { LeafReader } from './leaf-reader.js'
+
+const BATCH_BYTES = 16 << 20
+
+const leafFieldsOf = (field: ParquetField): ParquetField[] =>
+  field.leaf ? [field] : field.children.flatMap(leafFieldsOf)
+
+/** A morsel, or fewer rows where they hold long strings or lists. */
+function rowsPerBatch({ rows, chunks }: RowGroupPlan): number {
+  const bytes = chunks.reduce((total, chunk) => total + Math.max(chunk.uncompressedBytes, chunk.values * 4), 1)
+  return Math.min(MORSEL_ROWS, Math.ceil((BATCH_BYTES * rows) / bytes))
+}
+
+/**
+ * Decodes the planned columns of a row group, in order of rows. A batch is in scratch memory, and lasts until the next
+ * is asked for: `retain` keeps one. `path` is for errors.
+ */
+export function* decodeRowGroup(plan: RowGroupPlan, readBytes: ReadBytes, path: string): Generator<Batch> {
+  let next = 0
+  const readers = plan.fields.map((field) =>
+    leafFieldsOf(field).map(
+      (part) => [part.leaf!.index, new LeafReader(part, plan.chunks[next++]!, readBytes)] as const,
+    ),
+  )
+  const arena = new Arena()
+  const step = rowsPerBatch(plan)
+  try {
+    for (let left = plan.rows; left > 0; left -= step) {
+      const length = Math.min(left, step)
+      const columns = plan.fields.map((field, i) => {
+        const readLeaves = () =>
+          new Map(readers[i]!.map(([index, reader]) => [index, reader.read(length, left === length, arena)]))
+        return namingFile(path, () => assembleColumn(field, readLeaves(), arena), field.name)
+      })
+      yield { length, columns }
+      arena.release()
+    }
+  } finally {
+    arena.release()
+    for (const [, reader] of readers.flat()) reader.close()
+  }
+}

@@ -1,0 +1,57 @@
+import { increase, routines } from '../../../executor/routine.js'
+import {
+  add,
+  CHECK_DISTANCE,
+  COPY_MATCH,
+  copyForward,
+  need,
+  READ_VARINT,
+  refuseIf,
+  set,
+  sub,
+  VARINT_LOCALS,
+} from './routine-text.js'
+
+const LITERAL = `
+  ${increase('at', '#1')}
+  (if (i32.le_u %length #16) (then
+    (v128.store %to (v128.load %at)) ${increase('at', '%length')} ${increase('to', '%length')}
+    (br $elements)))
+  (if (i32.gt_u %length #60) (then
+    ${set('byte', sub('%length', '#60'))}
+    ${set('length', add('(i32.and (i32.load %at) (i32.shr_u #-1 (i32.sub #32 (i32.shl %byte #3))))', '#1'))}
+    ${increase('at', '%byte')}))
+  ${need('%length', '%at', '%end')} ${need('%length', '%to', '%outEnd')}
+  ${copyForward('at')}
+  (br $elements)`
+
+/** Offsets of one byte and of two alternate at random, so they are told apart without a branch. */
+const COPY = `
+  ${set('distance', '(i32.load16_u offset=1 %at)')}
+  (if (i32.eq %kind #3) (then ${set('distance', '(i32.load offset=1 %at)')} ${increase('at', '#1')}))
+  ${increase('at', add('%kind', '#1'))}
+  ${set('short', '(i32.sub (i32.shr_u %kind #1) #1)')}
+  ${set('length', '(i32.xor %length (i32.and %short (i32.xor %length (i32.add (i32.and (i32.shr_u %tag #2) #7) #4))))')}
+  ${set('distance', '(i32.xor %distance (i32.and (i32.and %short #0xff00) (i32.xor %distance (i32.and (i32.shl %tag #3) #0x700))))')}
+  ${CHECK_DISTANCE}
+  (if (i32.le_u %length #16) (then (if (i32.le_u %length %distance) (then
+    (v128.store %to (v128.load (i32.sub %to %distance))) ${increase('to', '%length')}
+    (br $elements)))))
+  ${COPY_MATCH}
+  (br $elements)`
+
+/** Gives the bytes written. An element without a check of its own is short enough to end in the padding. */
+export const unsnappy = routines(() => ({
+  params: 'at end out outEnd',
+  locals: `to tag kind short length distance from stop moved ${VARINT_LOCALS}`,
+  body: `${READ_VARINT}
+    ${refuseIf('(i64.ne %number (i64.extend_i32_u (i32.sub %outEnd %out)))')}
+    ${set('to', '%out')}
+    (block $done (loop $elements
+      (br_if $done (i32.ge_u %at %end)) (br_if $done (i32.ge_u %to %outEnd))
+      ${set('tag', '(i32.load8_u %at)')} ${set('length', '(i32.add (i32.shr_u %tag #2) #1)')}
+      (if (i32.eqz (local.tee $kind (i32.and %tag #3))) (then ${LITERAL}))
+      ${COPY}))
+    ${refuseIf('(i32.ne %at %end)')}
+    (return (i32.sub %to %out))`,
+}))

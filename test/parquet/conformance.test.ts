@@ -1,0 +1,29 @@
+import { deepStrictEqual } from 'node:assert'
+import { readdirSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { describe, expect, test } from 'vitest'
+import { compareScalars } from '../../src/core/scalar.js'
+import { decode, readByDuckdb } from './decoding.js'
+
+// Its folder parquet/ has files of github.com/apache/parquet-testing.
+const root = process.env.DOWNDRAFT_CONFORMANCE_DIR
+const names = root ? readdirSync(join(root, 'parquet')).filter((name) => name.endsWith('.parquet')) : []
+
+describe.skipIf(!root)('files from other writers', () => {
+  test('are there', () => expect(names).not.toEqual([]))
+
+  test.each(names)('%s', async (name) => {
+    const path = join(root!, 'parquet', name)
+    const { file, columns } = await decode(readFileSync(path), path)
+    deepStrictEqual(columns, await readByDuckdb(path, file.columns))
+
+    for (const { firstRow, rows, statistics } of file.rowGroups) {
+      statistics.forEach(({ min, max, nullCount }, i) => {
+        const values = columns[i].slice(firstRow, firstRow + rows).filter((value) => value !== null) as never[]
+        if (nullCount !== undefined) expect(nullCount).toBe(rows - values.length)
+        if (min !== undefined) expect(values.filter((value) => compareScalars(value, min) < 0)).toEqual([])
+        if (max !== undefined) expect(values.filter((value) => compareScalars(value, max) > 0)).toEqual([])
+      })
+    }
+  })
+})
