@@ -3,9 +3,10 @@ import { parentPort } from 'node:worker_threads'
 import type { Task } from './core/task.js'
 import { registerTask } from './executor/tasks.js'
 import { serve } from './executor/threads/serve.js'
+import { readParquet } from './sources/parquet/task.js'
 
 /** Every task that a source or a sink can ask for. */
-const TASKS: readonly Task[] = []
+const TASKS: readonly Task[] = [readParquet]
 
 for (const task of TASKS) registerTask(task)
 serve(parentPort!)

@@ -82,8 +82,7 @@ function* readPart(columns: readonly NamedType[], part: Part): Generator<Batch> 
       const made = makers.map((make, i) => namingFile(path, () => make(stored, length, arena), columns[i]!.name))
       yield { length, columns: made }
       missing -= length
-      // The decoder checks that the pages end with the rows, so a whole row group is read to its end.
-      if (missing === 0 && part.rows < part.plan.rows) return
+      if (missing === 0) return
     }
   } finally {
     arena.release()
