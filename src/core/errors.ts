@@ -15,6 +15,7 @@ export type ErrorCode =
   | 'SOURCE_FAILED'
   | 'SOURCE_INCOMPLETE'
   | 'SINK_FAILED'
+  | 'CONFLICT'
   | 'CANCELLED'
   | 'ASSERTION_FAILED'
   | 'INTERNAL'
