@@ -29,7 +29,7 @@ function childLocators(type: DeltaType, mapping: ColumnMapping): Locator[] | und
 
 function locatorOf(field: DeltaField, mapping: ColumnMapping): Locator {
   const fieldId = mapping === 'id' ? fieldIdOf(field) : undefined
-  return { name: physicalNameOf(field, mapping), fieldId, children: childLocators(field.type, mapping) }
+  return { name: physicalNameOf(field, mapping), fieldId, anyCase: true, children: childLocators(field.type, mapping) }
 }
 
 const COUNTED_BATCH_ROWS = 1 << 20

@@ -21,7 +21,13 @@ export function finder(stored: readonly ParquetField[]): (locator: Locator) => n
     byName.set(name, position)
     if (id !== undefined) byId.set(id, position)
   }
-  return ({ name, fieldId }) => (fieldId !== undefined && byId.size > 0 ? byId.get(fieldId) : byName.get(name))
+  let byLowerCase: Map<string, number> | undefined
+  return ({ name, fieldId, anyCase }) => {
+    if (fieldId !== undefined && byId.size > 0) return byId.get(fieldId)
+    if (!anyCase || byName.has(name)) return byName.get(name)
+    byLowerCase ??= new Map(stored.map((field, position) => [field.name.toLowerCase(), position]))
+    return byLowerCase.get(name.toLowerCase())
+  }
 }
 
 export function matchColumns(stored: readonly ParquetField[], wanted: readonly WantedColumn[], path: string): Match {

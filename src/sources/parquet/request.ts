@@ -9,6 +9,8 @@ export interface Locator {
   /** The name in the file. */
   readonly name: string
   readonly fieldId?: number | undefined
+  /** Whether the name in another case will do, where the file does not have it as it is. */
+  readonly anyCase?: boolean | undefined
   /**
    * A struct's fields in the order of its type, a list's item, or a map's key and value (whose names do not count).
    * Where left out, fields go by the names in the type.
