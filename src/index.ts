@@ -62,5 +62,6 @@ export type {
   RollingSpreadOptions,
   ShiftOptions,
 } from './frame/window-options.js'
+export type { SinkParquetOptions, SinkParquetResult } from './sinks/parquet.js'
 export type { ClickhouseConnection } from './sources/clickhouse/index.js'
 export { closeConnections, type DbConnection, type DbQuery } from './sources/database.js'

@@ -1,12 +1,13 @@
 // The entry of every worker thread.
 import { parentPort } from 'node:worker_threads'
+import { encodeRowGroup } from './connectors/parquet/write/encode-task.js'
 import type { Task } from './core/task.js'
 import { registerTask } from './executor/tasks.js'
 import { serve } from './executor/threads/serve.js'
 import { readParquet } from './sources/parquet/task.js'
 
 /** Every task that a source or a sink can ask for. */
-const TASKS: readonly Task[] = [readParquet]
+const TASKS: readonly Task[] = [encodeRowGroup, readParquet]
 
 for (const task of TASKS) registerTask(task)
 serve(parentPort!)

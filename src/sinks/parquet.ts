@@ -1,20 +1,91 @@
-import type { Compression } from '../connectors/parquet/write/options.js'
-import type { StorageOptions } from '../connectors/storage/storage.js'
+import { HIVE_NULL, UNFINISHED_MARKER } from '../connectors/parquet/folders.js'
+import { writeParquetFile } from '../connectors/parquet/write/file.js'
+import { writeParquetFiles } from '../connectors/parquet/write/files.js'
+import type { Compression, WrittenFile } from '../connectors/parquet/write/options.js'
+import { type Storage, type StorageOptions, storageFor } from '../connectors/storage/index.js'
 import { fail } from '../core/errors.js'
+import type { Scalar } from '../core/scalar.js'
+import { formatScalar } from '../core/scalar-text.js'
 import type { RunOptions } from '../core/source.js'
+import type { NamedType } from '../core/types.js'
 import type { Sink } from './sink.js'
 
 /** The options of `sinkParquet`. */
 export interface SinkParquetOptions<Name extends string = string> extends RunOptions {
+  /** `snappy` by default. `zstd` needs Node 22.15 or later. */
   readonly compression?: Compression | undefined
+  /** The most rows in a row group: 131,072 by default. */
+  readonly rowGroupSize?: number | undefined
+  /** Whether to store the bounds and null counts by which readers skip row groups. On by default. */
+  readonly statistics?: boolean | undefined
+  /** Writes folders such as `day=2025-01-31` into the target, which must hold no files. */
   readonly partitionBy?: Name | readonly Name[] | undefined
+  /** How to reach S3. */
   readonly storage?: StorageOptions | undefined
 }
 
 /** What `sinkParquet` wrote. */
 export interface SinkParquetResult {
   readonly rows: number
+  readonly bytes: number
+  /** The absolute path or URL of each file. */
+  readonly files: readonly string[]
 }
 
-export const sinkParquet: Sink<SinkParquetOptions, SinkParquetResult> = () =>
-  fail('UNSUPPORTED', 'Parquet files cannot be written yet.')
+const escapeCharacter = (character: string) => `%${character.charCodeAt(0).toString(16).toUpperCase()}`
+const escapeText = (text: string) => encodeURIComponent(text).replace(/\*|\.$/g, escapeCharacter)
+
+function folderName({ name, type }: NamedType, value: Scalar): string {
+  // Readers pass over a folder that starts with either.
+  const key = escapeText(name).replace(/^[._]/, escapeCharacter)
+  if (value === null) return `${key}=${HIVE_NULL}`
+  const text = escapeText(formatScalar(value, type))
+  const readsAsNull = text === HIVE_NULL || text.toLowerCase() === 'null'
+  return `${key}=${readsAsNull ? text.replace(/^./, escapeCharacter) : text}`
+}
+
+/** Runs a write while it alone has an empty folder. The marker stays behind if the process is killed. */
+async function inEmptyFolder(storage: Storage, folder: string, write: () => Promise<WrittenFile[]>) {
+  const marker = `${folder}/${UNFINISHED_MARKER}`
+  async function checkEmpty(): Promise<void> {
+    const other = (await storage.list(folder, { recursive: true })).find(({ path }) => path !== marker)
+    if (other === undefined) return
+    const advice = 'Remove its files or name another folder. To add to a table or replace it, use sinkDelta.'
+    fail('SINK_FAILED', `Partitions need an empty folder, but ${folder} holds ${other.path}. ${advice}`)
+  }
+
+  // Checked first as well, so that readers of an earlier write never meet the marker.
+  await checkEmpty()
+  if (!(await storage.createIfAbsent(marker, new Uint8Array(0)))) {
+    fail(
+      'SINK_FAILED',
+      `Another write to ${folder} is running or was cut short. If none is running, remove the folder.`,
+    )
+  }
+  try {
+    await checkEmpty()
+    return await write()
+  } finally {
+    await storage.remove([marker])
+  }
+}
+
+export const sinkParquet: Sink<SinkParquetOptions, SinkParquetResult> = async (uri, columns, batches, options) => {
+  const { storage, path } = await storageFor(uri, options.storage, options.signal)
+  const partitionBy = [options.partitionBy ?? []].flat()
+  function pathOf(partition: readonly Scalar[], index: number): string {
+    const folders = partitionBy.map((key, i) => folderName(columns.find(({ name }) => name === key)!, partition[i]!))
+    return [path, ...folders, `part-${String(index).padStart(8, '0')}.parquet`].join('/')
+  }
+  const writePartitions = () =>
+    writeParquetFiles(storage, columns, batches, { ...options, partitionBy, pathOf, notesPartitions: true })
+  const files =
+    partitionBy.length > 0
+      ? await inEmptyFolder(storage, path, writePartitions)
+      : [await writeParquetFile(storage, path, columns, batches, options)]
+  return {
+    rows: files.reduce((total, file) => total + file.rows, 0),
+    bytes: files.reduce((total, file) => total + file.size, 0),
+    files: files.map((file) => file.path),
+  }
+}

@@ -3,6 +3,7 @@ import type { SinkParquetOptions, SinkParquetResult } from '../../sinks/parquet.
 import type { Sink } from '../../sinks/sink.js'
 import type { Recipe } from '../recipe.js'
 import { prepare, stream } from '../run.js'
+import { checkSinkParquetOptions } from '../sink-parquet-options.js'
 import type { ColumnName } from '../types/exprs.js'
 import { FoldingMethods } from './folding.js'
 
@@ -21,11 +22,12 @@ async function drain<Target, Options extends RunOptions, Result>(
 /** The methods of a frame that run it and write its rows somewhere. */
 export abstract class SinkMethods<out Row> extends FoldingMethods<Row> {
   /** Streams the rows into a Parquet file, which appears whole or not at all, or with `partitionBy` into a folder. */
-  sinkParquet<Own>(
+  async sinkParquet<Own>(
     this: { readonly '~row': Own } & SinkMethods<unknown>,
     uri: string,
     options: SinkParquetOptions<ColumnName<Own>> = {},
   ): Promise<SinkParquetResult> {
+    checkSinkParquetOptions(options)
     return drain(this.recipe, uri, options, async () => (await import('../../sinks/parquet.js')).sinkParquet)
   }
 }

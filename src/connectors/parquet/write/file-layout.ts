@@ -3,6 +3,7 @@ import type { SchemaElement } from 'hyparquet-writer'
 import { logicalType } from 'hyparquet-writer/src/metadata.js'
 import type { BytesColumn } from '../../../core/column.js'
 import { compareScalars, type Scalar } from '../../../core/scalar.js'
+import type { NamedType } from '../../../core/types.js'
 import { NO_BOUNDS } from './bounds.js'
 import { CODECS } from './compress.js'
 import type { Chunk, EncodedGroup } from './encode-task.js'
@@ -15,6 +16,8 @@ export interface Format {
   readonly schema: FileSchema
   readonly compression: Compression
   readonly statistics: boolean
+  /** Types for the key-value metadata, by key. */
+  readonly notes: Readonly<Record<string, readonly NamedType[]>>
 }
 
 export const MAGIC = Buffer.from('PAR1')
@@ -101,11 +104,15 @@ export class FileLayout {
   /** The bytes that end the file. */
   footer(): Uint8Array {
     const { elements, leaves } = this.format.schema
+    const notes = Object.entries(this.format.notes)
+      .filter(([, types]) => types.length > 0)
+      .map(([key, types]) => ({ field_1: key, field_2: JSON.stringify(types) }))
     const metadata = serialize({
       field_1: 1,
       field_2: elements.map(elementStruct),
       field_3: BigInt(this.rows),
       field_4: this.#groups,
+      field_5: notes.length > 0 ? notes : undefined,
       field_6: 'downdraft',
       // Says that the bounds follow each type's own order.
       field_7: leaves.map(() => ({ field_1: {} })),

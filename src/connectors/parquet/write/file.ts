@@ -3,6 +3,7 @@ import { job } from '../../../core/task.js'
 import type { NamedType } from '../../../core/types.js'
 import { runJob } from '../../../executor/run-job.js'
 import type { Storage } from '../../storage/storage.js'
+import { COLUMN_TYPES_KEY, needsNote, PARTITION_TYPES_KEY } from '../noted-types.js'
 import { checkAvailable } from './compress.js'
 import { type EncodedGroup, encodeRowGroup, type GroupRows } from './encode-task.js'
 import { FileLayout, type Format, MAGIC } from './file-layout.js'
@@ -12,9 +13,14 @@ import { fileSchemaOf } from './schema.js'
 
 export const DEFAULT_GROUP_ROWS = 131_072
 
-export function formatOf(columns: readonly NamedType[], options: FileOptions): Format {
+export function formatOf(
+  columns: readonly NamedType[],
+  options: FileOptions,
+  partitions: readonly NamedType[] = [],
+): Format {
   const { compression = 'snappy', statistics = true, fieldIds } = options
-  return { schema: fileSchemaOf(columns, fieldIds), compression: checkAvailable(compression), statistics }
+  const notes = { [COLUMN_TYPES_KEY]: columns.filter(({ type }) => needsNote(type)), [PARTITION_TYPES_KEY]: partitions }
+  return { schema: fileSchemaOf(columns, fieldIds), compression: checkAvailable(compression), statistics, notes }
 }
 
 export function encodeGroups(

@@ -93,6 +93,7 @@ export async function writeParquetFiles(
   const format = formatOf(
     written.map((position) => columns[position]!),
     { ...options, fieldIds: written.map((position) => options.fieldIds?.[position]) },
+    options.notesPartitions ? keys.map((position) => columns[position]!) : [],
   )
   const partitioner = new Partitioner(keys, written)
   const groups = keys.length > 0 ? partitioner.groups(batches, rowGroupSize) : wholeGroups(batches, rowGroupSize)

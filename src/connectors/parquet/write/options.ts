@@ -25,6 +25,8 @@ export interface FilesOptions extends FileOptions {
   readonly partitionBy?: readonly string[] | undefined
   /** A file ends with the row group that takes it past this size. */
   readonly targetFileBytes?: number | undefined
+  /** Whether each file notes the types of the partition columns, for tables that have no schema of their own. */
+  readonly notesPartitions?: boolean | undefined
   /** The full path of a new file. `index` counts all the files of this call, from 0. */
   pathOf(partition: readonly Scalar[], index: number): string
 }

@@ -1,7 +1,7 @@
 import { type FixedColumn, viewAs } from '../../../core/column.js'
 import { columnFromScalars } from '../../../core/column-scalars.js'
 import type { Scalar } from '../../../core/scalar.js'
-import { type DataType, isBytes, isWideDecimal } from '../../../core/types.js'
+import { type DataType, isBytes, isFloat, isWideDecimal } from '../../../core/types.js'
 import type { Chunk } from './encode-task.js'
 import { annotationOf } from './schema.js'
 import { int32Bytes, type Struct } from './thrift.js'
@@ -53,5 +53,6 @@ export function statisticsOf({ min, max, nullCount, hasNaN }: Chunk, type: DataT
   if (min === null || hasNaN) return nulls
   const [lower, upper] = [boundOf(min, type, false), boundOf(max, type, true)]
   if (upper.bytes === undefined) return nulls
-  return { ...nulls, field_5: upper.bytes, field_6: lower.bytes, field_7: upper.exact, field_8: lower.exact }
+  const bounds = { field_5: upper.bytes, field_6: lower.bytes, field_7: upper.exact, field_8: lower.exact }
+  return { ...nulls, ...bounds, field_9: isFloat(type) ? 0n : undefined }
 }
