@@ -1,5 +1,5 @@
 import { DowndraftError, fail } from '../../core/errors.js'
-import { type DataType, isInteger, type NamedType } from '../../core/types.js'
+import { type DataType, integerRange, isInteger, type NamedType } from '../../core/types.js'
 import type { Metadata } from './actions.js'
 import { failCorrupt } from './errors.js'
 import { readLogicalTypes } from './logical-types.js'
@@ -43,7 +43,7 @@ function isWidening(from: DataType, to: DataType): boolean {
   if (to.kind === 'decimal') {
     const whole = to.precision - to.scale
     if (from.kind === 'decimal') return to.scale >= from.scale && whole >= from.precision - from.scale
-    return isInteger(from) && whole >= (from.kind === 'int64' ? 20 : 10)
+    return isInteger(from) && whole >= String(integerRange(from)![1]).length
   }
   if (to.kind === 'float64') return from.kind === 'float32' || (isInteger(from) && from.kind !== 'int64')
   if (to.kind === 'datetime') return from.kind === 'date' && to.timeZone === undefined
