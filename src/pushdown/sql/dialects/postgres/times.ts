@@ -28,7 +28,8 @@ export function atZoneOf(value: Sql, type: DataType): Sql | Refusal {
   return sql`(${value} at time zone ${boundText(zone)})`
 }
 
-export const atUtc = (value: Sql): Sql => sql`(${value} at time zone 'UTC')`
+/** An offset, unlike a zone's name, is not looked up for each row. */
+export const atUtc = (value: Sql): Sql => sql`(${value} at time zone interval '0')`
 
 /** The stored integer of a temporal value, as a numeric or an int4. */
 export function ticksOf(value: Sql, type: DataType): Sql {
