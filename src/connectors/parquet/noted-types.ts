@@ -1,6 +1,6 @@
 // Types that Parquet and folder names cannot express are noted in the footer's key-value metadata.
 import { type DataType, type NamedType, types } from '../../core/types.js'
-import { type ParquetField, withChildren } from './metadata.js'
+import { type ParquetField, type ParquetFile, withChildren } from './metadata.js'
 
 /** Each holds a JSON array of names with types. */
 export const COLUMN_TYPES_KEY = 'downdraft.columns'
@@ -50,6 +50,12 @@ export function notedTypes(keyValues: ReadonlyMap<string, string>, key: string):
   } catch {
     return new Map()
   }
+}
+
+/** The types of the partition columns, where all the files note the same. */
+export function notedPartitionTypes(files: readonly ParquetFile[]): Map<string, DataType> {
+  const notes = new Set(files.map(({ keyValues }) => keyValues.get(PARTITION_TYPES_KEY)))
+  return notes.size === 1 ? notedTypes(files[0]!.keyValues, PARTITION_TYPES_KEY) : new Map()
 }
 
 /** Other tools carry a note along while they change the columns, so it counts only where it fits what is stored. */

@@ -1,4 +1,5 @@
 import { sep } from 'node:path'
+import { UNFINISHED_MARKER } from '../../connectors/parquet/folders.js'
 import { storageFor } from '../../connectors/storage/index.js'
 import type { FileInfo, Storage, StorageOptions } from '../../connectors/storage/storage.js'
 import { fail } from '../../core/errors.js'
@@ -34,6 +35,17 @@ export async function storageOf(path: string, { storage, signal }: FindOptions):
   return (await storageFor(path, storage, signal)).storage
 }
 
+function refuseUnfinished(listed: readonly FileInfo[], wanted: readonly FileInfo[]): void {
+  for (const marker of listed.filter(({ path }) => path.endsWith(`/${UNFINISHED_MARKER}`))) {
+    const folder = marker.path.slice(0, -UNFINISHED_MARKER.length)
+    if (!wanted.some(({ path }) => path.startsWith(folder))) continue
+    fail(
+      'SOURCE_INCOMPLETE',
+      `A write to ${folder} is running or was cut short. Wait for it, or write the folder anew.`,
+    )
+  }
+}
+
 /** Lists a folder. `path` is where it is, and `written` is how the caller put it. */
 async function filesBelow(storage: Storage, path: string, written: string, pattern?: string): Promise<FoundFile[]> {
   const matcher = pattern === undefined ? EVERY_FILE : globMatcher(pattern)
@@ -42,9 +54,9 @@ async function filesBelow(storage: Storage, path: string, written: string, patte
   if (pattern === undefined && listed.some((file) => file.path.startsWith('_delta_log/', start))) {
     fail('INVALID_ARGUMENT', `${path} is a Delta table, whose files may hold deleted rows. Read it with scanDelta.`)
   }
-  return listed
-    .filter((file) => matcher.test(file.path.slice(start)) && !FOLDER_MARKER.test(file.path))
-    .map((file) => ({ ...file, folders: foldersOf(`${written}/${file.path.slice(start)}`) }))
+  const files = listed.filter((file) => matcher.test(file.path.slice(start)) && !FOLDER_MARKER.test(file.path))
+  refuseUnfinished(listed, files)
+  return files.map((file) => ({ ...file, folders: foldersOf(`${written}/${file.path.slice(start)}`) }))
 }
 
 const foldersOf = (path: string): string[] => path.split('/').slice(0, -1)

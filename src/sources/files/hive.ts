@@ -1,12 +1,10 @@
 import { unescape as decodeEscapes } from 'node:querystring'
+import { HIVE_NULL } from '../../connectors/parquet/folders.js'
 import { fail } from '../../core/errors.js'
 import type { Scalar } from '../../core/scalar.js'
 import { formatScalar, tryParseScalar } from '../../core/scalar-text.js'
 import { type DataType, formatType, type NamedType, types } from '../../core/types.js'
 import type { FoundFile } from './find.js'
-
-/** The folder name that stands for null. */
-export const HIVE_NULL = '__HIVE_DEFAULT_PARTITION__'
 
 /** A column that has one value for all the rows of a file. */
 export interface Partition extends NamedType {

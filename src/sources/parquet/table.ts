@@ -1,4 +1,5 @@
 import type { ParquetFile as Footer } from '../../connectors/parquet/metadata.js'
+import { notedPartitionTypes } from '../../connectors/parquet/noted-types.js'
 import type { StorageOptions } from '../../connectors/storage/storage.js'
 import type { ColumnStatistics, Table } from '../../core/source.js'
 import type { DataType } from '../../core/types.js'
@@ -35,7 +36,11 @@ export async function openParquet(source: ParquetSource, signal: AbortSignal | u
   // Where a file stores a partition's column too, its own values count, and the folder stands in for other files.
   const isStoredByAll = (key: string) => storedTypes.has(key) && footers.every((footer) => stores(footer, key))
   const keys = source.hivePartitioning
-    ? hivePartitions(found.files, new Map([...storedTypes, ...statedTypes]), isStoredByAll)
+    ? hivePartitions(
+        found.files,
+        new Map([...notedPartitionTypes(footers), ...storedTypes, ...statedTypes]),
+        isStoredByAll,
+      )
     : []
   const partitions = keys.filter(({ name }) => !storedTypes.has(name))
   const columns = [...stored, ...partitions.map(({ name, type }) => ({ name, type }))]

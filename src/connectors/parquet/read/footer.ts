@@ -1,5 +1,6 @@
 import { fail } from '../../../core/errors.js'
 import { type Chunk, leavesOf, type ParquetFile, type RowGroup } from '../metadata.js'
+import { COLUMN_TYPES_KEY, notedTypes, withNotedType } from '../noted-types.js'
 import { corrupt } from './failure.js'
 import { readSchema } from './schema.js'
 import { readStatistics } from './statistics.js'
@@ -34,7 +35,9 @@ function readChunk(chunk: Struct, dataEnd: number, omitted: number): Chunk {
 /** Works from the footer's raw structs: hyparquet's own view rounds decimal statistics and drops column orders. */
 export function parseFooter(bytes: Uint8Array, dataEnd: number): ParquetFile {
   const [footer] = readStruct(bytes)
-  const columns = readSchema(asStructs(footer.field_2))
+  const keyValues = new Map(asStructs(footer.field_5).map((pair) => [asText(pair.field_1), asText(pair.field_2)]))
+  const noted = notedTypes(keyValues, COLUMN_TYPES_KEY)
+  const columns = readSchema(asStructs(footer.field_2)).map((field) => withNotedType(field, noted.get(field.name)))
   const leafCount = columns.flatMap(leavesOf).length
   const omitted = SHORT_CHUNK_WRITER.test(asText(footer.field_6)) ? MAX_OMITTED_BYTES : 0
   const orders = asStructs(footer.field_7)
@@ -55,6 +58,5 @@ export function parseFooter(bytes: Uint8Array, dataEnd: number): ParquetFile {
   // Early versions of parquet-rs left the total at 0.
   const total = asCount(footer.field_3, 'the count of rows')
   if (total !== firstRow && total !== 0) corrupt(`its row groups have ${firstRow} rows, not ${total}`)
-  const keyValues = new Map(asStructs(footer.field_5).map((pair) => [asText(pair.field_1), asText(pair.field_2)]))
   return { rows: firstRow, columns, keyValues, rowGroups }
 }
