@@ -44,6 +44,7 @@ export type { JoinAsofOptions, JoinBetweenOptions } from './frame/operators/time
 export type { UniqueOptions } from './frame/operators/unique.js'
 export { type Range, rangeOf, restrictTo, toDnf, valuesOf } from './frame/predicates.js'
 export type { OperatorProfile, Profile, ScanProfile } from './frame/profile.js'
+export { type ScanCsvOptions, scanCsv } from './frame/scan-csv.js'
 export { type ScanDeltaOptions, scanDelta } from './frame/scan-delta.js'
 export { type ScanParquetOptions, scanParquet } from './frame/scan-parquet.js'
 export type { LiteralValue, RowOfSchema, UntypedRow } from './frame/types/values.js'
@@ -62,6 +63,7 @@ export type {
   RollingSpreadOptions,
   ShiftOptions,
 } from './frame/window-options.js'
+export type { SinkCsvOptions, SinkCsvResult } from './sinks/csv.js'
 export type { SinkParquetOptions, SinkParquetResult } from './sinks/parquet.js'
 export type { ClickhouseConnection } from './sources/clickhouse/index.js'
 export { closeConnections, type DbConnection, type DbQuery } from './sources/database.js'

@@ -24,6 +24,9 @@ export interface Result {
   readonly batches: readonly Batch[]
 }
 
+/** The names of the options that every running or writing call takes. */
+export const RUN_OPTIONS = ['signal', 'threads', 'batchSize', 'pushdown', 'optimize'] as const
+
 function checkRunOptions(options: RunOptions): void {
   const { signal, threads, batchSize, pushdown, optimize } = checkObject('The run options', options)
   if (signal !== undefined && typeof signal?.addEventListener !== 'function')

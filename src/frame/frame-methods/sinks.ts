@@ -1,6 +1,8 @@
 import type { RunOptions } from '../../core/source.js'
+import type { SinkCsvOptions, SinkCsvResult } from '../../sinks/csv.js'
 import type { SinkParquetOptions, SinkParquetResult } from '../../sinks/parquet.js'
 import type { Sink } from '../../sinks/sink.js'
+import { checkSinkCsvOptions } from '../csv-options.js'
 import type { Recipe } from '../recipe.js'
 import { prepare, stream } from '../run.js'
 import { checkSinkParquetOptions } from '../sink-parquet-options.js'
@@ -29,5 +31,18 @@ export abstract class SinkMethods<out Row> extends FoldingMethods<Row> {
   ): Promise<SinkParquetResult> {
     checkSinkParquetOptions(options)
     return drain(this.recipe, uri, options, async () => (await import('../../sinks/parquet.js')).sinkParquet)
+  }
+
+  /**
+   * Streams the rows into a CSV file, which appears whole or not at all. Text that a spreadsheet would run as a formula
+   * gets a leading apostrophe, which `scanCsv` takes off again.
+   */
+  async sinkCsv(uri: string, options: SinkCsvOptions = {}): Promise<SinkCsvResult> {
+    return drain(
+      this.recipe,
+      uri,
+      checkSinkCsvOptions(options),
+      async () => (await import('../../sinks/csv.js')).sinkCsv,
+    )
   }
 }

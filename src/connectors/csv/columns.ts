@@ -1,0 +1,182 @@
+import { clearBit, countBits, getBit, isValid, newBitmap } from '../../core/bitmap.js'
+import { type BytesColumn, bytesColumn, type Column, fixedColumn } from '../../core/column.js'
+import { columnFromScalars, scalarAt } from '../../core/column-scalars.js'
+import { call, newField } from '../../core/expr.js'
+import { tryParseScalar } from '../../core/scalar-text.js'
+import { type DataType, formatType, isNumeric, type NamedType, types } from '../../core/types.js'
+import { compileProjection } from '../../executor/compile/index.js'
+import type { Arena } from '../../executor/scratch.js'
+import { APOSTROPHE, needsEscape } from './formulas.js'
+import { copySpans, findSpans, MAX_DECIMALS, parseNumbers } from './routines.js'
+import { failAt, type Layout, type Rows, type Text } from './rows.js'
+import { COMMA, holdsIntact, POINT, swapMarkBytes, swapMarks } from './values.js'
+
+const [PLUS, MINUS, LETTER_Z] = [43, 45, 90]
+const POWERS_OF_TEN = Float64Array.from({ length: MAX_DECIMALS + 1 }, (_, i) => Number(`1e${i}`))
+
+export interface CsvColumn extends NamedType {
+  /** Whether the type comes from the first rows, and so must not change a later value. */
+  readonly inferred: boolean
+}
+
+/** How values are spelt. */
+export interface Spelling {
+  readonly decimalComma: boolean
+  readonly nullValues: readonly string[]
+  readonly unescapeFormulas: boolean
+}
+
+/** Where the values of one column are. A null is empty. */
+interface Spans {
+  readonly text: Text
+  readonly layout: Layout
+  readonly starts: Int32Array
+  readonly ends: Int32Array
+  readonly bytes: number
+  readonly validity: Uint8Array | undefined
+}
+
+export type ColumnReader = (text: Text, layout: Layout, rows: Rows, position: number, arena: Arena) => Column
+
+/** In text, a quoted `word` is a value. */
+function markNulls({ text: { memory }, layout, starts, ends, validity }: Spans, word: Uint8Array, isText: boolean) {
+  for (let row = 0; row < starts.length; row++) {
+    const start = starts[row]!
+    if (ends[row]! - start !== word.length || (isText && memory[start - 1] === layout.quote)) continue
+    let same = 0
+    while (same < word.length && memory[start + same] === word[same]) same++
+    if (same < word.length) continue
+    ends[row] = start
+    clearBit(validity!, row)
+  }
+}
+
+function refuse({ text, layout, starts, ends }: Spans, row: number, { name, type, inferred }: CsvColumn): never {
+  const value = JSON.stringify(text.slice(starts[row]!, Math.min(ends[row]!, starts[row]! + 80)))
+  const quoted = JSON.stringify(name)
+  const advice = inferred
+    ? `, the type of its first rows. State a type, as in { schema: { ${quoted}: types.string } }, or raise "inferSchemaLength"`
+    : '. Give it another type in "schema"'
+  const problem = `${value} in column ${quoted} does not fit ${formatType(type)}${advice}. If it stands for null, list it in "nullValues"`
+  return failAt('INVALID_VALUE', layout.path, text.lineAt(starts[row]!), problem)
+}
+
+function readNumbers(spans: Spans, column: CsvColumn, { decimalComma }: Spelling, arena: Arena): Column {
+  const { starts, ends, text } = spans
+  const { type } = column
+  const isFloat = type.kind === 'float64'
+  const values = isFloat ? arena.allocate(Float64Array, starts.length) : arena.allocate(BigInt64Array, starts.length)
+  const rare = arena.allocate(Int32Array, starts.length)
+  const [point, powers] = [decimalComma ? COMMA : POINT, arena.addressOf(POWERS_OF_TEN)]
+  const parse = parseNumbers(isFloat)
+  const count = parse(
+    starts.byteOffset,
+    ends.byteOffset,
+    starts.length,
+    values.byteOffset,
+    rare.byteOffset,
+    point,
+    powers,
+  )
+  for (const row of rare.subarray(0, count)) {
+    const written = text.slice(starts[row]!, ends[row]!)
+    const plain = decimalComma ? swapMarks(written) : written
+    const value = column.inferred && !holdsIntact(plain, type) ? undefined : tryParseScalar(plain, type)
+    values[row] = (value ?? refuse(spans, row, column)) as number | bigint
+  }
+  return fixedColumn(type, values, spans.validity)
+}
+
+/** Takes out the apostrophes that keep formulas from running. */
+function dropEscapes({ data, offsets, length }: BytesColumn): void {
+  const bytes = Buffer.from(data.buffer, data.byteOffset, data.length)
+  for (let row = 0, from = 0; row < length; row++) {
+    const end = offsets[row + 1]!
+    if (from < end && data[from] === APOSTROPHE && needsEscape(bytes.toString('utf8', from, end))) from++
+    let to = offsets[row]!
+    while (from < end) data[to++] = data[from++]!
+    offsets[row + 1] = to
+  }
+}
+
+function readText({ starts, ends, bytes, layout, validity }: Spans, hasEscapes: boolean, arena: Arena): BytesColumn {
+  const { length } = starts
+  const [data, offsets] = [arena.allocate(Uint8Array, bytes), arena.allocate(Int32Array, length + 1)]
+  const copy = copySpans()
+  const marked = copy(
+    starts.byteOffset,
+    ends.byteOffset,
+    length,
+    layout.quote,
+    data.byteOffset,
+    offsets.byteOffset,
+    APOSTROPHE,
+  )
+  const column = bytesColumn(types.string, offsets, data, validity)
+  if (marked && hasEscapes) dropEscapes(column)
+  return column
+}
+
+/** The first row that has a UTC offset where none is expected, or the reverse. */
+function findOtherZoning({ data, offsets, length }: BytesColumn, zoned: boolean): number {
+  for (let row = 0; row < length; row++) {
+    const end = offsets[row + 1]!
+    if (end === offsets[row]) continue
+    let found = data[end - 1] === LETTER_Z
+    const first = Math.max(offsets[row]! + 'YYYY-MM-DDThh:mm'.length, end - '+hh:mm:ss'.length)
+    for (let at = first; at < end - 2 && !found; at++) found = data[at] === PLUS || data[at] === MINUS
+    if (found !== zoned) return row
+  }
+  return -1
+}
+
+/** Converts text, with null for what does not fit. */
+function converterTo(type: DataType): (text: BytesColumn, arena: Arena) => Column {
+  if (type.kind === 'binary' || type.kind === 'null') {
+    const parse = (value: unknown) => (value === null ? null : (tryParseScalar(value as string, type) ?? null))
+    return (text) =>
+      columnFromScalars(
+        Array.from({ length: text.length }, (_, row) => parse(scalarAt(text, row))),
+        type,
+      )
+  }
+  const field = newField('text', types.string)
+  const cast = compileProjection([call('cast', [field], type, { strict: false })], [field])
+  return (text, arena) => cast({ length: text.length, columns: [text] }, arena)[0]!
+}
+
+function parserOf(column: CsvColumn, spelling: Spelling): (spans: Spans, arena: Arena) => Column {
+  const { type } = column
+  if (type.kind === 'string') return (spans, arena) => readText(spans, spelling.unescapeFormulas, arena)
+  if (type.kind === 'int64' || type.kind === 'float64')
+    return (spans, arena) => readNumbers(spans, column, spelling, arena)
+  const convert = converterTo(type)
+  return (spans, arena) => {
+    const text = readText(spans, false, arena)
+    const { length } = text
+    if (spelling.decimalComma && isNumeric(type)) swapMarkBytes(text.data)
+    const result = convert(text, arena)
+    const { validity } = result
+    if (validity && countBits(validity, length) < (text.validity ? countBits(text.validity, length) : length)) {
+      const row = spans.starts.findIndex((_, row) => isValid(text.validity, row) && !getBit(validity, row))
+      refuse(spans, row, column)
+    }
+    const odd = column.inferred && type.kind === 'datetime' ? findOtherZoning(text, type.timeZone !== undefined) : -1
+    return odd < 0 ? result : refuse(spans, odd, column)
+  }
+}
+
+export function columnReader(column: CsvColumn, spelling: Spelling): ColumnReader {
+  const isText = column.type.kind === 'string'
+  const [find, parse] = [findSpans(isText), parserOf(column, spelling)]
+  const nullWords = spelling.nullValues.map((word) => Buffer.from(word))
+  return (text, layout, { table, length }, position, arena) => {
+    const [starts, ends] = [arena.allocate(Int32Array, length), arena.allocate(Int32Array, length)]
+    const validity = newBitmap(length, true, arena)
+    const [first, stride] = [table.byteOffset + position * 4, (layout.width + 1) * 4]
+    const bytes = find(first, stride, length, layout.quote, starts.byteOffset, ends.byteOffset, validity.byteOffset)
+    const spans = { text, layout, starts, ends, bytes, validity }
+    for (const word of nullWords) markNulls(spans, word, isText)
+    return parse(countBits(validity, length) < length ? spans : { ...spans, validity: undefined }, arena)
+  }
+}

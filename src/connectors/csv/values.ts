@@ -1,0 +1,54 @@
+import { tryParseScalar } from '../../core/scalar-text.js'
+import type { DataType } from '../../core/types.js'
+
+export const [COMMA, POINT] = [44, 46]
+
+/** No plus sign and no leading zero: those mark phone numbers and codes. */
+const INTEGER = /^-?(?:0|[1-9]\d*)$/
+const NUMBER = /^-?(?=\.?\d)(0|[1-9]\d*)?(?:\.(\d*))?(?:e([+-]?\d+))?$/i
+const NOT_FINITE = /^(?:NaN|nan|-?(?:inf|Inf|Infinity))$/
+/** Such as the product code 12E3. */
+const CODE = /^\d+e\d+$/i
+const ZONE = /[T ].*[Z+-]/
+const FLOAT_DIGITS = 17
+
+export const isWholeNumber = (text: string): boolean => INTEGER.test(text)
+
+/** Turns a decimal comma into a point, and a point into something that is no number. */
+export const swapMarks = (text: string): string => text.replace(/[.,]/g, (mark) => (mark === ',' ? '.' : ','))
+
+/** As {@link swapMarks}, in place. */
+export function swapMarkBytes(data: Uint8Array): void {
+  for (let i = 0; i < data.length; i++) if (data[i] === COMMA || data[i] === POINT) data[i]! ^= COMMA ^ POINT
+}
+
+/** Whether the nearest float64 prints with the same digits. */
+function isExactFloat(text: string): boolean {
+  const match = NUMBER.exec(text)
+  if (match === null) return NOT_FINITE.test(text)
+  const [, whole = '', fraction = '', exponent] = match
+  if (exponent === undefined && whole.length + fraction.length <= 15) return true
+  if (CODE.test(text)) return false
+  const all = whole + fraction
+  const first = all.search(/[1-9]/)
+  if (first < 0) return true
+  if (/[1-9]/.test(all.slice(first + FLOAT_DIGITS))) return false
+  const digits = all.slice(first, first + FLOAT_DIGITS).replace(/0+$/, '')
+  const value = Math.abs(Number(text))
+  const prints = (form: string) => form.replace(/\.|e.*/g, '') === digits
+  return prints(value.toExponential()) || prints(value.toExponential(digits.length - 1))
+}
+
+/** Whether a type that was inferred, not asked for, holds this text without losing anything. */
+export function holdsIntact(text: string, type: DataType): boolean {
+  switch (type.kind) {
+    case 'float64':
+      return isExactFloat(text)
+    case 'int64':
+      return INTEGER.test(text) && (text.length < 19 || tryParseScalar(text, type) !== undefined)
+    case 'datetime':
+      return ZONE.test(text) === (type.timeZone !== undefined) && tryParseScalar(text, type) !== undefined
+    default:
+      return tryParseScalar(text, type) !== undefined
+  }
+}

@@ -1,0 +1,46 @@
+import { type ColumnReader, type CsvColumn, columnReader, type Spelling } from '../../connectors/csv/columns.js'
+import { type Layout, type Piece, rowsOf, Text } from '../../connectors/csv/rows.js'
+import type { Scalar } from '../../core/scalar.js'
+import type { Task } from '../../core/task.js'
+import { Arena } from '../../executor/scratch.js'
+import { repeater } from '../files/constant.js'
+
+export interface ParseOptions extends Spelling {
+  readonly columns: readonly CsvColumn[]
+}
+
+/** Where one file has a column, or the value that it has on every row. */
+export type Origin = { readonly position: number } | { readonly constant: Scalar }
+
+export interface FilePiece extends Piece {
+  readonly layout: Layout
+  readonly origins: readonly Origin[]
+}
+
+const readersByScan = new WeakMap<ParseOptions, ColumnReader[]>()
+
+export const parseCsv: Task<ParseOptions, FilePiece> = {
+  name: 'parseCsv',
+  *run(options, piece) {
+    const { layout, origins } = piece
+    const readers = readersByScan.get(options) ?? options.columns.map((column) => columnReader(column, options))
+    readersByScan.set(options, readers)
+    const constants = origins.map((origin, i) =>
+      'constant' in origin ? repeater(origin.constant, options.columns[i]!.type) : undefined,
+    )
+    const [ofPiece, ofBatch] = [new Arena(), new Arena()]
+    try {
+      const text = new Text(piece, ofPiece)
+      for (const rows of rowsOf(text, layout, ofPiece)) {
+        const columns = origins.map((origin, i) =>
+          'position' in origin ? readers[i]!(text, layout, rows, origin.position, ofBatch) : constants[i]!(rows.length),
+        )
+        yield { length: rows.length, columns }
+        ofBatch.release()
+      }
+    } finally {
+      ofBatch.release()
+      ofPiece.release()
+    }
+  },
+}
