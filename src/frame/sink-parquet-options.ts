@@ -2,9 +2,9 @@ import { COMPRESSIONS } from '../connectors/parquet/write/options.js'
 import { fail } from '../core/errors.js'
 import type { SinkParquetOptions } from '../sinks/parquet.js'
 import { checkBoolean, checkChoice, checkInteger, checkNames, checkOptions } from './arguments.js'
+import { RUN_OPTIONS } from './run.js'
 
 const OWN_OPTIONS = ['compression', 'rowGroupSize', 'statistics', 'partitionBy', 'storage'] as const
-const RUN_OPTIONS = ['signal', 'threads', 'batchSize', 'pushdown', 'optimize'] as const
 
 export function checkSinkParquetOptions(options: SinkParquetOptions): void {
   checkOptions('sinkParquet', options, [...OWN_OPTIONS, ...RUN_OPTIONS])
