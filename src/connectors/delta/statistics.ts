@@ -30,7 +30,8 @@ const LEADING_COUNT = /^\{"numRecords":(\d+)[,}]/
 export function liveRowsOf(file: AddFile): number | undefined {
   const leading = LEADING_COUNT.exec(file.stats ?? '')
   const stored = leading ? Number(leading[1]) : parseStatistics(file).numRecords
-  return Number.isSafeInteger(stored) ? (stored as number) - (file.deletionVector?.cardinality ?? 0) : undefined
+  const live = typeof stored === 'number' ? stored - (file.deletionVector?.cardinality ?? 0) : -1
+  return Number.isSafeInteger(live) && live >= 0 ? live : undefined
 }
 
 /** -1 for a lower bound and 1 for an upper one. */
