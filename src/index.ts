@@ -14,6 +14,7 @@ export {
 } from './frame/column-functions.js'
 export { DataFrame } from './frame/data-frame.js'
 export type { ReadRequest, SourceBatch, SourceDefinition } from './frame/define-source.js'
+export { compactDelta, type SinkDeltaOptions, vacuumDelta } from './frame/delta-writing/index.js'
 export { Expr } from './frame/expr.js'
 export { coalesce, col, len, lit, type Then, type When, when } from './frame/expr-builders.js'
 export type { OverOptions } from './frame/expr-options.js'
@@ -46,6 +47,7 @@ export { type Range, rangeOf, restrictTo, toDnf, valuesOf } from './frame/predic
 export type { OperatorProfile, Profile, ScanProfile } from './frame/profile.js'
 export { type ScanCsvOptions, scanCsv } from './frame/scan-csv.js'
 export { type ScanDeltaOptions, scanDelta } from './frame/scan-delta.js'
+export { type ScanIpcOptions, type ScanNdjsonOptions, scanIpc, scanNdjson } from './frame/scan-files.js'
 export { type ScanParquetOptions, scanParquet } from './frame/scan-parquet.js'
 export type { LiteralValue, RowOfSchema, UntypedRow } from './frame/types/values.js'
 export type { MapBatchesOptions } from './frame/user/batch-functions.js'
@@ -64,6 +66,15 @@ export type {
   ShiftOptions,
 } from './frame/window-options.js'
 export type { SinkCsvOptions, SinkCsvResult } from './sinks/csv.js'
+export type {
+  CompactDeltaOptions,
+  CompactDeltaResult,
+  SinkDeltaResult,
+  VacuumDeltaOptions,
+  VacuumDeltaResult,
+} from './sinks/delta/options.js'
+export type { SinkIpcOptions, SinkIpcResult } from './sinks/ipc.js'
+export type { SinkNdjsonOptions, SinkNdjsonResult } from './sinks/ndjson.js'
 export type { SinkParquetOptions, SinkParquetResult } from './sinks/parquet.js'
 export type { ClickhouseConnection } from './sources/clickhouse/index.js'
 export { closeConnections, type DbConnection, type DbQuery } from './sources/database.js'

@@ -2,7 +2,7 @@ import type * as Arrow from 'apache-arrow'
 import { fail } from '../../core/errors.js'
 import { loadArrow } from './load.js'
 
-const FILE_MAGIC = Buffer.from('ARROW1')
+export const FILE_MAGIC = Buffer.from('ARROW1')
 const END_OF_STREAM = Buffer.from('ffffffff00000000', 'hex')
 
 /** A reader of a whole IPC file or stream. Arrow's own would take one that is cut between batches as complete. */

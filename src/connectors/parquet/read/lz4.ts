@@ -8,11 +8,11 @@ const readLength = (nibble: string): string => `
     ${set('byte', '(i32.load8_u %at)')} ${increase('at', '#1')} ${increase('length', '%byte')}
     (br_if $more (i32.eq %byte #255)))))`
 
-/** Decompresses one block, and gives the bytes written. */
+/** Decompresses one block after the `kept` bytes at `out`, if any, and gives the bytes that are then there. */
 export const unlz4 = routines(() => ({
-  params: 'at end out outEnd',
+  params: 'at end out outEnd kept',
   locals: 'to token byte length distance from stop moved',
-  body: `${set('to', '%out')}
+  body: `${set('to', '(i32.add %out %kept)')}
     (loop $sequences
       ${refuseIf('(i32.ge_u %at %end)')}
       ${set('token', '(i32.load8_u %at)')} ${increase('at', '#1')}

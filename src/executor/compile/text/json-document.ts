@@ -21,9 +21,9 @@ const INVALID = -1
  * A container is followed by its contents, and an object's are keys and values in turn.
  */
 export class JsonDocument {
-  private readonly data: Buffer
-  private readonly starts: number[] = []
-  private readonly ends: number[] = []
+  readonly data: Buffer
+  readonly starts: number[] = []
+  readonly ends: number[] = []
   private readonly afters: number[] = []
   private readonly open: number[] = []
   private count = 0
@@ -114,7 +114,13 @@ export class JsonDocument {
     else out.appendBytes(this.data, start + 1, this.ends[node]! - 1)
   }
 
-  private textOf(node: number): string {
+  /** The content of a string node. */
+  stringOf(node: number): string {
+    if (this.isEscaped(node)) return JSON.parse(this.textOf(node))
+    return this.data.toString('utf8', this.starts[node]! + 1, this.ends[node]! - 1)
+  }
+
+  textOf(node: number): string {
     return this.data.toString('utf8', this.starts[node], this.ends[node])
   }
 
@@ -128,7 +134,7 @@ export class JsonDocument {
     return at < this.end ? this.data[at]! : INVALID
   }
 
-  private has(at: number, bytes: Uint8Array): boolean {
+  has(at: number, bytes: Uint8Array): boolean {
     for (let i = 0; i < bytes.length; i++) if (this.peek(at + i) !== bytes[i]) return false
     return true
   }

@@ -1,0 +1,60 @@
+import type { StorageOptions } from '../connectors/storage/storage.js'
+import { checkBoolean, checkInteger, checkObject, checkOptions, checkString, invalid } from './arguments.js'
+import { frameOf, type LazyFrame } from './lazy-frame.js'
+import type { SchemaOptions } from './make-frames.js'
+import type { UntypedRow } from './types/values.js'
+import { columnsOfSchema } from './values/from-js.js'
+
+type Locations = string | URL | readonly (string | URL)[]
+
+/** The options of `scanIpc`. */
+export interface ScanIpcOptions extends SchemaOptions {
+  /** How to reach `s3://` files. */
+  readonly storage?: StorageOptions | undefined
+  /** With `false`, folders such as `day=2025-01-31` give no columns. */
+  readonly hivePartitioning?: boolean | undefined
+}
+
+/** The options of `scanNdjson`. Its `schema` may also name keys that the first rows lack. */
+export interface ScanNdjsonOptions extends ScanIpcOptions {
+  /** How many rows decide the keys and their types: 10,000 by default, and all with `null`. */
+  readonly inferSchemaLength?: number | null | undefined
+}
+
+const COMMON_OPTIONS = ['schema', 'storage', 'hivePartitioning'] as const
+
+function filesOf(operation: string, source: Locations, options: ScanIpcOptions) {
+  const { schema = {}, storage, hivePartitioning = true } = options
+  const textOf = (path: string | URL) => checkString(`A path of ${operation}`, path instanceof URL ? path.href : path)
+  const paths = [source].flat().map(textOf)
+  if (paths.length === 0) invalid(`The paths of ${operation}`, 'at least one', source)
+  return {
+    paths,
+    storage: storage && checkObject('The storage option', storage),
+    statedTypes: new Map(columnsOfSchema(schema).map(({ name, type }) => [name, type])),
+    hivePartitioning: checkBoolean('"hivePartitioning"', hivePartitioning),
+  }
+}
+
+/**
+ * A frame over Arrow IPC (Feather) files or streams on disk or on S3: a path, a folder, a glob or a list of them.
+ * `scanIpc<Row>(...)` states the row type.
+ */
+export function scanIpc<Row = UntypedRow>(source: Locations, options: ScanIpcOptions = {}): LazyFrame<Row> {
+  const files = filesOf('scanIpc', source, checkOptions('scanIpc', options, COMMON_OPTIONS))
+  return frameOf(async ({ signal }) => (await import('../sources/ipc/table.js')).openIpcTable(files, signal))
+}
+
+/**
+ * A frame over files with a JSON object on each line, on disk or on S3: a path, a folder, a glob or a list of them.
+ * No number loses a digit. `scanNdjson<Row>(...)` states the row type.
+ */
+export function scanNdjson<Row = UntypedRow>(source: Locations, options: ScanNdjsonOptions = {}): LazyFrame<Row> {
+  const { inferSchemaLength = 10_000 } = checkOptions('scanNdjson', options, [...COMMON_OPTIONS, 'inferSchemaLength'])
+  const files = {
+    ...filesOf('scanNdjson', source, options),
+    inferSchemaLength:
+      inferSchemaLength === null ? Infinity : checkInteger('"inferSchemaLength"', inferSchemaLength, 1),
+  }
+  return frameOf(async ({ signal }) => (await import('../sources/ndjson/table.js')).openNdjson(files, signal))
+}

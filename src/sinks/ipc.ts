@@ -1,0 +1,63 @@
+import { loadArrow } from '../connectors/arrow/load.js'
+import { toRecordBatch } from '../connectors/arrow/write.js'
+import { type StorageOptions, storageFor } from '../connectors/storage/index.js'
+import { type Batch, batchByteSize } from '../core/column.js'
+import { nullColumn } from '../core/column-scalars.js'
+import { concatBatches } from '../core/concat.js'
+import type { RunOptions } from '../core/source.js'
+import type { Sink } from './sink.js'
+
+/** The options of `sinkIpc`. */
+export interface SinkIpcOptions extends RunOptions {
+  /** By default `file`, which is also called Feather. */
+  readonly format?: 'file' | 'stream' | undefined
+  /** How to reach an `s3://` file. */
+  readonly storage?: StorageOptions | undefined
+}
+
+/** What `sinkIpc` wrote. */
+export interface SinkIpcResult {
+  readonly rows: number
+  readonly bytes: number
+}
+
+/** Smaller batches are joined, since each costs a header to write and to read. */
+const BATCH_ROWS = 65_536
+const BATCH_BYTES = 4 << 20
+
+export const sinkIpc: Sink<SinkIpcOptions, SinkIpcResult> = async (uri, columns, batches, options) => {
+  const { AsyncByteQueue, RecordBatchFileWriter, RecordBatchStreamWriter } = loadArrow()
+  const { storage, path } = await storageFor(uri, options.storage, options.signal)
+  const written: Uint8Array[] = []
+  const output = Object.assign(new AsyncByteQueue(), { write: (bytes: Uint8Array) => void written.push(bytes) })
+  const writer = options.format === 'stream' ? new RecordBatchStreamWriter() : new RecordBatchFileWriter()
+  const columnTypes = columns.map(({ type }) => type)
+  const { schema } = toRecordBatch({ length: 0, columns: columnTypes.map((type) => nullColumn(type, 0)) }, columns)
+  let rows = 0
+
+  async function* chunks() {
+    writer.reset(output, schema)
+    const held: Batch[] = []
+    let [heldBytes, writtenRows] = [0, 0]
+    const flush = () => {
+      if (rows > writtenRows) writer.write(toRecordBatch(concatBatches(columnTypes, held.splice(0)), columns))
+      writtenRows = rows
+      heldBytes = 0
+    }
+    for await (const batch of batches) {
+      if (batch.length === 0) continue
+      held.push(batch)
+      rows += batch.length
+      heldBytes += batchByteSize(batch)
+      if (rows - writtenRows < BATCH_ROWS && heldBytes < BATCH_BYTES) continue
+      flush()
+      yield* written.splice(0)
+    }
+    flush()
+    writer.finish()
+    yield* written
+  }
+
+  const bytes = await storage.write(path, chunks())
+  return { rows, bytes }
+}

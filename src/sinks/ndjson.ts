@@ -1,0 +1,52 @@
+import { pipeline, Readable } from 'node:stream'
+import { createGzip } from 'node:zlib'
+import { encodeJsonLines } from '../connectors/json-lines.js'
+import { type StorageOptions, storageFor } from '../connectors/storage/index.js'
+import { splitBatch } from '../core/slice.js'
+import type { RunOptions } from '../core/source.js'
+import { job } from '../core/task.js'
+import { MORSEL_ROWS } from '../executor/morsel.js'
+import { retain, SharedSlabs } from '../executor/pipeline/retain.js'
+import { runJob } from '../executor/run-job.js'
+import type { Sink } from './sink.js'
+
+/** The options of `sinkNdjson`. */
+export interface SinkNdjsonOptions extends RunOptions {
+  /** How to reach an `s3://` file. */
+  readonly storage?: StorageOptions | undefined
+}
+
+/** What `sinkNdjson` wrote. */
+export interface SinkNdjsonResult {
+  readonly rows: number
+  readonly bytes: number
+}
+
+export const sinkNdjson: Sink<SinkNdjsonOptions, SinkNdjsonResult> = async (uri, fields, batches, options) => {
+  const { storage, path } = await storageFor(uri, options.storage, options.signal)
+  let rows = 0
+
+  async function* pieces() {
+    const slabs = new SharedSlabs()
+    for await (const batch of batches) {
+      rows += batch.length
+      for (const part of splitBatch(batch, MORSEL_ROWS)) yield retain(part, slabs)
+    }
+  }
+
+  async function* lines() {
+    const encoding = job(encodeJsonLines, { kind: 'struct', fields }, pieces(), undefined)
+    for await (const { columns } of runJob(encoding, options)) {
+      const [{ data, offsets }] = columns
+      yield data.subarray(offsets[0], offsets[1])
+    }
+  }
+
+  async function* gzipped() {
+    // A failure of either stream ends the last with it.
+    yield* pipeline(Readable.from(lines(), { highWaterMark: 1 }), createGzip(), () => {})
+  }
+
+  const bytes = await storage.write(path, path.endsWith('.gz') ? gzipped() : lines())
+  return { rows, bytes }
+}

@@ -1,0 +1,115 @@
+import type * as Arrow from 'apache-arrow'
+import { columnsFromArrow } from '../../connectors/arrow/arrow-types.js'
+import { failCorrupt } from '../../connectors/arrow/buffers.js'
+import { type IpcFile, openIpcFile } from '../../connectors/arrow/ipc-file.js'
+import { columnFromArrow } from '../../connectors/arrow/read.js'
+import type { StorageOptions } from '../../connectors/storage/storage.js'
+import type { Batch, Column } from '../../core/column.js'
+import { concatColumns } from '../../core/concat.js'
+import { DowndraftError, fail, messageOf } from '../../core/errors.js'
+import type { Scalar } from '../../core/scalar.js'
+import { sliceColumn } from '../../core/slice.js'
+import type { Table } from '../../core/source.js'
+import { type DataType, type NamedType, sameType } from '../../core/types.js'
+import { MORSEL_ROWS } from '../../executor/morsel.js'
+import { withArena } from '../../executor/scratch.js'
+import { mapAhead, mapConcurrently } from '../files/concurrent.js'
+import { conformer } from '../files/conform.js'
+import { repeater } from '../files/constant.js'
+import { findFiles, storageOf } from '../files/find.js'
+import { hivePartitions } from '../files/hive.js'
+import { gradeFileFilter, pruneFiles } from '../files/prune.js'
+import { checkStated } from '../files/stated.js'
+import { unifyColumns } from '../files/unify.js'
+import { shapeOf } from './shape.js'
+
+export interface IpcSource {
+  readonly paths: readonly string[]
+  readonly storage: StorageOptions | undefined
+  readonly statedTypes: ReadonlyMap<string, DataType>
+  readonly hivePartitioning: boolean
+}
+
+type ColumnReader = (batch: Arrow.RecordBatch) => Column
+
+const FILES_AHEAD = 8
+const GUESSED_VALUE_BYTES = 8
+
+function storedReader(position: number, stored: DataType, { name, type }: NamedType, path: string): ColumnReader {
+  const read: ColumnReader = ({ data, numRows }) => {
+    const column = columnFromArrow(data.children[position]!, stored, name)
+    return column.length === numRows ? column : failCorrupt(name)
+  }
+  if (sameType(stored, type)) return read
+  const conform = conformer({ position: 0, shape: shapeOf(stored, type, `"${name}" in ${path}`) })
+  return (batch) => {
+    const column = read(batch)
+    const parts = Array.from({ length: Math.ceil(column.length / MORSEL_ROWS) }, (_, i) => {
+      const part = sliceColumn(column, i * MORSEL_ROWS, Math.min((i + 1) * MORSEL_ROWS, column.length))
+      return withArena((arena) => concatColumns(type, [conform([part], part.length, arena)]))
+    })
+    return concatColumns(type, parts)
+  }
+}
+
+async function* batchesOf(
+  { schema, batches }: IpcFile,
+  path: string,
+  fields: readonly NamedType[],
+  constantOf: (name: string) => Scalar,
+): AsyncGenerator<Batch> {
+  const stored = columnsFromArrow(schema.fields)
+  const positions = new Map(stored.map(({ name }, position) => [name, position]))
+  const readers = fields.map((field): ColumnReader => {
+    const position = positions.get(field.name)
+    if (position !== undefined) return storedReader(position, stored[position]!.type, field, path)
+    const repeat = repeater(constantOf(field.name), field.type)
+    return ({ numRows }) => repeat(numRows)
+  })
+  const convert = (batch: Arrow.RecordBatch): Batch => {
+    try {
+      return { length: batch.numRows, columns: readers.map((read) => read(batch)) }
+    } catch (error) {
+      const code = error instanceof DowndraftError ? error.code : 'SOURCE_FAILED'
+      return fail(code, `Cannot read ${path}: ${messageOf(error)}`, error)
+    }
+  }
+  for await (const batch of batches) if (batch.numRows > 0) yield convert(batch)
+}
+
+/** Every schema is read, so that the columns do not depend on which files a query goes on to skip. */
+export async function openIpcTable(source: IpcSource, signal: AbortSignal | undefined): Promise<Table> {
+  const { statedTypes } = source
+  const { name, files, storage } = await findFiles(source.paths, { storage: source.storage, signal })
+  const schemas = await mapConcurrently(files, async (file) => ({
+    path: file.path,
+    columns: columnsFromArrow((await openIpcFile(storage, file)).schema.fields),
+  }))
+  const stored = unifyColumns(schemas, statedTypes)
+  const storedTypes = new Map(stored.map(({ name, type }) => [name, type]))
+  // Where a file stores a partition's column too, its own values count, and the folder stands in for other files.
+  const isStoredByAll = (key: string) => schemas.every(({ columns }) => columns.some(({ name }) => name === key))
+  const keys = source.hivePartitioning
+    ? hivePartitions(files, new Map([...storedTypes, ...statedTypes]), isStoredByAll)
+    : []
+  const partitions = keys.filter(({ name }) => !storedTypes.has(name))
+  const columns = [...stored, ...partitions.map(({ name, type }) => ({ name, type }))]
+  checkStated(statedTypes, columns, name)
+  const bytes = files.reduce((total, { size }) => total + size, 0)
+  return {
+    name,
+    columns,
+    ordered: true,
+    estimatedRows: Math.ceil(bytes / GUESSED_VALUE_BYTES / (stored.length || 1)),
+    grade: (filter) => gradeFileFilter(filter, partitions, false),
+    async *scan({ fields, filters }, { signal }) {
+      const storage = await storageOf(files[0]!.path, { storage: source.storage, signal })
+      const open = async (position: number) => ({ position, file: await openIpcFile(storage, files[position]!) })
+      const kept = pruneFiles(files.length, filters, partitions)
+      for await (const { position, file } of mapAhead(kept, open, FILES_AHEAD)) {
+        const constantOf = (key: string) => keys.find(({ name }) => name === key)?.values[position] ?? null
+        yield* batchesOf(file, files[position]!.path, fields, constantOf)
+      }
+    },
+  }
+}

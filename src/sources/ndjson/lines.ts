@@ -1,0 +1,65 @@
+import { isUtf8 } from 'node:buffer'
+import { DowndraftError, fail } from '../../core/errors.js'
+import { JsonDocument } from '../../executor/compile/text/json-document.js'
+
+export const NEWLINE = 0x0a
+
+/** Whole lines of a file, in shared memory. */
+export interface Lines {
+  readonly path: string
+  readonly bytes: Uint8Array
+  /** Counted from 1. */
+  readonly firstLine: number
+}
+
+/** The first byte of each kind of JSON value. Any other starts a number. */
+export const Start = { null: 0x6e, true: 0x74, false: 0x66, string: 0x22, array: 0x5b, object: 0x7b } as const
+
+export const startOf = (json: JsonDocument, node: number): number => json.data[json.starts[node]!]!
+export const startsNumber = (byte: number): boolean => byte <= 0x39 && byte !== Start.string
+
+/** Steps through lines that each hold a JSON object, which is node 0 of `json`. */
+export class LineCursor {
+  readonly json: JsonDocument
+  private line: number
+  private at = 0
+
+  constructor(private readonly lines: Lines) {
+    this.json = new JsonDocument(lines.bytes)
+    this.line = lines.firstLine - 1
+    if (isUtf8(lines.bytes)) return
+    for (let start = 0; ; start = this.at) if (!isUtf8(lines.bytes.subarray(start, this.endLine()))) break
+    this.refuse(new DowndraftError('it is not UTF-8. Save the file as UTF-8.', { code: 'INVALID_VALUE' }))
+  }
+
+  /** Whether there is another row. */
+  next(): boolean {
+    const { json } = this
+    const { data } = json
+    while (this.at < data.length) {
+      let start = this.at
+      const end = this.endLine()
+      // Files that were joined end to end have a byte order mark on later lines too.
+      if (data[start] === 0xef && data[start + 1] === 0xbb && data[start + 2] === 0xbf) start += 3
+      if (json.read(start, end) && startOf(json, 0) === Start.object) return true
+      if (/^[ \t\r]*$/.test(data.toString('latin1', start, end))) continue
+      fail('INVALID_VALUE', 'it is not one whole JSON object. Check that the file is NDJSON, and is not cut short.')
+    }
+    return false
+  }
+
+  /** Throws an error again, with the place where it arose. */
+  refuse(error: unknown): never {
+    if (!(error instanceof DowndraftError)) throw error
+    return fail(error.code, `Cannot read line ${this.line} of ${this.lines.path}: ${error.message}`)
+  }
+
+  private endLine(): number {
+    const { data } = this.json
+    const found = data.indexOf(NEWLINE, this.at)
+    const end = found < 0 ? data.length : found
+    this.at = end + 1
+    this.line++
+    return end
+  }
+}

@@ -1,0 +1,60 @@
+import type { Batch } from '../../core/column.js'
+import type { Scalar } from '../../core/scalar.js'
+import type { Task } from '../../core/task.js'
+import { type DataType, itemTypeOf, type NamedType } from '../../core/types.js'
+import { repeater } from '../files/constant.js'
+import type { JsonColumn } from './infer.js'
+import { LineCursor, type Lines } from './lines.js'
+import { ObjectReader, readerOf } from './nested-readers.js'
+
+export interface NdjsonReading {
+  /** Every key that a row may have. */
+  readonly columns: readonly JsonColumn[]
+  readonly fields: readonly NamedType[]
+}
+
+export interface NdjsonPiece extends Lines {
+  /** The file's partition values, by name. */
+  readonly constants: ReadonlyMap<string, Scalar>
+}
+
+/** A short line can stand for many nulls, so it is values that bound a batch, and not bytes. */
+const BATCH_VALUES = 1 << 20
+
+function widthOf(type: DataType): number {
+  if (type.kind === 'struct') return type.fields.reduce((total, field) => total + widthOf(field.type), 1)
+  return type.kind === 'list' || type.kind === 'map' ? 1 + widthOf(itemTypeOf(type)) : 1
+}
+
+function readBatch({ columns, fields }: NdjsonReading, { constants }: NdjsonPiece, cursor: LineCursor): Batch {
+  const wanted = new Set(fields.map(({ name }) => name))
+  const readers = new Map(
+    columns.map(({ name, type, origin }) => [
+      name,
+      wanted.has(name) ? readerOf(type, { path: name, origin }) : undefined,
+    ]),
+  )
+  const rows = new ObjectReader([...readers.keys()], [...readers.values()], '')
+  const most = BATCH_VALUES / widthOf({ kind: 'struct', fields })
+  try {
+    while (rows.length < most && cursor.next()) rows.read(cursor.json, 0)
+  } catch (error) {
+    cursor.refuse(error)
+  }
+  const { length } = rows
+  const columnOf = ({ name, type }: NamedType) =>
+    readers.get(name)?.finish() ?? repeater(constants.get(name) ?? null, type)(length)
+  return { length, columns: fields.map(columnOf) }
+}
+
+export const readNdjson: Task<NdjsonReading, NdjsonPiece> = {
+  name: 'read-ndjson',
+  *run(reading, piece) {
+    const cursor = new LineCursor(piece)
+    for (;;) {
+      const batch = readBatch(reading, piece, cursor)
+      if (batch.length === 0) return
+      yield batch
+    }
+  },
+}
