@@ -24,6 +24,7 @@ const isConnective = (expr: Expr) => isCall(expr, 'and') || isCall(expr, 'or') |
  * negated: the opposite of a superset would be a subset, and null is neither.
  */
 export function outcomesOf<Fact>(predicate: Expr, logic: Logic<Fact>): Outcomes<Fact> {
+  if (!isConnective(predicate)) return logic.test(predicate)
   return foldTree<Expr, Outcomes<Fact>>(
     predicate,
     (node) => (isConnective(node) ? argsOf(node) : []),
