@@ -144,3 +144,15 @@ test('files roll at their target size, and a failure removes them', async () => 
   await expect(writeFiles(batches(true), { ...options, folder })).rejects.toThrow('The source broke.')
   expect(filesIn(folder)).toEqual([])
 })
+
+test('each partition keeps its rows, in order, across batches and threads', async () => {
+  const [source, folder] = [join(newFolder(), 'a.parquet'), newFolder()]
+  await duckdb.connection.run(`copy (select i, nullif(hash(i) % 40, 7)::integer as k, 's' || i % 9 as s,
+    case when i % 5 > 0 then [i, null] end as list from range(500000) t(i)) to '${source}'`)
+  const { files } = await scanParquet(source).sinkParquet(folder, { partitionBy: 'k', rowGroupSize: 5000, threads: 2 })
+  expect(files).toHaveLength(40)
+  const digest = (from) =>
+    duckdb.rows(`select k::integer, hash(list((i, s, list) order by file_row_number))
+      from read_parquet('${from}', file_row_number = true) group by all order by all`)
+  expect(await digest(`${folder}/*/*`)).toEqual(await digest(source))
+})

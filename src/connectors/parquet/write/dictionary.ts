@@ -19,6 +19,7 @@ const MAX_ENTRIES = 1 << 16
 /** Where this many strings hardly repeat, there are too many different ones. */
 const SAMPLE_ROWS = 8192
 const MAX_DISTINCT_SHARE = 0.95
+const STEP_ROWS = 1024
 
 /**
  * Numbers values by their bits, so that -0 stays apart from 0, unlike in a grouping. Gives the count of entries,
@@ -66,10 +67,11 @@ function codeFixed(column: FixedColumn, limit: number, arena: Arena): Coded & { 
 function codeBytes(column: BytesColumn, limit: number, arena: Arena): Coded {
   const interner = new Interner(arena)
   const indices = arena.allocate(Int32Array, column.length)
-  for (let start = 0; start < column.length; start += SAMPLE_ROWS) {
-    const end = Math.min(start + SAMPLE_ROWS, column.length)
+  for (let start = 0; start < column.length; start += STEP_ROWS) {
+    const end = Math.min(start + STEP_ROWS, column.length)
     interner.intern(sliceColumn(column, start, end), indices.subarray(start, end))
-    if (interner.size > Math.min(limit, end * MAX_DISTINCT_SHARE)) return { values: column }
+    const hardlyRepeats = end >= SAMPLE_ROWS && interner.size > end * MAX_DISTINCT_SHARE
+    if (hardlyRepeats || interner.size > limit) return { values: column }
   }
   return { values: interner.entries(), indices }
 }

@@ -1,9 +1,10 @@
 import { shared } from '../../../core/allocator.js'
-import { type Batch, bytesColumn, type Column } from '../../../core/column.js'
+import { type Batch, bytesColumn } from '../../../core/column.js'
 import { concatArrays, concatColumns } from '../../../core/concat.js'
-import { take } from '../../../core/take.js'
+import { sliceBatch } from '../../../core/slice.js'
 import type { Task } from '../../../core/task.js'
 import { type NamedType, types } from '../../../core/types.js'
+import { rowsIn } from '../../../executor/pipeline/flow.js'
 import { type Arena, withArena } from '../../../executor/scratch.js'
 import { type Bounds, boundsOf } from './bounds.js'
 import { CODECS } from './compress.js'
@@ -19,11 +20,13 @@ export interface EncodeOptions {
   readonly compression: Compression
 }
 
-/** The rows of one row group: some whole batches, or the rows `picked` from one. */
+/** Some rows of one of several batches. */
+export type Span = readonly [batch: number, start: number, end: number]
+
+/** The rows of some row groups. */
 export interface GroupRows {
-  readonly partition: number
   readonly batches: readonly Batch[]
-  readonly picked?: Int32Array
+  readonly groups: readonly { readonly partition: number; readonly spans: readonly Span[] }[]
 }
 
 /** One leaf of a row group. Sizes count the page headers too. */
@@ -80,27 +83,31 @@ function encodeChunk(leaf: Shredded, compression: Compression, output: Uint8Arra
   return { ...boundsOf(values, arena), slots, nullCount, bytes, uncompressedBytes, dictionaryBytes }
 }
 
-function columnOf({ batches, picked }: GroupRows, position: number, arena: Arena): Column {
-  const parts = batches.map((batch) => batch.columns[position]!)
-  return picked === undefined ? concatColumns(parts[0]!.type, parts, arena) : take(parts[0]!, picked, arena)
-}
-
-function encodeGroup({ columns, compression }: EncodeOptions, group: GroupRows, kept: Arena): EncodedGroup {
+function encodeGroup(options: EncodeOptions, partition: number, parts: readonly Batch[], kept: Arena): EncodedGroup {
   const pages: Uint8Array[] = []
-  const chunks = columns.flatMap(({ name }, position) =>
-    withArena((arena) =>
-      Array.from(shred(name, columnOf(group, position, arena), arena), (leaf) =>
-        withArena((working) => encodeChunk(leaf, compression, pages, kept, working)),
-      ),
-    ),
+  const chunks = options.columns.flatMap(({ name, type }, position) =>
+    withArena((arena) => {
+      const column = concatColumns(
+        type,
+        parts.map((part) => part.columns[position]!),
+        arena,
+      )
+      return Array.from(shred(name, column, arena), (leaf) =>
+        withArena((working) => encodeChunk(leaf, options.compression, pages, kept, working)),
+      )
+    }),
   )
   const bytes = concatArrays(pages, shared)
-  const rows = group.picked?.length ?? group.batches.reduce((total, batch) => total + batch.length, 0)
   const value = bytesColumn(types.binary, Int32Array.of(0, bytes.length), bytes)
-  return { length: 1, columns: [value], tag: { partition: group.partition, rows, chunks } }
+  return { length: 1, columns: [value], tag: { partition, rows: rowsIn(parts), chunks } }
 }
 
-export const encodeRowGroup: Task<EncodeOptions, GroupRows, EncodedGroup> = {
-  name: 'encodeParquetRowGroup',
-  run: (options, group) => [withArena((kept) => encodeGroup(options, group, kept))],
+export const encodeRowGroups: Task<EncodeOptions, GroupRows, EncodedGroup> = {
+  name: 'encodeParquetRowGroups',
+  *run(options, { batches, groups }) {
+    for (const { partition, spans } of groups) {
+      const parts = spans.map(([batch, start, end]) => sliceBatch(batches[batch]!, start, end))
+      yield withArena((kept) => encodeGroup(options, partition, parts, kept))
+    }
+  },
 }

@@ -5,13 +5,11 @@ import { runJob } from '../../../executor/run-job.js'
 import type { Storage } from '../../storage/storage.js'
 import { COLUMN_TYPES_KEY, needsNote, PARTITION_TYPES_KEY } from '../noted-types.js'
 import { checkAvailable } from './compress.js'
-import { type EncodedGroup, encodeRowGroup, type GroupRows } from './encode-task.js'
+import { type EncodedGroup, encodeRowGroups, type GroupRows } from './encode-task.js'
 import { FileLayout, type Format, MAGIC } from './file-layout.js'
 import type { FileOptions, WrittenFile } from './options.js'
-import { wholeGroups } from './row-groups.js'
+import { DEFAULT_GROUP_ROWS, wholeGroups } from './row-groups.js'
 import { fileSchemaOf } from './schema.js'
-
-export const DEFAULT_GROUP_ROWS = 131_072
 
 export function formatOf(
   columns: readonly NamedType[],
@@ -28,7 +26,7 @@ export function encodeGroups(
   { schema, compression }: Format,
   options: FileOptions,
 ): AsyncIterable<EncodedGroup> {
-  return runJob(job(encodeRowGroup, { columns: schema.columns, compression }, groups, undefined), options)
+  return runJob(job(encodeRowGroups, { columns: schema.columns, compression }, groups, undefined), options)
 }
 
 /** Streams rows into one file, which replaces any other at `path` once it is whole. */

@@ -3,10 +3,11 @@ import { fail } from '../../../core/errors.js'
 import type { Scalar } from '../../../core/scalar.js'
 import { formatType, isNested, type NamedType } from '../../../core/types.js'
 import type { Storage } from '../../storage/storage.js'
-import { DEFAULT_GROUP_ROWS, encodeGroups, formatOf } from './file.js'
+import { encodeGroups, formatOf } from './file.js'
 import { FileLayout, MAGIC } from './file-layout.js'
 import type { FilesOptions, WrittenFile } from './options.js'
-import { Partitioner, wholeGroups } from './row-groups.js'
+import { Partitioner } from './partitioner.js'
+import { DEFAULT_GROUP_ROWS, wholeGroups } from './row-groups.js'
 
 const DEFAULT_FILE_BYTES = 128 << 20
 /** Files grow in memory, so that none is open for long. Past this much, the largest are ended early. */
@@ -96,7 +97,8 @@ export async function writeParquetFiles(
     options.notesPartitions ? keys.map((position) => columns[position]!) : [],
   )
   const partitioner = new Partitioner(keys, written)
-  const groups = keys.length > 0 ? partitioner.groups(batches, rowGroupSize) : wholeGroups(batches, rowGroupSize)
+  const groups =
+    keys.length > 0 ? partitioner.groups(batches, rowGroupSize, options) : wholeGroups(batches, rowGroupSize)
   const uploads = new Uploads(storage, options)
   const growing = new Map<number, GrowingFile>()
   let heldBytes = 0
