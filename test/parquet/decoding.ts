@@ -34,10 +34,7 @@ function toScalar(value, type) {
   if (value === null) return null
   switch (type.kind) {
     case 'list':
-      return (
-        value.items?.map((item) => toScalar(item, type.item)) ??
-        value.entries.map(({ key }) => toScalar(key, type.item))
-      )
+      return value.items.map((item) => toScalar(item, type.item))
     case 'map':
       return value.entries.map((entry) => [toScalar(entry.key, type.key), toScalar(entry.value, type.value)])
     case 'struct':

@@ -1,11 +1,11 @@
 import { brotliDecompressSync, gunzipSync } from 'node:zlib'
-import { decompress as unzstd } from 'fzstd'
 import { fail } from '../../../core/errors.js'
 import type { Routine } from '../../../executor/routine.js'
 import { type Arena, scratchView } from '../../../executor/scratch.js'
 import { corrupt } from './failure.js'
 import { unlz4, unlz4Hadoop } from './lz4.js'
 import { unsnappy } from './snappy.js'
+import { unzstd } from './zstd/frames.js'
 
 export const UNCOMPRESSED = 0
 
@@ -43,7 +43,7 @@ const CODECS: Readonly<Record<number, Codec>> = {
   2: byZlib(gunzipSync),
   4: byZlib(brotliDecompressSync),
   5: inScratch(255, unlz4Hadoop, byRoutine(unlz4)),
-  6: byZlib((input) => Buffer.from(unzstd(input as Uint8Array))),
+  6: inScratch(1 << 15, unzstd),
   7: inScratch(255, byRoutine(unlz4)),
 }
 

@@ -25,10 +25,10 @@ export const VARINT_LOCALS = 'number:i64 shift:i64 byte'
 
 /** Copies `length` bytes, and up to 16 more, from the local `from` to `to`, and advances both. Uses `moved`. */
 export const copyForward = (from: string, length = '%length'): string => `
-  ${set('moved', '#0')}
-  (loop $copy
+  (v128.store %to (v128.load %${from}))
+  (if (i32.gt_u ${length} #16) (then ${set('moved', '#16')} (loop $copy
     (v128.store (i32.add %to %moved) (v128.load (i32.add %${from} %moved)))
-    (br_if $copy (i32.lt_u (local.tee $moved (i32.add %moved #16)) ${length})))
+    (br_if $copy (i32.lt_u (local.tee $moved (i32.add %moved #16)) ${length})))))
   ${increase(from, length)} ${increase('to', length)}`
 
 /**
@@ -38,6 +38,8 @@ export const copyForward = (from: string, length = '%length'): string => `
 export const COPY_MATCH = `
   ${set('from', sub('%to', '%distance'))} ${set('stop', add('%to', '%length'))}
   (block $matched
+    (v128.store %to (v128.load %from))
+    (br_if $matched (i32.and (i32.le_u %length #16) (i32.le_u %length %distance)))
     (loop $double (if (i32.lt_u %distance #16) (then
       (v128.store %to (v128.load %from))
       (br_if $matched (i32.ge_u (local.tee $to (i32.add %to %distance)) %stop))

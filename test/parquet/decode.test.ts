@@ -1,0 +1,124 @@
+import { deepStrictEqual } from 'node:assert'
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { afterAll, expect, test } from 'vitest'
+import { planRowGroup, withChildren } from '../../src/connectors/parquet/metadata.js'
+import { decodeRowGroup } from '../../src/connectors/parquet/read/decode.js'
+import { scalarAt } from '../../src/core/column-scalars.js'
+import { scratchMemory } from '../../src/executor/scratch.js'
+import { decode, duckdb, footerOf, readByDuckdb } from './decoding.js'
+
+const folder = mkdtempSync(join(tmpdir(), 'downdraft-decode-'))
+afterAll(() => rmSync(folder, { recursive: true }))
+
+let written = 0
+async function write(values, rows, options = 'format parquet') {
+  const path = join(folder, `${written++}.parquet`)
+  const columns = values.map((value, k) => `${value} as c${k}`)
+  await duckdb.run(`copy (select ${columns} from range(${rows}) t(i)) to '${path}' (${options})`)
+  return { path, bytes: readFileSync(path) }
+}
+
+async function expectSameAsDuckdb({ path, bytes }) {
+  const { file, columns } = await decode(bytes, path)
+  const expected = await readByDuckdb(path, file.columns)
+  for (const [i, column] of columns.entries()) deepStrictEqual(column, expected[i], `column ${i} differs`)
+}
+
+const sometimes = (value) => `if(hash(i, 1) % 5 = 0, null, ${value})`
+const COMMON = ['i * 37', 'hash(i) % 1000 / 8', "'é' || i * 7919", "'key' || hash(i) % 300", 'i % 3 = 0']
+const FLAT = [
+  ...COMMON,
+  ...['(i % 256 - 128)::tinyint', '(i % 256)::utinyint', '(-i)::smallint', '(65535 - i)::usmallint'],
+  ...['(hash(i) >> 32)::uinteger', 'hash(i)', '((hash(i) >> 1)::bigint * (i % 3 - 1))', '(i / 3)::float'],
+  ...['(i / -4)::decimal(9, 2)', '(i * 1e9)::decimal(18, 3)', '(hash(i)::hugeint * (i - 900))::decimal(38, 4)'],
+  ...["date '1960-01-01' + i::int", "time '01:02:03' + to_microseconds(i)", 'make_timestamp(i * 1000003)'],
+  ...['make_timestamp_ns(i * 1001)', 'md5(i::text)::uuid', 'unhex(md5(i::text))', 'null::int'],
+]
+const NESTED = [
+  'range(i % 4)',
+  `[{a: ${sometimes('i')}, b: ['x' || i % 3, null]}, null]`,
+  `{list: if(i % 3 = 0, null, [range(i % 2), null, []]), part: if(i % 2 = 0, {flag: i % 4 = 0}, null)}`,
+  `map {'k' || i: [i], 'none': null}`,
+]
+
+test.each(['v1', 'v2'])('every type reads as in DuckDB from %s encodings', async (version) => {
+  const values = [...FLAT, ...NESTED]
+  await expectSameAsDuckdb(await write([...values, ...values.map(sometimes)], 1500, `parquet_version ${version}`))
+})
+
+test.each(['uncompressed', 'snappy', 'gzip', 'brotli', 'lz4_raw', 'zstd', 'zstd, compression_level 15'])(
+  'pages longer than a batch read from %s',
+  async (codec) => {
+    const values = [...COMMON, sometimes('i % 77'), "repeat('ab', i % 20) || i"]
+    await expectSameAsDuckdb(await write(values, 20_001, `compression ${codec}`))
+  },
+)
+
+test('lists go on across batches, and one may be longer than a batch', async () => {
+  await expectSameAsDuckdb(await write([sometimes('range(if(i % 9000 = 7, 40000, i % 3))')], 20_000))
+})
+
+test('part of a struct reads alone, and its dictionary stays encoded', async () => {
+  const { bytes, path } = await write(["{a: i, b: 'x' || i % 2}"], 100)
+  const { columns, rowGroups } = await footerOf(bytes)
+  const plan = planRowGroup(rowGroups[0], [withChildren(columns[0], columns[0].children.slice(1))])
+  const copyInto = (start, end, target) => {
+    expect(start).toBeGreaterThanOrEqual(rowGroups[0].chunks[0].end)
+    bytes.copy(target, 0, start, end)
+    return target
+  }
+  const column = decodeRowGroup(plan, copyInto, path).next().value.columns[0]
+  expect(scalarAt(column, 3)).toEqual(['x1'])
+  expect(column.children[0].layout).toBe('dictionary')
+})
+
+test('statistics are exact, and leave room for NaN', async () => {
+  const values = ['18446744073709551615::ubigint - i::ubigint', "'-12345678901234567890.12'::decimal(30, 2) + i"]
+  const { bytes } = await write([...values, "if(i = 1, null, 'é' || i)", "if(i = 1, 'nan'::double, i)"], 3)
+  const [unsigned, decimal, text, float] = (await footerOf(bytes)).rowGroups[0].statistics
+  expect(unsigned).toEqual({ min: 2n ** 64n - 3n, max: 2n ** 64n - 1n, nullCount: 0 })
+  expect(decimal).toEqual({ min: -1234567890123456789012n, max: -1234567890123456788812n, nullCount: 0 })
+  expect(text).toEqual({ min: 'é0', max: 'é2', nullCount: 1 })
+  expect(float.max).toBeUndefined()
+})
+
+test('a truncated file is an error that names it', async () => {
+  const { bytes } = await write(COMMON, 100)
+  for (const damaged of [bytes.subarray(0, 0), bytes.subarray(0, -1), bytes.subarray(0, 500), bytes.subarray(500)]) {
+    await expect(decode(damaged, 'cut.parquet')).rejects.toThrow(/"cut.parquet".*truncated/)
+  }
+})
+
+test('a footer that claims long lists is refused before they are made', async () => {
+  const footer = Buffer.from(`19${'f9ffffff0e'.repeat(200)}`, 'hex')
+  const length = Buffer.from(Uint32Array.of(footer.length).buffer)
+  const bytes = Buffer.concat([Buffer.from('PAR1'), footer, length, Buffer.from('PAR1')])
+  await expect(footerOf(bytes, 'lists.parquet')).rejects.toThrow(/"lists.parquet".*corrupt/)
+})
+
+test.each(['uncompressed', 'uncompressed, parquet_version v2', 'snappy', 'lz4_raw', 'zstd'])(
+  'damage to a file in %s gives well-formed rows or an error that names it',
+  async (codec) => {
+    const { bytes } = await write([...COMMON.map(sometimes), ...NESTED.slice(0, 2)], 150, `compression ${codec}`)
+    const before = scratchMemory.buffer.byteLength
+    let [seed, failures] = [1, 0]
+    const random = (below) => {
+      seed = (seed * 48271) % 0x7fff_ffff
+      return seed % below
+    }
+    for (let round = 0; round < Number(process.env.DOWNDRAFT_DAMAGE_ROUNDS ?? 150); round++) {
+      const damaged = Buffer.from(bytes)
+      for (let i = random(3); i >= 0; i--) damaged[random(bytes.length)] = random(256)
+      await decode(damaged, 'bad.parquet').catch((error) => {
+        failures++
+        expect(error.name).toBe('DowndraftError')
+        expect(error.message).toContain('"bad.parquet"')
+        expect(error.cause).not.toBeInstanceOf(WebAssembly.RuntimeError)
+      })
+    }
+    expect(failures).toBeGreaterThan(20)
+    expect(scratchMemory.buffer.byteLength - before).toBeLessThan(32 << 20)
+  },
+)
