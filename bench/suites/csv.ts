@@ -7,7 +7,7 @@ import { col, type DataFrame, type LazyFrame, len, scanCsv } from 'downdraft'
 import type { Suite } from '../harness.js'
 
 const ROWS = Number(process.env.CSV_ROWS ?? 5_000_000)
-const WITHIN_HALF_AGAIN = 1 / 1.5
+const WITHIN_HALF_AGAIN = 0.67
 
 const TRADES = `select
     i as id,

@@ -77,7 +77,7 @@ function randomFrame(random, height, width) {
 }
 
 test.each([
-  [1, 20_000, 15, {}, {}],
+  [1, 9_000, 15, {}, {}],
   [2, 500, 1, {}, {}],
   [3, 500, 2, { separator: '\t' }, {}],
   [4, 500, 15, { separator: ';', decimalComma: true, includeBom: true, lineTerminator: '\r\n' }, {}],

@@ -1,7 +1,7 @@
 import { type DataType, types } from '../../core/types.js'
 import { withArena } from '../../executor/scratch.js'
 import { failAt, type Layout, type Piece, rowsOf, Text } from './rows.js'
-import { COMMA, holdsIntact, isWholeNumber, swapMarks } from './values.js'
+import { COMMA, holdsIntact, isWholeNumber, SAFE_DIGITS, swapMarks } from './values.js'
 
 const SEMICOLON = 0x3b
 /** A thousand and more, or a number with three decimals. */
@@ -18,7 +18,7 @@ const TEMPORAL_TYPES: readonly DataType[] = [
 interface Mark {
   fits: boolean
   certain: boolean
-  /** The first value that has it. */
+  /** The first value that could be read both ways. */
   first?: { readonly value: string; readonly path: string; readonly line: number }
 }
 
@@ -38,7 +38,7 @@ class Guess {
     return this.candidates.length === 0 && !this.point.fits && !this.comma.fits
   }
 
-  /** Gives the mark that this value is the first to have. */
+  /** Gives the mark that this value is the first to leave in doubt. */
   add(value: string): Mark | undefined {
     const [preferred] = this.candidates
     // After the first value, the types that remain are ever wider.
@@ -46,7 +46,8 @@ class Guess {
       this.candidates = this.candidates.filter((type) => holdsIntact(value, type))
     }
     this.isEmpty = false
-    if (!this.point.fits && !this.comma.fits) return undefined
+    const isShortInteger = this.candidates[0]?.kind === 'int64' && value.length <= SAFE_DIGITS
+    if (isShortInteger || (!this.point.fits && !this.comma.fits)) return undefined
     this.isWhole &&= isWholeNumber(value)
     const hasComma = value.includes(',')
     const [mark, other] = hasComma ? [this.comma, this.point] : [this.point, this.comma]
@@ -56,7 +57,7 @@ class Guess {
     other.fits &&= isFloat && !hasMark
     if (!hasMark || !mark.fits || mark.certain) return undefined
     mark.certain = !EITHER_WAY.test(value)
-    return mark.first === undefined ? mark : undefined
+    return !mark.certain && mark.first === undefined ? mark : undefined
   }
 
   type(decimalComma: boolean): DataType {
@@ -111,7 +112,9 @@ export class Inference {
   decimalComma(): boolean {
     if (this.#separator === COMMA) return false
     const used = (side: 'point' | 'comma') =>
-      [...this.#guesses.values()].map((guess) => guess[side]).filter((mark) => mark.fits && mark.first)
+      [...this.#guesses.values()]
+        .map((guess) => guess[side])
+        .filter((mark) => mark.fits && (mark.certain || mark.first))
     const [points, commas] = [used('point'), used('comma')]
     if (points.some((mark) => mark.certain)) return false
     if (commas.some((mark) => mark.certain)) return true

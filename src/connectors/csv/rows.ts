@@ -136,7 +136,7 @@ export function* rowsOf(text: Text, layout: Layout, arena: Arena): Generator<Row
   const { path, width } = layout
   const { state } = text
   text.checkUtf8(path)
-  const most = Math.min(BATCH_ROWS, Math.max(64, Math.floor(BATCH_FIELDS / width)))
+  const most = Math.min(BATCH_ROWS, Math.max(16, Math.floor(BATCH_FIELDS / width)))
   const table = arena.allocate(Int32Array, most * (width + 1))
   let length = 0
   for (let at = text.start; at < text.end; ) {

@@ -10,6 +10,8 @@ const NOT_FINITE = /^(?:NaN|nan|-?(?:inf|Inf|Infinity))$/
 /** Such as the product code 12E3. */
 const CODE = /^\d+e\d+$/i
 const ZONE = /[T ].*[Z+-]/
+/** A float64 keeps any number of this many digits, and none needs more than `FLOAT_DIGITS`. */
+export const SAFE_DIGITS = 15
 const FLOAT_DIGITS = 17
 
 export const isWholeNumber = (text: string): boolean => INTEGER.test(text)
@@ -27,8 +29,9 @@ function isExactFloat(text: string): boolean {
   const match = NUMBER.exec(text)
   if (match === null) return NOT_FINITE.test(text)
   const [, whole = '', fraction = '', exponent] = match
-  if (exponent === undefined && whole.length + fraction.length <= 15) return true
+  if (exponent === undefined && whole.length + fraction.length <= SAFE_DIGITS) return true
   if (CODE.test(text)) return false
+  if (String(Number(text)) === text) return true
   const all = whole + fraction
   const first = all.search(/[1-9]/)
   if (first < 0) return true
@@ -47,7 +50,7 @@ export function holdsIntact(text: string, type: DataType): boolean {
     case 'int64':
       return INTEGER.test(text) && (text.length < 19 || tryParseScalar(text, type) !== undefined)
     case 'datetime':
-      return ZONE.test(text) === (type.timeZone !== undefined) && tryParseScalar(text, type) !== undefined
+      return tryParseScalar(text, type) !== undefined && ZONE.test(text) === (type.timeZone !== undefined)
     default:
       return tryParseScalar(text, type) !== undefined
   }

@@ -4,6 +4,7 @@ import { fail, messageOf } from '../../core/errors.js'
 import { mapAhead } from '../files/concurrent.js'
 
 export const CHUNK_BYTES = 1 << 20
+const LOCAL_READ_BYTES = 4 << 20
 const REMOTE_READ_BYTES = 8 << 20
 const READS_AHEAD = 4
 
@@ -17,7 +18,7 @@ function share(bytes: Uint8Array): Uint8Array {
 async function* readChunks(storage: Storage, file: FileInfo): AsyncGenerator<Uint8Array> {
   const read = (start: number, size: number) => storage.readRange(file, start, Math.min(start + size, file.size))
   if (file.size > 0) yield await read(0, CHUNK_BYTES)
-  const step = storage.isLocal ? CHUNK_BYTES : REMOTE_READ_BYTES
+  const step = storage.isLocal ? LOCAL_READ_BYTES : REMOTE_READ_BYTES
   const starts = Array.from({ length: Math.ceil((file.size - CHUNK_BYTES) / step) }, (_, i) => CHUNK_BYTES + i * step)
   for await (const bytes of mapAhead(starts, (start) => read(start, step), READS_AHEAD)) {
     for (let from = 0; from < bytes.length; from += CHUNK_BYTES) yield bytes.subarray(from, from + CHUNK_BYTES)
