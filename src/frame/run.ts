@@ -27,7 +27,7 @@ export interface Result {
 /** The names of the options that every running or writing call takes. */
 export const RUN_OPTIONS = ['signal', 'threads', 'batchSize', 'pushdown', 'optimize'] as const
 
-function checkRunOptions(options: RunOptions): void {
+export function checkRunOptions(options: RunOptions): void {
   const { signal, threads, batchSize, pushdown, optimize } = checkObject('The run options', options)
   if (signal !== undefined && typeof signal?.addEventListener !== 'function')
     invalid('"signal"', 'an AbortSignal', signal)

@@ -66,11 +66,16 @@ async function readFiles(
   return parquetJob({ storage, files, totalFiles, columns: wanted, fields, filters, limit, rows }, context)
 }
 
+const namePrefix = (root: string): string => `${root} (Delta version `
+
+/** Whether a table is a version of the Delta table at `root`. */
+export const isTableAt = (table: Table, root: string): boolean => table.name.startsWith(namePrefix(root))
+
 /** The rows of one version of a Delta table, or of some of its files. */
 export function snapshotTable(snapshot: Snapshot, options: SnapshotTableOptions = {}): Table {
   const index = indexOf(snapshot, options.files ?? snapshot.files)
   return {
-    name: `${snapshot.root} (Delta version ${snapshot.version})`,
+    name: `${namePrefix(snapshot.root)}${snapshot.version})`,
     columns: snapshot.columns.map(({ name, type }) => ({ name, type })),
     ordered: true,
     estimatedRows: index.rows,

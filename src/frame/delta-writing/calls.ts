@@ -1,0 +1,118 @@
+import { fail } from '../../core/errors.js'
+import type { Plan } from '../../core/plan.js'
+import { inputsOf } from '../../core/plan-tree.js'
+import { nodesOf } from '../../core/tree.js'
+import { compact } from '../../sinks/delta/compact.js'
+import { mergeRows } from '../../sinks/delta/merge.js'
+import {
+  type CompactDeltaOptions,
+  type CompactDeltaResult,
+  MODES,
+  SCHEMA_MODES,
+  type SinkDeltaResult,
+  type VacuumDeltaOptions,
+  type VacuumDeltaResult,
+} from '../../sinks/delta/options.js'
+import { DAY_MS } from '../../sinks/delta/properties.js'
+import { openTable } from '../../sinks/delta/table.js'
+import { vacuum } from '../../sinks/delta/vacuum.js'
+import { writeRows } from '../../sinks/delta/write.js'
+import { isTableAt } from '../../sources/delta/table.js'
+import {
+  checkBoolean,
+  checkChoice,
+  checkInteger,
+  checkNames,
+  checkOptions,
+  checkSpan,
+  checkString,
+  invalid,
+} from '../arguments.js'
+import { Expr } from '../expr.js'
+import { LazyFrame } from '../lazy-frame.js'
+import type { Recipe } from '../recipe.js'
+import { checkRunOptions, prepare, RUN_OPTIONS, stream } from '../run.js'
+import { FileQueries } from './file-queries.js'
+import type { SinkDeltaOptions } from './index.js'
+import { mergeSource } from './merge-queries.js'
+
+const WRITE_OPTIONS = ['storage', 'targetFileBytes', ...RUN_OPTIONS] as const
+const MODE_OF_OPTION = { replaceWhere: 'overwrite', on: 'merge', sequenceBy: 'merge', deleteWhen: 'merge' } as const
+const MODE_OPTIONS = Object.keys(MODE_OF_OPTION) as (keyof typeof MODE_OF_OPTION)[]
+
+function checkWriteOptions(options: CompactDeltaOptions): void {
+  checkRunOptions(options)
+  if (options.targetFileBytes !== undefined) checkInteger('"targetFileBytes"', options.targetFileBytes, 1)
+}
+
+function checkSinkOptions(options: SinkDeltaOptions): void {
+  checkOptions('sinkDelta', options, ['mode', 'partitionBy', 'schemaMode', ...MODE_OPTIONS, ...WRITE_OPTIONS])
+  checkWriteOptions(options)
+  const { mode = 'error', schemaMode, replaceWhere, sequenceBy } = options
+  checkChoice('"mode" of sinkDelta', mode, MODES)
+  for (const name of MODE_OPTIONS) {
+    if (options[name] === undefined || mode === MODE_OF_OPTION[name]) continue
+    fail('INVALID_ARGUMENT', `"${name}" of sinkDelta needs { mode: '${MODE_OF_OPTION[name]}' }.`)
+  }
+  for (const name of ['replaceWhere', 'deleteWhen'] as const) {
+    const condition: unknown = options[name]
+    if (condition === undefined || condition instanceof Expr) continue
+    invalid(`"${name}" of sinkDelta`, "an expression such as col('a').eq(1)", condition)
+  }
+  if (sequenceBy !== undefined) checkString('"sequenceBy" of sinkDelta', sequenceBy)
+  if (schemaMode !== undefined) checkChoice('"schemaMode" of sinkDelta', schemaMode, SCHEMA_MODES)
+  if (schemaMode === 'overwrite' && (mode !== 'overwrite' || replaceWhere)) {
+    fail('INVALID_ARGUMENT', `{ schemaMode: 'overwrite' } needs { mode: 'overwrite' } and no "replaceWhere".`)
+  }
+}
+
+const distinctNames = (option: string, names: unknown): string[] => [
+  ...new Set(checkNames(`"${option}" of sinkDelta`, names)),
+]
+
+const readsTable = (plan: Plan, root: string): boolean =>
+  [...nodesOf([plan], inputsOf)].some((node) => node.kind === 'scan' && isTableAt(node.table, root))
+
+export async function sinkTable(recipe: Recipe, uri: string, options: SinkDeltaOptions): Promise<SinkDeltaResult> {
+  checkSinkOptions(options)
+  const { mode = 'error', schemaMode, replaceWhere } = options
+  const partitionBy = options.partitionBy === undefined ? undefined : distinctNames('partitionBy', options.partitionBy)
+  const on = distinctNames('on', options.on ?? [])
+  if (mode === 'merge' && on.length === 0) invalid('"on" of sinkDelta', 'the key columns of the merge', options.on)
+
+  // The table is opened first, so that a query on it sees this version or a later one.
+  const table = await openTable(uri, options)
+  const query = await prepare(recipe, options)
+  const request = { columns: query.columns, partitionBy, schemaMode, fromTable: readsTable(query.plan, table.root) }
+  if (mode === 'merge') {
+    return mergeRows(table, { ...request, on, ...(await mergeSource(new LazyFrame(recipe), on, options)) })
+  }
+  return writeRows(table, {
+    ...request,
+    mode,
+    batches: stream(query, options),
+    rangeIn: replaceWhere && ((target) => new FileQueries(target, options).rangeOf(replaceWhere as Expr)),
+  })
+}
+
+export async function compactTable(uri: string, options: CompactDeltaOptions): Promise<CompactDeltaResult> {
+  checkWriteOptions(checkOptions('compactDelta', options, WRITE_OPTIONS))
+  return compact(await openTable(uri, options), (snapshot, files) => {
+    const queries = new FileQueries(snapshot, options)
+    return queries.rowsOf(queries.scan(files))
+  })
+}
+
+/** A month counts as its longest, so that no less is kept than was asked for. */
+function millisecondsOf(span: string): number {
+  const { months, days, nanoseconds } = checkSpan('"retain" of vacuumDelta', span)
+  return (months * 31 + days) * DAY_MS + Number(nanoseconds) / 1e6
+}
+
+export async function vacuumTable(uri: string, options: VacuumDeltaOptions): Promise<VacuumDeltaResult> {
+  const { retain, dryRun = false } = checkOptions('vacuumDelta', options, ['retain', 'dryRun', 'storage', 'signal'])
+  checkRunOptions(options)
+  checkBoolean('"dryRun" of vacuumDelta', dryRun)
+  const retainMs = retain === undefined ? undefined : millisecondsOf(retain)
+  return vacuum(await openTable(uri, options), retainMs, dryRun)
+}

@@ -1,0 +1,196 @@
+import type { AddFile } from '../../connectors/delta/actions.js'
+import type { Snapshot } from '../../connectors/delta/snapshot.js'
+import { scalarAt } from '../../core/column-scalars.js'
+import { fail } from '../../core/errors.js'
+import { allOf, anyOf, type Expr as BoundExpr, call, literal, newField, TRUE } from '../../core/expr.js'
+import { type Scalar, sortedDistinct } from '../../core/scalar.js'
+import { formatScalar } from '../../core/scalar-text.js'
+import { nodesOf } from '../../core/tree.js'
+import { isNested, type NamedType, types } from '../../core/types.js'
+import { converter } from '../../sinks/delta/convert.js'
+import type { MergeOutcome, MergeRequest } from '../../sinks/delta/merge.js'
+import { namesOf } from '../bind/columns.js'
+import { DataFrame } from '../data-frame.js'
+import type { Expr } from '../expr.js'
+import { col, len, lit } from '../expr-builders.js'
+import type { LazyFrame } from '../lazy-frame.js'
+import { concat } from '../make-frames.js'
+import { describe, type Result, run } from '../run.js'
+import { FILE, FileQueries } from './file-queries.js'
+import type { SinkDeltaOptions } from './index.js'
+
+// No table has columns of these names.
+const DELETES = '\0deletes'
+const SEQUENCE = '\0sequence'
+const STORED_SEQUENCE = '\0stored sequence'
+const IS_NEWER = '\0is newer'
+const COUNT = '\0count'
+/** More distinct values than this pick files by their range. */
+const MAX_LISTED_KEYS = 1000
+
+const frameOfResult = ({ columns, batches }: Result): LazyFrame => new DataFrame(columns, batches).lazy()
+
+/** The rows of a small result. */
+async function scalarRows({ recipe }: LazyFrame, options: SinkDeltaOptions): Promise<Scalar[][]> {
+  const { batches } = await run(recipe, options)
+  return batches.flatMap(({ length, columns }) =>
+    Array.from({ length }, (_, row) => columns.map((column) => scalarAt(column, row))),
+  )
+}
+
+async function countOf(frame: LazyFrame, options: SinkDeltaOptions): Promise<number> {
+  return (await frame.select(len()).collect(options)).item()
+}
+
+/** One row for each key, held in memory so that the source is read once however often the merge is planned. */
+async function newestChanges(
+  source: LazyFrame,
+  keys: readonly NamedType[],
+  options: SinkDeltaOptions,
+): Promise<Result> {
+  const { sequenceBy, deleteWhen } = options
+  const on = namesOf(keys)
+  const deletes = deleteWhen ? (deleteWhen as Expr).and(true).fillNull(false) : lit(false)
+  let changes = await run(source.withColumns(deletes.alias(DELETES)).recipe, options)
+  if (sequenceBy !== undefined) {
+    const [all, sequence] = [frameOfResult(changes), col(sequenceBy)]
+    if ((await countOf(all.filter(sequence.isNull()), options)) > 0) {
+      fail(
+        'INVALID_VALUE',
+        `Column "${sequenceBy}" has a null, so "sequenceBy" cannot order the rows. Fill or drop it.`,
+      )
+    }
+    changes = await run(all.filter(sequence.eq(sequence.max().over(on))).recipe, options)
+  }
+  const counted = frameOfResult(changes).groupBy(on).agg(len().alias(COUNT))
+  const [repeated] = await scalarRows(counted.filter(col(COUNT).gt(1)).head(1), options)
+  if (!repeated) return changes
+  const key = keys.map(({ name, type }, i) => `${name} = ${formatScalar(repeated[i]!, type)}`).join(', ')
+  const advice =
+    sequenceBy === undefined
+      ? '. Set "sequenceBy" to the column that tells which is newest, or keep one with unique().'
+      : ` and the same newest "${sequenceBy}". Keep one with unique(), or use a finer sequence.`
+  return fail(
+    'INVALID_VALUE',
+    `The source of the merge has ${repeated.at(-1)} duplicate rows with the key (${key})${advice}`,
+  )
+}
+
+/** True on at least the values that a key column has. */
+async function valueFilter(changes: LazyFrame, { name, type }: NamedType, options: SinkDeltaOptions) {
+  if (isNested(type)) return TRUE
+  const [field, key] = [newField(name, type), col(name)]
+  const listed = (
+    await scalarRows(
+      changes
+        .select(key)
+        .unique()
+        .head(MAX_LISTED_KEYS + 1),
+      options,
+    )
+  ).flat()
+  const summary = changes.select(key.min().alias('min'), key.max().alias('max'), key.nullCount().alias('nulls'))
+  const [min, max, nulls] = (await scalarRows(summary, options))[0]!
+  const bound = (fn: 'gte' | 'lte', value: Scalar) => call(fn, [field, literal(value, type)], types.boolean)
+  const values: BoundExpr =
+    listed.length > MAX_LISTED_KEYS
+      ? allOf([bound('gte', min!), bound('lte', max!)])
+      : call('isIn', [field], types.boolean, { values: sortedDistinct(listed) })
+  return nulls === 0n ? values : anyOf([values, call('isNull', [field], types.boolean)])
+}
+
+/** The changes, in the table's types, against one version of the table. */
+class Merge {
+  readonly changes: LazyFrame
+  private readonly queries: FileQueries
+  /** The table's columns that the source has too. */
+  private readonly given: ReadonlySet<string>
+
+  constructor(
+    private readonly target: Snapshot,
+    source: Result,
+    private readonly on: readonly string[],
+    private readonly options: SinkDeltaOptions,
+  ) {
+    const columns = [
+      ...target.columns.map(({ name, type }) => ({ name, type })),
+      { name: DELETES, type: types.boolean },
+    ]
+    this.changes = frameOfResult({ columns, batches: source.batches.map(converter(source.columns, columns)) })
+    this.queries = new FileQueries(target, options)
+    this.given = new Set(namesOf(source.columns))
+  }
+
+  /** Null is a key like any other here, or a job that ran twice would insert its rows twice. */
+  private join(left: LazyFrame, right: LazyFrame, how: 'inner' | 'semi' | 'anti'): LazyFrame {
+    return left.join(right, { on: this.on, how, nullsEqual: true })
+  }
+
+  /** For each of the table's rows that has a key of the source: its file, and whether it is newer than that change. */
+  private matchesIn(files: readonly AddFile[]): Promise<LazyFrame> {
+    const { on, changes } = this
+    const sequence = this.target.columns.find(({ name }) => name === this.options.sequenceBy)?.name
+    const orderOf = (alias: string) => (sequence === undefined ? lit(0) : col(sequence)).alias(alias)
+    const keys = changes.select(on, DELETES, orderOf(SEQUENCE))
+    const isNewer = col(STORED_SEQUENCE).gt(col(SEQUENCE)).fillNull(false).alias(IS_NEWER)
+    return this.queries.byFile(files, (rows) =>
+      this.join(rows.select(on, FILE, orderOf(STORED_SEQUENCE)), keys, 'inner').select(on, FILE, DELETES, isNewer),
+    )
+  }
+
+  async into(files: readonly AddFile[]): Promise<MergeOutcome> {
+    const { on, options, queries } = this
+    const matches = await this.matchesIn(files)
+    const outdated = matches.filter(col(IS_NEWER)).select(on)
+    const applied = this.join(matches, outdated, 'anti')
+    const changes = this.join(this.changes, outdated, 'anti')
+    const upserts = changes.filter(col(DELETES).not())
+
+    const positions = await scalarRows(applied.select(FILE).unique().sort(FILE), options)
+    const touched = positions.map(([position]) => files[Number(position)]!)
+    const names = namesOf(this.target.columns)
+    const [given, others] = [
+      names.filter((name) => this.given.has(name)),
+      names.filter((name) => !this.given.has(name)),
+    ]
+    const stored = queries.scan(touched)
+    const inserts = this.join(upserts, matches.select(on), 'anti')
+    const updates = this.join(stored.select(on, others), upserts.select(given), 'inner')
+    const parts = [this.join(stored, changes.select(on), 'anti'), updates, inserts]
+    return {
+      touched,
+      rows: await queries.rowsOf(concat(parts.map((part) => part.select(names)))),
+      counts: {
+        inserted: await countOf(inserts, options),
+        updated: await countOf(applied.filter(col(DELETES).not()), options),
+        deleted: await countOf(applied.filter(col(DELETES)), options),
+      },
+    }
+  }
+}
+
+/** Runs the source of a merge, checks its keys, and gives the queries that apply it. */
+export async function mergeSource(
+  source: LazyFrame,
+  on: readonly string[],
+  options: SinkDeltaOptions,
+): Promise<Pick<MergeRequest, 'steering' | 'partial' | 'queriesFor'>> {
+  const { sequenceBy, deleteWhen } = options
+  const keys = await describe(source.select(on).recipe, options)
+  const changes = await newestChanges(source, keys, options)
+  const conditionNodes = nodesOf(deleteWhen ? [(deleteWhen as Expr).syntax] : [], ({ args }) => args)
+  const steering = new Set(namesOf([...conditionNodes].filter(({ kind }) => kind === 'column')))
+  if (sequenceBy !== undefined) steering.add(sequenceBy)
+  for (const name of on) steering.delete(name)
+  return {
+    steering,
+    // A delete needs only its key.
+    partial: (await countOf(frameOfResult(changes).filter(col(DELETES).not()), options)) === 0,
+    async queriesFor(target) {
+      const merge = new Merge(target, changes, on, options)
+      const keyColumns = target.columns.filter(({ name }) => on.includes(name))
+      const filters = await Promise.all(keyColumns.map((column) => valueFilter(merge.changes, column, options)))
+      return { keyFilter: allOf(filters), mergeInto: (files) => merge.into(files) }
+    },
+  }
+}
