@@ -40,12 +40,18 @@ function unlz4Frame(frame: Uint8Array): Uint8Array {
   return Buffer.concat(parts)
 }
 
+/** Bytes that did not compress come back as a view of the frame, at a place where no wider array can start. */
+function unzstdAligned(frame: Uint8Array): Uint8Array {
+  const bytes = unzstd(frame)
+  return bytes.byteOffset % 8 === 0 ? bytes : new Uint8Array(bytes)
+}
+
 /** Lets Arrow read compressed batches. A codec that the application has registered stays. */
 export function registerCodecs(): void {
   const { compressionRegistry, CompressionType } = loadArrow()
   const decoders = [
     [CompressionType.LZ4_FRAME, unlz4Frame],
-    [CompressionType.ZSTD, unzstd],
+    [CompressionType.ZSTD, unzstdAligned],
   ] as const
   for (const [type, decode] of decoders) {
     const codec = compressionRegistry.get(type)
