@@ -74,6 +74,33 @@ test('part of a struct reads alone, and its dictionary stays encoded', async () 
   expect(column.children[0].layout).toBe('dictionary')
 })
 
+test('many small columns share their memory', async () => {
+  const file = await write(
+    Array.from({ length: 500 }, (_, k) => `i % 2 + ${k}`),
+    20,
+  )
+  const before = scratchMemory.buffer.byteLength
+  await expectSameAsDuckdb(file)
+  expect(scratchMemory.buffer.byteLength - before).toBeLessThan(8 << 20)
+})
+
+test('a page that fails its checksum is an error', async () => {
+  const page = (checksum) => Buffer.from(`15001508150815${checksum}1c1502150015061506000007000000`, 'hex')
+  const leaf = { index: 0, physical: 'int32', width: 4, depth: 0, factor: 1 }
+  const read = (bytes) => {
+    const fields = [{ name: 'n', type: { kind: 'int32' }, children: [], definedAt: 0, leaf }]
+    const chunks = [{ start: 0, end: bytes.length, codec: 0, values: 1, uncompressedBytes: bytes.length }]
+    const [batch] = decodeRowGroup(
+      { rows: 1, fields, chunks } as never,
+      (start, end) => bytes.subarray(start, end),
+      'sum.parquet',
+    )
+    return batch.length
+  }
+  expect(read(page('b5e1e0b608'))).toBe(1)
+  expect(() => read(page('02'))).toThrow(/column "n".*"sum.parquet".*checksum/)
+})
+
 test('statistics are exact, and leave room for NaN', async () => {
   const values = ['18446744073709551615::ubigint - i::ubigint', "'-12345678901234567890.12'::decimal(30, 2) + i"]
   const { bytes } = await write([...values, "if(i = 1, null, 'é' || i)", "if(i = 1, 'nan'::double, i)"], 3)
@@ -108,7 +135,7 @@ test.each(['uncompressed', 'uncompressed, parquet_version v2', 'snappy', 'lz4_ra
       seed = (seed * 48271) % 0x7fff_ffff
       return seed % below
     }
-    for (let round = 0; round < Number(process.env.DOWNDRAFT_DAMAGE_ROUNDS ?? 150); round++) {
+    for (let round = 0; round < 150; round++) {
       const damaged = Buffer.from(bytes)
       for (let i = random(3); i >= 0; i--) damaged[random(bytes.length)] = random(256)
       await decode(damaged, 'bad.parquet').catch((error) => {

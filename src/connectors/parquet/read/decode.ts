@@ -22,13 +22,13 @@ function rowsPerBatch({ rows, chunks }: RowGroupPlan): number {
  * is asked for: `retain` keeps one. `path` is for errors.
  */
 export function* decodeRowGroup(plan: RowGroupPlan, readBytes: ReadBytes, path: string): Generator<Batch> {
+  const [arena, groupMemory] = [new Arena(), new Arena()]
   let next = 0
   const readers = plan.fields.map((field) =>
     leafFieldsOf(field).map(
-      (part) => [part.leaf!.index, new LeafReader(part, plan.chunks[next++]!, readBytes)] as const,
+      (part) => [part.leaf!.index, new LeafReader(part, plan.chunks[next++]!, readBytes, groupMemory)] as const,
     ),
   )
-  const arena = new Arena()
   const step = rowsPerBatch(plan)
   try {
     for (let left = plan.rows; left > 0; left -= step) {
@@ -43,6 +43,7 @@ export function* decodeRowGroup(plan: RowGroupPlan, readBytes: ReadBytes, path: 
     }
   } finally {
     arena.release()
+    groupMemory.release()
     for (const [, reader] of readers.flat()) reader.close()
   }
 }

@@ -23,6 +23,8 @@ export interface Entries {
 }
 
 const MAX_ENTRIES = 1 << 25
+/** Small chunks share memory, since an arena for each of many thousand columns would use it all up. */
+const [SMALL_CHUNK_BYTES, SMALL_CHUNK_PAGES] = [1 << 17, 8]
 const NO_LEVELS = new Int32Array(0)
 
 function joinLevels(
@@ -55,11 +57,11 @@ function findRowEnd(repetitions: Int32Array, rows: number): [end: number, starte
 export class LeafReader {
   readonly #pages: PageReader
   readonly #leaf: Leaf
-  readonly #dictionaryMemory = new Arena()
   readonly #pageMemory = new Arena()
   #lookup: Lookup | undefined
   #page!: PageParts
   #values!: ValueReader
+  #pagesRead = 0
   #leftInPage = 0
   #leftInChunk: number
   /** Repetition levels that were read to find the end of a row, and belong to later rows. */
@@ -69,6 +71,8 @@ export class LeafReader {
     private readonly field: ParquetField,
     private readonly chunk: Chunk,
     readBytes: ReadBytes,
+    /** Lasts as long as the row group is read. */
+    private readonly groupMemory: Arena,
   ) {
     this.#pages = new PageReader(chunk, readBytes)
     this.#leaf = field.leaf!
@@ -90,7 +94,6 @@ export class LeafReader {
   }
 
   close(): void {
-    this.#dictionaryMemory.release()
     this.#pageMemory.release()
   }
 
@@ -139,15 +142,16 @@ export class LeafReader {
   }
 
   #turnPage(): void {
-    const home = this.#pageMemory
-    home.release()
+    this.#pageMemory.release()
+    const isSmall = this.chunk.uncompressedBytes <= SMALL_CHUNK_BYTES && this.#pagesRead++ < SMALL_CHUNK_PAGES
+    const home = isSmall ? this.groupMemory : this.#pageMemory
     const page = this.#pages.next(home)
     const { type, definedAt } = this.field
     const stored = { type, leaf: this.#leaf, bytes: page.bytes, most: page.count, home }
     if (page.kind === 'dictionary') {
       const isPlain = page.encoding === ENCODINGS.plain || page.encoding === ENCODINGS.plainDictionary
       if (!isPlain || this.#lookup) corrupt('a dictionary page is not valid')
-      if (type.kind !== 'null') this.#lookup = readDictionary(stored, this.#dictionaryMemory)
+      if (type.kind !== 'null') this.#lookup = readDictionary(stored, this.groupMemory)
       return
     }
     if (page.count > this.#leftInChunk) corrupt('its pages have too many values')

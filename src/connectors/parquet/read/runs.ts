@@ -106,7 +106,7 @@ export class RunReader {
   /** Passes over the next `count` values if they are one run of the greatest, as the levels of rows without nulls are. */
   skipGreatest(count: number): boolean {
     const state = this.#state
-    if (state[REPEATS] === 0) this.#unpack(0, state.byteOffset + CARRY * 4)
+    if (state[REPEATS] === 0 && state[CARRIED] === 0) this.#unpack(0, state.byteOffset + CARRY * 4)
     const isRun = state[CARRIED] === 0 && state[VALUE] === this.greatest && state[REPEATS]! >= count
     if (isRun) state[REPEATS]! -= count
     return isRun

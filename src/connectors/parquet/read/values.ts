@@ -10,7 +10,7 @@ import {
 import { concatColumns } from '../../../core/concat.js'
 import { fail } from '../../../core/errors.js'
 import { sliceColumn } from '../../../core/slice.js'
-import { type DataType, types } from '../../../core/types.js'
+import { type DataType, isBytes, types } from '../../../core/types.js'
 import { gather } from '../../../executor/gather.js'
 import { batchOf } from '../../../executor/morsel.js'
 import { retainColumn } from '../../../executor/pipeline/retain.js'
@@ -140,7 +140,7 @@ function lookedUp({ bytes, home }: StoredValues, lookup: Lookup | undefined): Va
 export function readDictionary(stored: StoredValues, home: Arena): Lookup | undefined {
   const size = stored.most
   if (size === 0) return undefined
-  const entries = plain(stored)(size, home)
+  const entries = plain(stored)(size, isBytes(stored.type) ? stored.home : home)
   if (entries.layout !== 'bytes')
     return { size, at: (indices, arena) => gather(batchOf([entries]), indices, arena).columns[0]! }
   // The format does not promise that entries differ.
