@@ -48,7 +48,7 @@ const suite: Suite = async function* () {
         threads: THREADS,
         runs: 3,
         ours: writing((path) => ours.sinkParquet(path, { partitionBy, threads: THREADS })),
-        peers: [{ name: 'DuckDB COPY', target: 1 / 1.5, ...writing(copy) }],
+        peers: [{ name: 'DuckDB COPY', target: 0.67, ...writing(copy) }],
       }
       rmSync(join(folder, name), { recursive: true })
     }

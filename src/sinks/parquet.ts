@@ -45,7 +45,7 @@ function folderName({ name, type }: NamedType, value: Scalar): string {
 }
 
 /** Runs a write while it alone has an empty folder. The marker stays behind if the process is killed. */
-async function inEmptyFolder(storage: Storage, folder: string, write: () => Promise<WrittenFile[]>) {
+async function inEmptyFolder(storage: Storage, folder: string, write: (started: string[]) => Promise<WrittenFile[]>) {
   const marker = `${folder}/${UNFINISHED_MARKER}`
   async function checkEmpty(): Promise<void> {
     const other = (await storage.list(folder, { recursive: true })).find(({ path }) => path !== marker)
@@ -62,11 +62,19 @@ async function inEmptyFolder(storage: Storage, folder: string, write: () => Prom
       `Another write to ${folder} is running or was cut short. If none is running, remove the folder.`,
     )
   }
+  const started: string[] = []
   try {
     await checkEmpty()
-    return await write()
-  } finally {
+    const files = await write(started)
     await storage.remove([marker])
+    return files
+  } catch (error) {
+    // The marker stays with any file that cannot be removed.
+    await storage
+      .remove(started)
+      .then(() => storage.remove([marker]))
+      .catch(() => {})
+    throw error
   }
 }
 
@@ -77,8 +85,18 @@ export const sinkParquet: Sink<SinkParquetOptions, SinkParquetResult> = async (u
     const folders = partitionBy.map((key, i) => folderName(columns.find(({ name }) => name === key)!, partition[i]!))
     return [path, ...folders, `part-${String(index).padStart(8, '0')}.parquet`].join('/')
   }
-  const writePartitions = () =>
-    writeParquetFiles(storage, columns, batches, { ...options, partitionBy, pathOf, notesPartitions: true })
+  function writePartitions(started: string[]) {
+    const notedPathOf = (partition: readonly Scalar[], index: number) => {
+      started.push(pathOf(partition, index))
+      return started.at(-1)!
+    }
+    return writeParquetFiles(storage, columns, batches, {
+      ...options,
+      partitionBy,
+      pathOf: notedPathOf,
+      notesPartitions: true,
+    })
+  }
   const files =
     partitionBy.length > 0
       ? await inEmptyFolder(storage, path, writePartitions)

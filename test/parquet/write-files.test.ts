@@ -7,9 +7,11 @@ import { writeParquetFiles } from '../../src/connectors/parquet/write/files.js'
 import { storageFor } from '../../src/connectors/storage/index.js'
 import { columnFromScalars } from '../../src/core/column-scalars.js'
 import { openDuckdb } from '../support/duckdb.js'
+import { s3Bucket, testOnS3 } from '../support/s3.js'
 
 const root = mkdtempSync(join(tmpdir(), 'downdraft-test-'))
 const duckdb = await openDuckdb()
+const bucket = await s3Bucket()
 afterAll(() => {
   duckdb.close()
   rmSync(root, { recursive: true })
@@ -77,7 +79,7 @@ test('partitions never join those of an earlier or a running write', async () =>
   const write = () => numbers(9).sinkParquet(folder, { partitionBy: 'k' })
   const outcomes = await Promise.allSettled([write(), write(), write()])
   expect(outcomes.filter(({ status }) => status === 'fulfilled')).toHaveLength(1)
-  await expect(write()).rejects.toMatchObject({ code: 'SINK_FAILED', message: /empty folder/ })
+  await expect(write()).rejects.toMatchObject({ code: 'SINK_FAILED', message: expect.stringContaining('empty folder') })
   expect(await rowsOf(scanParquet(folder))).toHaveLength(9)
 })
 
@@ -155,4 +157,30 @@ test('each partition keeps its rows, in order, across batches and threads', asyn
     duckdb.rows(`select k::integer, hash(list((i, s, list) order by file_row_number))
       from read_parquet('${from}', file_row_number = true) group by all order by all`)
   expect(await digest(`${folder}/*/*`)).toEqual(await digest(source))
+})
+
+test('a cancelled write leaves no files', async () => {
+  const folder = newFolder()
+  for (const partitionBy of [[], ['k']]) {
+    const controller = new AbortController()
+    const abort = (batch) => {
+      controller.abort()
+      return batch
+    }
+    const frame = numbers(9).withColumns(col('n').mapBatches(abort, { returnType: types.int64 }))
+    const writing = frame.sinkParquet(join(folder, 'a'), { partitionBy, signal: controller.signal })
+    await expect(writing).rejects.toMatchObject({ code: 'CANCELLED' })
+    expect(filesIn(folder)).toEqual([])
+  }
+})
+
+testOnS3('files and partitions go to S3', async () => {
+  const { uri, storage } = bucket
+  for (const partitionBy of [[], ['k']]) {
+    const target = `${uri}/by-${partitionBy.length}`
+    await numbers(50).sinkParquet(target, { partitionBy, storage })
+    expect(await rowsOf(scanParquet(target, { storage }).sort('n'))).toEqual(await rowsOf(numbers(50)))
+  }
+  const again = numbers(1).sinkParquet(`${uri}/by-1`, { partitionBy: 'k', storage })
+  await expect(again).rejects.toMatchObject({ code: 'SINK_FAILED' })
 })

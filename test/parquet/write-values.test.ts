@@ -142,7 +142,8 @@ test('Snappy keeps long runs, near and far repeats, and noise', async () => {
 test('zstd is written where Node has it, and refused elsewhere', async () => {
   const writing = write([columnFromScalars(['a', null], types.string)], { compression: 'zstd' })
   if (zlib.zstdCompressSync) expect(await readWithDuckdb(await writing, types.string)).toEqual(['a', null])
-  else await expect(writing).rejects.toMatchObject({ code: 'UNSUPPORTED', message: /Node 22.15/ })
+  else
+    await expect(writing).rejects.toMatchObject({ code: 'UNSUPPORTED', message: expect.stringContaining('Node 22.15') })
 })
 
 test('a null key in a map is refused', async () => {
