@@ -1,69 +1,133 @@
 import { isValid } from '../core/bitmap.js'
 import { type Batch, type BytesColumn, bytesColumn, type Column, type StructColumn } from '../core/column.js'
-import { scalarAt } from '../core/column-scalars.js'
-import { formatScalar } from '../core/scalar-text.js'
+import { checkOffset } from '../core/copy-bytes.js'
 import type { Task } from '../core/task.js'
-import { isFloat, isInteger, type StructType, types } from '../core/types.js'
+import { type DataType, formatType, isNumeric, type StructType, types } from '../core/types.js'
+import { flat } from '../executor/compile/text/spans.js'
+import { type Arena, withArena } from '../executor/scratch.js'
+import { formatterOf } from './csv/encode.js'
 
-/** The JSON text of a row's value. */
-type Formatter = (row: number) => string
+const [QUOTE, COMMA, COLON, NEWLINE, BACKSLASH] = [0x22, 0x2c, 0x3a, 0x0a, 0x5c]
+const [LAST_DIGIT, OPEN_OBJECT, CLOSE_OBJECT] = [0x39, 0x7b, 0x7d]
+const NULL = Buffer.from('null')
+/** What stands in a string for each byte that JSON does not allow there. */
+const ESCAPES = Array.from({ length: BACKSLASH + 1 }, (_, byte) =>
+  Buffer.from(JSON.stringify(String.fromCharCode(byte)).slice(1, -1)),
+)
 
-const CHUNK_CHARACTERS = 1 << 20
+class Output {
+  bytes = new Uint8Array(1 << 16)
+  length = 0
 
-/** A whole float gets a point, so that it is read back as a float. JSON has no NaN or infinity, so they are strings. */
-function floatJson(text: string): string {
-  if (text.includes('.') || text.includes('e')) return text
-  return Number.isFinite(Number(text)) ? `${text}.0` : `"${text}"`
-}
-
-function stringFormatter({ offsets, data }: BytesColumn): Formatter {
-  const bytes = Buffer.from(data.buffer, data.byteOffset, data.length)
-  return (row) => JSON.stringify(bytes.toString('utf8', offsets[row], offsets[row + 1]))
-}
-
-function objectFormatter({ fields }: StructType, children: readonly Column[]): Formatter {
-  const keys = fields.map(({ name }, i) => `${i > 0 ? ',' : ''}${JSON.stringify(name)}:`)
-  const values = children.map(formatterOf)
-  return (row) => {
-    let text = '{'
-    for (let i = 0; i < keys.length; i++) text += keys[i]! + values[i]!(row)
-    return `${text}}`
+  byte(value: number): void {
+    this.reserve(1)
+    this.bytes[this.length++] = value
   }
-}
 
-function sequenceFormatter(offsets: Int32Array, [open, close]: string, item: Formatter): Formatter {
-  return (row) => {
-    let text = open!
-    for (let i = offsets[row]!; i < offsets[row + 1]!; i++) text += i > offsets[row]! ? `,${item(i)}` : item(i)
-    return text + close
+  copy(source: Uint8Array, start: number, end: number): void {
+    this.reserve(end - start)
+    const { bytes } = this
+    let at = this.length
+    for (let i = start; i < end; i++) bytes[at++] = source[i]!
+    this.length = at
   }
-}
 
-function valueFormatter(column: Column): Formatter {
-  const { type } = column
-  if (column.layout === 'struct') return objectFormatter(type as StructType, column.children)
-  if (column.layout === 'list') {
-    if (type.kind !== 'map' || type.key.kind !== 'string') {
-      return sequenceFormatter(column.offsets, '[]', formatterOf(column.items))
+  string(source: Uint8Array, start: number, end: number): void {
+    this.byte(QUOTE)
+    let plainStart = start
+    for (let i = start; i < end; i++) {
+      const byte = source[i]!
+      if (byte >= 0x20 && byte !== QUOTE && byte !== BACKSLASH) continue
+      this.copy(source, plainStart, i)
+      this.copy(ESCAPES[byte]!, 0, ESCAPES[byte]!.length)
+      plainStart = i + 1
     }
-    const [key, value] = (column.items as StructColumn).children.map(formatterOf)
-    return sequenceFormatter(column.offsets, '{}', (i) => `${key!(i)}:${value!(i)}`)
+    this.copy(source, plainStart, end)
+    this.byte(QUOTE)
   }
-  if (column.layout === 'dictionary') {
-    const entry = valueFormatter(column.dictionary.entries)
-    return (row) => entry(column.indices[row]!)
+
+  private reserve(size: number): void {
+    if (this.length + size > this.bytes.length) this.grow(checkOffset(this.length + size))
   }
-  if (column.layout === 'bytes' && type.kind === 'string') return stringFormatter(column)
-  if (column.layout === 'fixed' && isInteger(type)) return (row) => String(column.values[row])
-  const text: Formatter = (row) => formatScalar(scalarAt(column, row), type)
-  if (isFloat(type)) return (row) => floatJson(text(row))
-  return type.kind === 'boolean' || type.kind === 'decimal' ? text : (row) => JSON.stringify(text(row))
+
+  private grow(needed: number): void {
+    const bytes = new Uint8Array(Math.max(needed, this.bytes.length * 2))
+    bytes.set(this.bytes)
+    this.bytes = bytes
+  }
 }
 
-function formatterOf(column: Column): Formatter {
-  const format = valueFormatter(column)
+/** Writes the JSON of a row's value. */
+type Writer = (row: number, out: Output) => void
+
+const formatters = new Map<string, ReturnType<typeof formatterOf>>()
+
+function formatter(type: DataType): ReturnType<typeof formatterOf> {
+  const key = formatType(type)
+  if (!formatters.has(key)) formatters.set(key, formatterOf(type))
+  return formatters.get(key)!
+}
+
+function flatWriter(column: Column, arena: Arena): Writer {
+  const { type } = column
+  const { offsets, data } = flat(type.kind === 'string' ? column : formatter(type)(column, arena), arena)
+  if (type.kind === 'boolean') return (row, out) => out.copy(data, offsets[row]!, offsets[row + 1]!)
+  if (!isNumeric(type)) return (row, out) => out.string(data, offsets[row]!, offsets[row + 1]!)
+  return (row, out) => {
+    const end = offsets[row + 1]!
+    // JSON has no NaN or Infinity, so they are strings.
+    if (data[end - 1]! > LAST_DIGIT) out.string(data, offsets[row]!, end)
+    else out.copy(data, offsets[row]!, end)
+  }
+}
+
+function objectWriter({ fields }: StructType, children: readonly Column[], arena: Arena): Writer {
+  const keys = fields.map(({ name }, i) => Buffer.from(`${i > 0 ? ',' : ''}${JSON.stringify(name)}:`))
+  const values = children.map((child) => writerOf(child, arena))
+  return (row, out) => {
+    out.byte(OPEN_OBJECT)
+    for (let i = 0; i < keys.length; i++) {
+      out.copy(keys[i]!, 0, keys[i]!.length)
+      values[i]!(row, out)
+    }
+    out.byte(CLOSE_OBJECT)
+  }
+}
+
+function sequenceWriter(offsets: Int32Array, brackets: string, item: Writer): Writer {
+  const [open, close] = [brackets.charCodeAt(0), brackets.charCodeAt(1)]
+  return (row, out) => {
+    out.byte(open)
+    for (let i = offsets[row]!; i < offsets[row + 1]!; i++) {
+      if (i > offsets[row]!) out.byte(COMMA)
+      item(i, out)
+    }
+    out.byte(close)
+  }
+}
+
+function valueWriter(column: Column, arena: Arena): Writer {
+  const { type } = column
+  if (column.layout === 'struct') return objectWriter(type as StructType, column.children, arena)
+  if (column.layout !== 'list') return flatWriter(column, arena)
+  if (type.kind !== 'map' || type.key.kind !== 'string') {
+    return sequenceWriter(column.offsets, '[]', writerOf(column.items, arena))
+  }
+  const [key, value] = (column.items as StructColumn).children.map((child) => writerOf(child, arena))
+  return sequenceWriter(column.offsets, '{}', (entry, out) => {
+    key!(entry, out)
+    out.byte(COLON)
+    value!(entry, out)
+  })
+}
+
+function writerOf(column: Column, arena: Arena): Writer {
+  // No row asks for a value of an empty column.
+  if (column.length === 0) return () => {}
+  const write = valueWriter(column, arena)
   const { validity } = column
-  return validity ? (row) => (isValid(validity, row) ? format(row) : 'null') : format
+  if (!validity) return write
+  return (row, out) => (isValid(validity, row) ? write(row, out) : out.copy(NULL, 0, NULL.length))
 }
 
 /** One value, which holds whole lines. */
@@ -76,12 +140,15 @@ interface Encoded extends Batch {
 export const encodeJsonLines: Task<StructType, Batch, Encoded> = {
   name: 'encode-json-lines',
   *run(rowType, { columns, length }) {
-    const format = objectFormatter(rowType, columns)
-    for (let row = 0; row < length; ) {
-      let text = ''
-      while (row < length && text.length < CHUNK_CHARACTERS) text += `${format(row++)}\n`
-      const data = new TextEncoder().encode(text)
-      yield { tag: {}, length: 1, columns: [bytesColumn(types.binary, Int32Array.of(0, data.length), data)] }
-    }
+    const out = new Output()
+    withArena((arena) => {
+      const write = objectWriter(rowType, columns, arena)
+      for (let row = 0; row < length; row++) {
+        write(row, out)
+        out.byte(NEWLINE)
+      }
+    })
+    const lines = bytesColumn(types.binary, Int32Array.of(0, out.length), out.bytes.subarray(0, out.length))
+    yield { tag: {}, length: 1, columns: [lines] }
   },
 }

@@ -67,7 +67,7 @@ function formatFloats({ values, type, length }: FixedColumn): BytesColumn {
   return out.finish()
 }
 
-function formatterOf(type: DataType): (column: Column, arena: Arena) => Column {
+export function formatterOf(type: DataType): (column: Column, arena: Arena) => Column {
   if (isFloat(type)) return (column) => ({ ...formatFloats(column as FixedColumn), validity: column.validity })
   if (type.kind === 'null') return ({ length }) => nullColumn(types.string, length)
   if (type.kind === 'binary') {
