@@ -1,3 +1,4 @@
+export type { StorageOptions } from './connectors/storage/storage.js'
 export { DowndraftError, type ErrorCode } from './core/errors.js'
 export type { RunOptions } from './core/source.js'
 export { type DataType, type Schema, type TimeUnit, types } from './core/types.js'

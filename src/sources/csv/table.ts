@@ -153,6 +153,7 @@ export async function csvTable(
     name,
     columns: columns.map(({ name, type }) => ({ name, type })),
     ordered: true,
+    readsFiles: true,
     estimatedRows: rowsIn(files),
     grade: (filter) => gradeFileFilter(filter, partitions, false),
     scan,

@@ -78,6 +78,7 @@ export function snapshotTable(snapshot: Snapshot, options: SnapshotTableOptions 
     name: `${namePrefix(snapshot.root)}${snapshot.version})`,
     columns: snapshot.columns.map(({ name, type }) => ({ name, type })),
     ordered: true,
+    readsFiles: true,
     estimatedRows: index.rows,
     grade: (filter) => gradeFileFilter(filter, index.partitions, true),
     scan(request, context) {

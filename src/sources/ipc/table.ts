@@ -100,6 +100,7 @@ export async function openIpcTable(source: IpcSource, signal: AbortSignal | unde
     name,
     columns,
     ordered: true,
+    readsFiles: true,
     estimatedRows: Math.ceil(bytes / GUESSED_VALUE_BYTES / (stored.length || 1)),
     grade: (filter) => gradeFileFilter(filter, partitions, false),
     async *scan({ fields, filters }, { signal }) {
