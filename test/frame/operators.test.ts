@@ -163,11 +163,7 @@ describe('mistakes', () => {
     [() => sales.sort('n', { descending: [true, false] }), 'INVALID_ARGUMENT', '2 values'],
     [() => sales.select(n.rollingMeanBy('n', '3 days')), 'INVALID_ARGUMENT', 'is no duration'],
     [() => sales.select(n.cast('int32')), 'INVALID_ARGUMENT', 'types.int64'],
-    [
-      () => Array.from({ length: 100_000 }).reduce((frame) => frame.head(9), sales),
-      'LIMIT_EXCEEDED',
-      'steps',
-    ],
+    [() => Array.from({ length: 100_000 }).reduce((frame) => frame.head(9), sales), 'LIMIT_EXCEEDED', 'steps'],
   ])('%# is refused', async (build, code, message) => {
     await expect(async () => build().collect()).rejects.toMatchObject(failure(code, expect.stringContaining(message)))
   })
