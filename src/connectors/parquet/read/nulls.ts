@@ -3,9 +3,9 @@ import { bytesColumn, type Column, type FixedColumn, fixedColumn, withValidity }
 import { types } from '../../../core/types.js'
 import { gather } from '../../../executor/gather.js'
 import { batchOf } from '../../../executor/morsel.js'
-import { eachRow, increase, item, load, routines, splat, store } from '../../../executor/routine.js'
+import { eachRow, item, routines, splat } from '../../../executor/routine.js'
 import type { Arena } from '../../../executor/scratch.js'
-import { least } from './routine-text.js'
+import { set } from './routine-text.js'
 
 const reaches = (offset: number): string =>
   `(i32x4.ge_s (v128.load offset=${offset} ${item('%levels')}) ${splat('%least')})`
@@ -25,12 +25,23 @@ export function bitsAtLeast(levels: Int32Array, level: number, arena: Arena): Ui
   return bits
 }
 
-/** For each row and the end, how many rows before it have a value, but no more than `last`. */
+/** Adds to each lane of `sums` the one that is `lanes` before it. */
+function addEarlier(lanes: number): string {
+  const bytes = Array.from({ length: 16 }, (_, i) => 16 + i - lanes * 4)
+  return set('sums', `(i32x4.add %sums (i8x16.shuffle ${bytes.join(' ')} ${splat('#0')} %sums))`)
+}
+
+/** For each row, how many rows before it reach the level `least`, but no more than `last`. A lane that does is -1. */
 const ranking = routines(() => ({
-  params: 'rows levels defined last out',
-  locals: 'rank',
-  body: `${eachRow(`${store('%out', '%row', least('%rank', '%last'))} ${increase('rank', `(i32.eq ${load('%levels')} %defined)`)}`)}
-    ${store('%out', '%rows', '%rank')}`,
+  params: 'rows levels least last out',
+  locals: 'own:v128 sums:v128 before:v128',
+  body: eachRow(
+    `${set('own', reaches(0))} ${set('sums', '%own')} ${addEarlier(1)} ${addEarlier(2)}
+    ${set('sums', '(i32x4.sub %before %sums)')}
+    (v128.store ${item('%out')} (i32x4.min_s (i32x4.add %sums %own) ${splat('%last')}))
+    ${set('before', splat('(i32x4.extract_lane 3 %sums)'))}`,
+    4,
+  ),
 }))
 
 /** Moves values, at least one, apart to the rows whose level is `definedAt`. The other rows are null. */
@@ -39,7 +50,14 @@ export function spreadOverNulls(values: Column, levels: Int32Array, definedAt: n
   const validity = bitsAtLeast(levels, definedAt, arena)
   const ranks = arena.allocate(Int32Array, length + 1)
   const pick = (column: Column, rows: Int32Array) => gather(batchOf([column]), rows, arena).columns[0]!
-  ranking()(length, levels.byteOffset, definedAt, values.length - Number(values.layout !== 'bytes'), ranks.byteOffset)
+  // The rank after the last row is where its bytes end.
+  ranking()(
+    length + 1,
+    levels.byteOffset,
+    definedAt,
+    values.length - Number(values.layout !== 'bytes'),
+    ranks.byteOffset,
+  )
   if (values.layout !== 'bytes') return withValidity(pick(values, ranks.subarray(0, length)), validity)
   const offsets = pick(fixedColumn(types.int32, values.offsets), ranks) as FixedColumn
   return bytesColumn(values.type, offsets.values as Int32Array, values.data, validity)
