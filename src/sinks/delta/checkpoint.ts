@@ -18,8 +18,6 @@ const texts = types.list(string)
 const textMap = types.map(string, string)
 const file = {
   path: string,
-  partitionValues: textMap,
-  size: int64,
   dataChange: boolean,
   deletionVector: struct({
     storageType: string,
@@ -43,8 +41,16 @@ const { fields: COLUMNS } = struct({
   }),
   txn: struct({ appId: string, version: int64, lastUpdated: int64 }),
   domainMetadata: struct({ domain: string, configuration: string, removed: boolean }),
-  add: struct({ ...file, modificationTime: int64, stats: string, tags: textMap }),
-  remove: struct({ ...file, deletionTimestamp: int64, extendedFileMetadata: boolean }),
+  add: struct({
+    ...file,
+    partitionValues: textMap,
+    size: int64,
+    modificationTime: int64,
+    stats: string,
+    tags: textMap,
+  }),
+  // A tombstone needs no partition values, and delta-rs cannot read a null among them.
+  remove: struct({ ...file, deletionTimestamp: int64 }),
 })
 
 function scalarOf(value: unknown, type: DataType): Scalar {
