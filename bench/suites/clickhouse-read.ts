@@ -2,6 +2,7 @@ import { createClient } from '@clickhouse/client'
 import { closeConnections, scanClickhouse } from 'downdraft'
 import { HOW_TO_GET_CLICKHOUSE, startClickhouse } from '../../test/support/servers/clickhouse.js'
 import type { Suite } from '../harness.js'
+import { totals } from '../trade-totals.js'
 
 const ROWS = 1_000_000
 const TABLE = `downdraft_bench_${process.pid}`
@@ -19,23 +20,6 @@ const SETUP = `
   from numbers(${ROWS})`
 
 type Row = Record<string, unknown>
-
-/** Folds every value of every row into totals that do not depend on row order. */
-function totals(rows: Iterable<Row>, cents: (price: unknown) => number, milliseconds: (at: unknown) => number) {
-  const sum = { rows: 0, id: 0, size: 0, ratio: 0, nulls: 0, price: 0, buy: 0, at: 0, text: 0 }
-  for (const row of rows) {
-    sum.rows++
-    sum.id += Number(row.id)
-    sum.size += Number(row.size)
-    sum.ratio += Number(row.ratio)
-    sum.nulls += Number(row.ratio === null)
-    sum.price += cents(row.price)
-    sum.buy += Number(row.buy)
-    sum.at += milliseconds(row.at) / 1000
-    for (const character of `${row.symbol}${row.note}`) sum.text += character.charCodeAt(0)
-  }
-  return sum
-}
 
 const suite: Suite = async function* () {
   const server = await startClickhouse()

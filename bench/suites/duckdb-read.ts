@@ -1,6 +1,7 @@
 import { DuckDBInstance } from '@duckdb/node-api'
 import { scanDb } from 'downdraft'
 import type { Suite } from '../harness.js'
+import { totals } from '../trade-totals.js'
 
 const ROWS = 2_000_000
 
@@ -17,23 +18,6 @@ const SETUP = `
   from range(${ROWS}) t(i)`
 
 type Row = Record<string, unknown>
-
-/** Folds every value of every row into totals. */
-function totals(rows: Iterable<Row>, cents: (price: unknown) => number, milliseconds: (at: unknown) => number) {
-  const sum = { rows: 0, id: 0, size: 0, ratio: 0, nulls: 0, price: 0, buy: 0, at: 0, text: 0 }
-  for (const row of rows) {
-    sum.rows++
-    sum.id += Number(row.id)
-    sum.size += Number(row.size)
-    sum.ratio += Number(row.ratio)
-    sum.nulls += Number(row.ratio === null)
-    sum.price += cents(row.price)
-    sum.buy += Number(row.buy)
-    sum.at += milliseconds(row.at) / 1000
-    for (const character of `${row.symbol}${row.note}`) sum.text += character.charCodeAt(0)
-  }
-  return sum
-}
 
 const NAMES = ['id', 'size', 'ratio', 'price', 'buy', 'at', 'symbol', 'note']
 

@@ -6,7 +6,7 @@ import { describe, type One } from './rule.js'
 import { oneOf } from './temporal.js'
 import { atWallClock, zoneOf } from './wall-clock.js'
 
-interface Parsing {
+export interface Parsing {
   readonly type: DataType
   /** Without one, the text is ISO 8601. */
   readonly format: string | undefined

@@ -97,15 +97,13 @@ export function pivot(on: string, labels: readonly unknown[], options: PivotOpti
     const fields = aggregate === undefined ? read : fieldsOf(cells)
     const keys = index.map(({ name }, i) => assign(name, fields[i]!))
     const named = labels.map((given) => labelOf(given, find(on)))
-    const columns = fields
-      .slice(index.length + 1)
-      .flatMap((expr, i) =>
-        named.map(({ name, label }) => ({
-          field: newField(values.length > 1 ? `${values[i]!.name}_${name}` : name, expr.type),
-          expr,
-          label,
-        })),
-      )
+    const columns = fields.slice(index.length + 1).flatMap((expr, i) =>
+      named.map(({ name, label }) => ({
+        field: newField(values.length > 1 ? `${values[i]!.name}_${name}` : name, expr.type),
+        expr,
+        label,
+      })),
+    )
     const spread: Plan = { kind: 'pivot', input: cells, keys, on: fields[index.length]!, columns, maintainOrder }
     checkDistinct('pivot', fieldsOf(spread), 'Give each label once, and rename an index column that is named like one.')
     if (aggregate !== 'sum' && aggregate !== 'count' && aggregate !== 'len') return spread

@@ -3,6 +3,7 @@ import type { Scalar } from '../../../../core/scalar.js'
 import { isFloat } from '../../../../core/types.js'
 import type { Comparison } from '../../bounds.js'
 import { type Domain, type Forms, type Sql, storedOf } from '../../dialect.js'
+import { comparisonForms } from '../../standard-logic.js'
 import {
   type Argument,
   type ClickhouseForm,
@@ -118,12 +119,5 @@ const comparison = {
 }
 
 export const comparisons: Forms<ClickhouseTraits> = {
-  eq: comparison,
-  neq: comparison,
-  lt: comparison,
-  lte: comparison,
-  gt: comparison,
-  gte: comparison,
-  isIn: { any: membership },
-  joinKeys: { any: membership },
+  ...comparisonForms(comparison, membership),
 }

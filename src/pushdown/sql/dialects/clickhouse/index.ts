@@ -3,6 +3,7 @@ import type { Expr } from '../../../../core/expr.js'
 import { exprKey } from '../../../../core/expr-key.js'
 import { callCanFail, canFail } from '../../../../core/functions/traits.js'
 import { type Dialect, type Forms, Refusal } from '../../dialect.js'
+import { standardTests } from '../../standard-logic.js'
 import { clauses } from './clauses.js'
 import { comparisons } from './comparisons.js'
 import { numberCasts, numbers } from './numbers.js'
@@ -29,9 +30,7 @@ const forms: Forms<ClickhouseTraits> = {
   ...strings,
   ...times,
   cast: { ...numberCasts, temporal: timeCast },
-  isNull: { any: { write: ([a]) => sql`(${a!.sql} is null)` } },
-  isNotNull: { any: { write: ([a]) => sql`(${a!.sql} is not null)` } },
-  not: { boolean: { write: ([a]) => sql`(not ${a!.sql})` } },
+  ...standardTests(),
   when: {
     any: {
       write(args, expr) {

@@ -3,6 +3,7 @@ import type { Scalar } from '../../../../core/scalar.js'
 import { type DataType, types } from '../../../../core/types.js'
 import type { Comparison } from '../../bounds.js'
 import { type Sql, storedOf } from '../../dialect.js'
+import { caseOf, comparisonForms, standardTests } from '../../standard-logic.js'
 import { isCanonicalUuid } from '../postgres/comparisons.js'
 import { bound, cast, comparable, type DuckdbForm, type DuckdbForms, noType, typeName } from './types.js'
 
@@ -49,25 +50,12 @@ const comparison = {
 }
 
 export const logicForms: DuckdbForms = {
-  eq: comparison,
-  neq: comparison,
-  lt: comparison,
-  lte: comparison,
-  gt: comparison,
-  gte: comparison,
-  isIn: { any: membership },
-  joinKeys: { any: membership },
-  isNull: { any: { write: ([a]) => sql`(${a!.sql} is null)` } },
-  isNotNull: { any: { write: ([a]) => sql`(${a!.sql} is not null)` } },
-  not: { boolean: { write: ([a]) => sql`(not ${a!.sql})` } },
+  ...comparisonForms(comparison, membership),
+  ...standardTests(),
   when: {
     any: {
       write(args, { type }) {
-        const parts = args.map((arg, i) => {
-          const keyword = i === args.length - 1 ? 'else' : i % 2 === 0 ? 'when' : 'then'
-          return sql`${sql.raw(keyword)} ${arg.sql}`
-        })
-        return typeName(type) ? sql`(case ${sql.join(parts, sql` `)} end)` : noType(type)
+        return typeName(type) ? caseOf(args.map((arg) => arg.sql)) : noType(type)
       },
     },
   },

@@ -3,6 +3,7 @@ import type { Scalar } from '../../../../core/scalar.js'
 import { type DataType, formatType, isTemporal } from '../../../../core/types.js'
 import type { Comparison } from '../../bounds.js'
 import { type Forms, Refusal, type Sql, storedOf } from '../../dialect.js'
+import { caseOf, comparisonForms } from '../../standard-logic.js'
 import { collating, wrapped } from './strings.js'
 import { bound, holds, inline, type MysqlForm, type MysqlTraits, noTypeFor, oneOf, typeName } from './values.js'
 
@@ -62,14 +63,7 @@ const comparison = {
 }
 
 export const logicForms: Forms<MysqlTraits> = {
-  eq: comparison,
-  neq: comparison,
-  lt: comparison,
-  lte: comparison,
-  gt: comparison,
-  gte: comparison,
-  isIn: { any: membership },
-  joinKeys: { any: membership },
+  ...comparisonForms(comparison, membership),
   isNull: {
     any: {
       // IS NULL also finds the zero dates of a NOT NULL column.
@@ -84,9 +78,7 @@ export const logicForms: Forms<MysqlTraits> = {
   when: {
     any: {
       write(args, { type }) {
-        const keyword = (i: number) => (i === args.length - 1 ? 'else' : i % 2 === 0 ? 'when' : 'then')
-        const parts = args.map((arg, i) => sql`${sql.raw(keyword(i))} ${arg.sql}`)
-        return oneOf(args, type, sql`(case ${sql.join(parts, sql` `)} end)`)
+        return oneOf(args, type, caseOf(args.map((arg) => arg.sql)))
       },
     },
   },

@@ -1,5 +1,6 @@
 import { PostgresQueryCompiler, sql } from 'kysely'
 import type { Dialect } from '../../dialect.js'
+import { caseOf, comparisonForms, standardTests } from '../../standard-logic.js'
 import { casts } from './casts.js'
 import { clauses } from './clauses.js'
 import { comparison, membership } from './comparisons.js'
@@ -9,25 +10,12 @@ import { shifting, timeForms } from './times.js'
 import { combinable, domainOf, holdsText, ifHeld, literal, type PostgresForms, type PostgresTraits } from './values.js'
 
 const forms: PostgresForms = {
-  eq: comparison,
-  neq: comparison,
-  lt: comparison,
-  lte: comparison,
-  gt: comparison,
-  gte: comparison,
-  isIn: { any: membership },
-  joinKeys: { any: membership },
-  isNull: { any: { write: ([a]) => sql`(${a!.sql} is null)` } },
-  isNotNull: { any: { write: ([a]) => sql`(${a!.sql} is not null)` } },
-  not: { boolean: { write: ([a]) => sql`(not ${a!.sql})` } },
+  ...comparisonForms(comparison, membership),
+  ...standardTests(),
   when: {
     any: {
       write(args, { type }) {
-        const parts = args.map((arg, i) => {
-          const keyword = i === args.length - 1 ? 'else' : i % 2 === 0 ? 'when' : 'then'
-          return sql`${sql.raw(keyword)} ${combinable(arg)}`
-        })
-        return ifHeld(type, sql`(case ${sql.join(parts, sql` `)} end)`)
+        return ifHeld(type, caseOf(args.map((arg) => combinable(arg))))
       },
     },
   },

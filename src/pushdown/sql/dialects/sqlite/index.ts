@@ -3,6 +3,7 @@ import type { Scalar } from '../../../../core/scalar.js'
 import { type DataType, types } from '../../../../core/types.js'
 import type { Comparison } from '../../bounds.js'
 import { type Dialect, type Forms, Refusal, type Sql } from '../../dialect.js'
+import { caseOf, comparisonForms, standardTests } from '../../standard-logic.js'
 import { sqliteClauses } from './clauses.js'
 import { dateForms } from './dates.js'
 import { numberForms } from './numbers.js'
@@ -62,27 +63,16 @@ const membership: SqliteForm<'isIn' | 'joinKeys'> = {
 const MOST_ARGUMENTS = 1000
 
 const forms: Forms<SqliteTraits> = {
-  eq: comparison,
-  neq: comparison,
-  lt: comparison,
-  lte: comparison,
-  gt: comparison,
-  gte: comparison,
+  ...comparisonForms(comparison, membership),
   // SQLite compares an integer with a float by exact value.
   compareExact: {
     integer: { repeats: 2, write: ([a, b]) => sql`((${a!.sql} > ${b!.sql}) - (${a!.sql} < ${b!.sql}))` },
   },
-  isIn: { any: membership },
-  joinKeys: { any: membership },
-  isNull: { any: { write: ([a]) => sql`(${a!.sql} is null)` } },
-  isNotNull: { any: { write: ([a]) => sql`(${a!.sql} is not null)` } },
-  not: { boolean: { write: ([a]) => sql`(not ${a!.sql})` } },
+  ...standardTests(),
   when: {
     any: {
       write(args, { type }) {
-        const keyword = (i: number) => (i === args.length - 1 ? 'else' : i % 2 === 0 ? 'when' : 'then')
-        const parts = args.map((arg, i) => sql`${sql.raw(keyword(i))} ${arg.sql}`)
-        return ofType(sql`(case ${sql.join(parts, sql` `)} end)`, type)
+        return ofType(caseOf(args.map((arg) => arg.sql)), type)
       },
     },
   },
