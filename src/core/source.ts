@@ -55,6 +55,14 @@ export interface ColumnStatistics {
   readonly nullShare?: number | undefined
 }
 
+/** What tells a table from every other, in any process, for the keys of caches. */
+export interface Identity {
+  /** Plain data that holds no password. */
+  readonly facts: unknown
+  /** Whether other tables may have the same facts. */
+  readonly isPartial?: boolean | undefined
+}
+
 /** Something with rows, whose columns are known: the contract between the engine and a source. */
 export interface Table {
   /** For plans and messages. Holds no secret. */
@@ -69,6 +77,8 @@ export interface Table {
   readonly readsFiles?: boolean | undefined
   /** What `explain` should say about the cost of reading it. */
   readonly notes?: readonly string[] | undefined
+  /** Does no I/O. Without it, a cache that outlives its frame needs the user's key. */
+  identity?(): Identity
   statistics?(column: string): ColumnStatistics
   /** A column's values on a few thousand random rows, which are the same rows for every column. Does no I/O. */
   sample?(column: string): Column
@@ -86,4 +96,8 @@ export interface Table {
 }
 
 /** Finds a table's columns. It is called on each run, so building a frame does no I/O. */
-export type TableResolver = (options: RunOptions) => Table | Promise<Table>
+export interface TableResolver {
+  (options: RunOptions): Table | Promise<Table>
+  /** That of its tables, where finding them would take a query. */
+  readonly identity?: () => Identity
+}

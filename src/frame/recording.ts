@@ -67,6 +67,7 @@ export function recordingSource<Row>(rows: LazyFrame<Row>, options: RecordingOpt
       name,
       columns,
       ordered: true,
+      identity: () => ({ facts: [name, batches] }),
       estimatedRows: stored.estimatedRows,
       grade: () => (match === 'exact' ? { match } : { match, reason: `its "filters" option is ${match}` }),
       scan: (request, context) => scan(stored, request, context),

@@ -2,6 +2,7 @@ import type { StorageOptions } from '../connectors/storage/storage.js'
 import { fail } from '../core/errors.js'
 import { isNested, type Schema } from '../core/types.js'
 import type { CsvSettings } from '../sources/csv/table.js'
+import { filesIdentity, identified } from '../sources/identity.js'
 import { checkBoolean, checkInteger, checkOptions, checkString, invalid } from './arguments.js'
 import { checkSeparator } from './csv-options.js'
 import { frameOf, type LazyFrame } from './lazy-frame.js'
@@ -116,5 +117,9 @@ export function scanCsv<Row = UntypedRow>(
   const paths = [source].flat().map((path) => checkString('A path of scanCsv', path instanceof URL ? path.href : path))
   if (paths.length === 0) invalid('The paths of scanCsv', 'at least one', source)
   const settings = settingsOf(options)
-  return frameOf(async (run) => (await import('../sources/csv/table.js')).csvTable(paths, settings, run))
+  return frameOf(
+    identified(filesIdentity('csv', paths, settings), async (run) =>
+      (await import('../sources/csv/table.js')).csvTable(paths, settings, run),
+    ),
+  )
 }

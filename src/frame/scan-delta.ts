@@ -2,6 +2,7 @@ import type { StorageOptions } from '../connectors/storage/storage.js'
 import { floorDivMod } from '../core/calendar.js'
 import { fail } from '../core/errors.js'
 import { TICKS_PER_SECOND } from '../core/types.js'
+import { filesIdentity, identified } from '../sources/identity.js'
 import { checkBoolean, checkInteger, checkOptions, checkString, invalid } from './arguments.js'
 import { frameOf, type LazyFrame } from './lazy-frame.js'
 import type { UntypedRow } from './types/values.js'
@@ -46,5 +47,9 @@ export function scanDelta<Row = UntypedRow>(uri: string | URL, options: ScanDelt
     storage,
     allowOutsidePaths: checkBoolean('"allowOutsidePaths"', allowOutsidePaths),
   }
-  return frameOf(async (run) => (await import('../sources/delta/resolve.js')).deltaTable(location, checked, run))
+  return frameOf(
+    identified(filesIdentity('delta', [location], checked), async (run) =>
+      (await import('../sources/delta/resolve.js')).deltaTable(location, checked, run),
+    ),
+  )
 }

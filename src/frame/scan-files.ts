@@ -1,4 +1,5 @@
 import type { StorageOptions } from '../connectors/storage/storage.js'
+import { filesIdentity, identified } from '../sources/identity.js'
 import { checkBoolean, checkInteger, checkObject, checkOptions, checkString, invalid } from './arguments.js'
 import { frameOf, type LazyFrame } from './lazy-frame.js'
 import type { SchemaOptions } from './make-frames.js'
@@ -42,7 +43,11 @@ function filesOf(operation: string, source: Locations, options: ScanIpcOptions) 
  */
 export function scanIpc<Row = UntypedRow>(source: Locations, options: ScanIpcOptions = {}): LazyFrame<Row> {
   const files = filesOf('scanIpc', source, checkOptions('scanIpc', options, COMMON_OPTIONS))
-  return frameOf(async ({ signal }) => (await import('../sources/ipc/table.js')).openIpcTable(files, signal))
+  return frameOf(
+    identified(filesIdentity('ipc', files.paths, files), async ({ signal }) =>
+      (await import('../sources/ipc/table.js')).openIpcTable(files, signal),
+    ),
+  )
 }
 
 /**
@@ -56,5 +61,9 @@ export function scanNdjson<Row = UntypedRow>(source: Locations, options: ScanNdj
     inferSchemaLength:
       inferSchemaLength === null ? Infinity : checkInteger('"inferSchemaLength"', inferSchemaLength, 1),
   }
-  return frameOf(async ({ signal }) => (await import('../sources/ndjson/table.js')).openNdjson(files, signal))
+  return frameOf(
+    identified(filesIdentity('ndjson', files.paths, files), async ({ signal }) =>
+      (await import('../sources/ndjson/table.js')).openNdjson(files, signal),
+    ),
+  )
 }

@@ -1,4 +1,5 @@
 import type { StorageOptions } from '../connectors/storage/storage.js'
+import { filesIdentity, identified } from '../sources/identity.js'
 import { checkBoolean, checkObject, checkOptions, invalid } from './arguments.js'
 import { frameOf, type LazyFrame } from './lazy-frame.js'
 import type { SchemaOptions } from './make-frames.js'
@@ -33,5 +34,9 @@ export function scanParquet<Row = UntypedRow>(
     statedTypes: new Map(columnsOfSchema(schema).map(({ name, type }) => [name, type])),
     hivePartitioning: checkBoolean('hivePartitioning', hivePartitioning),
   }
-  return frameOf(async ({ signal }) => (await import('../sources/parquet/table.js')).openParquet(parquet, signal))
+  return frameOf(
+    identified(filesIdentity('parquet', paths, parquet), async ({ signal }) =>
+      (await import('../sources/parquet/table.js')).openParquet(parquet, signal),
+    ),
+  )
 }

@@ -53,6 +53,7 @@ export function arrowTable(schema: Arrow.Schema, batches: readonly Arrow.RecordB
   return {
     ...memoryTable(columns, []),
     name: 'arrow',
+    identity: () => ({ facts: runs.map((run) => [run.length, columns.map((_, position) => columnOf(run, position))]) }),
     estimatedRows: rows,
     ...sampling(runs, rows, (name) => runs.map((run) => columnOf(run, positions.get(name)!))),
     scan: ({ fields }) =>

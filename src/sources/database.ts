@@ -1,6 +1,7 @@
 import { fail } from '../core/errors.js'
 import type { TableResolver } from '../core/source.js'
 import type { Schema } from '../core/types.js'
+import { identifiedQuery, placeOf } from './identity.js'
 import { checkQuery, type DbQuery } from './sql/query.js'
 import { type Engine, sharedDatabase } from './sql/registry.js'
 
@@ -68,5 +69,9 @@ export function databaseTable(
   const checked = checkQuery(query)
   const overrides = new Map(Object.entries(options.schema ?? {}))
   const scan = { query: checked, overrides }
-  return async ({ signal }) => (await sharedDatabase(connection, engine)).table(scan, signal)
+  return identifiedQuery(
+    () => placeOf(connection),
+    scan,
+    async ({ signal }) => (await sharedDatabase(connection, engine)).table(scan, signal),
+  )
 }

@@ -31,6 +31,7 @@ export function memoryTable(columns: readonly NamedType[], batches: readonly Bat
     columns,
     ordered: true,
     estimatedRows: rows,
+    identity: () => ({ facts: batches }),
     ...sampling(batches, rows, partsOf),
     grade: () => ({ match: 'unsupported', reason: 'the rows are in memory' }),
     scan: ({ fields }) => batches.filter((batch) => batch.length > 0).map(projectionOf(columns, fields)),

@@ -1,6 +1,7 @@
 import { fail } from '../../core/errors.js'
 import type { TableResolver } from '../../core/source.js'
 import type { Schema } from '../../core/types.js'
+import { identifiedQuery, withoutSecrets } from '../identity.js'
 import { checkQuery, type DbQuery } from '../sql/query.js'
 import { type Engine, sharedDatabase } from '../sql/registry.js'
 
@@ -44,5 +45,13 @@ function identityOf(connection: ClickhouseConnection): string | object {
 export function clickhouseTable(query: DbQuery, connection: ClickhouseConnection, schema: Schema = {}): TableResolver {
   const identity = identityOf(connection)
   const scan = { query: checkQuery(query), overrides: new Map(Object.entries(schema)) }
-  return async ({ signal }) => (await sharedDatabase(identity, engine)).table(scan, signal)
+  const place = () => {
+    if (typeof identity !== 'string') return undefined
+    const { url, username, database } = JSON.parse(identity) as Record<string, string>
+    const address = withoutSecrets(url!)
+    return address && [address, username, database]
+  }
+  return identifiedQuery(place, scan, async ({ signal }) =>
+    (await sharedDatabase(identity, engine)).table(scan, signal),
+  )
 }

@@ -1,0 +1,56 @@
+import { resolve } from 'node:path'
+import { absolutePath, type StorageOptions } from '../connectors/storage/index.js'
+import type { Identity, TableResolver } from '../core/source.js'
+
+/** Gives a resolver's tables an identity. */
+export const identified =
+  (identity: () => Identity, resolver: TableResolver): TableResolver =>
+  async (options) =>
+    Object.assign(await resolver(options), { identity })
+
+/** Files count by where they are and how they are read, as a database's table counts by its name. */
+export function filesIdentity(
+  format: string,
+  paths: readonly string[],
+  { storage, ...settings }: { readonly storage?: StorageOptions | undefined },
+): () => Identity {
+  return () => {
+    const places = paths.map(absolutePath)
+    const { AWS_ENDPOINT_URL_S3, AWS_ENDPOINT_URL } = process.env
+    const isOnS3 = places.some((place) => place.startsWith('s3://'))
+    const endpoint = isOnS3 ? (storage?.endpoint ?? AWS_ENDPOINT_URL_S3 ?? AWS_ENDPOINT_URL) : undefined
+    return { facts: [format, places, endpoint && withoutSecrets(endpoint), { ...settings, paths: undefined }] }
+  }
+}
+
+/** A server's URL without its passwords, or `undefined` where they cannot be told from the rest. */
+export function withoutSecrets(address: string): string | undefined {
+  if (!URL.canParse(address)) return undefined
+  const url = new URL(address)
+  url.password = ''
+  for (const name of [...url.searchParams.keys()]) if (/pass|secret|token/i.test(name)) url.searchParams.delete(name)
+  return url.href
+}
+
+/** What the PostgreSQL driver reads where a URL leaves it out. */
+const POSTGRES_VARIABLES = ['PGHOST', 'PGPORT', 'PGDATABASE', 'PGUSER', 'PGOPTIONS']
+
+/** Where a URL leads. A pool or client has no such place, since its sessions may have any role or search path. */
+export function placeOf(connection: string | object): unknown {
+  if (typeof connection !== 'string') return undefined
+  const [, engine, path] = /^(sqlite|duckdb):(.*)$/is.exec(connection) ?? []
+  if (path !== undefined) return path === '' || path.includes(':memory:') ? undefined : [engine, resolve(path)]
+  const url = withoutSecrets(connection)
+  if (!url?.startsWith('postgres')) return url
+  const defaultUser = new URL(url).username ? undefined : (process.env.USER ?? process.env.USERNAME)
+  return [url, defaultUser, POSTGRES_VARIABLES.map((name) => process.env[name])]
+}
+
+/** A query's resolver, whose identity is known without asking the server. */
+export function identifiedQuery(place: () => unknown, scan: object, resolver: TableResolver): TableResolver {
+  const identity = (): Identity => {
+    const where = place()
+    return { facts: [where, scan], isPartial: where === undefined }
+  }
+  return Object.assign(identified(identity, resolver), { identity })
+}
