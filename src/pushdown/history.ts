@@ -1,9 +1,11 @@
 import { allOf, conjunctsOf, type Expr, type Field, TRUE } from '../core/expr.js'
-import type { History, Plan } from '../core/plan.js'
+import type { History, HistoryStart, Plan } from '../core/plan.js'
 import { descendInto, descendPlan, skipNode } from '../core/plan-tree.js'
+import { onStoredColumns } from './analysis/preimage.js'
 import { toPredicate, valueSetOf } from './analysis/ranges.js'
 import { complement, everything, intersection } from './analysis/value-set.js'
 import { widen } from './analysis/widen.js'
+import { neededOfSource } from './combined-history.js'
 import { definitionsOf, inline } from './inline.js'
 import { simplify } from './simplify.js'
 
@@ -35,7 +37,7 @@ export function resolveHistory(plan: Plan): Plan {
         return skipNode(node, undefined)
       case 'historyStart': {
         const found = declared.get(node.slot)
-        const predicate = found ? neededRange(found.history, found.predicate, node.index) : TRUE
+        const predicate = found ? neededAt(node, found.history, found.predicate) : TRUE
         if (predicate === TRUE) return skipNode(node, undefined)
         return descendInto({ kind: 'filter', input: node.input, predicate }, [undefined])
       }
@@ -51,7 +53,9 @@ function predicateAlong(path: Path | undefined): Expr {
   for (let step = path; step; step = step.above) nodes.push(step.node)
   let conjuncts: Expr[] = []
   for (const node of nodes.reverse()) {
-    if (node.kind === 'filter') for (const term of conjunctsOf(simplify(node.predicate))) conjuncts.push(term)
+    if (node.kind === 'filter') {
+      for (const term of conjunctsOf(onStoredColumns(simplify(node.predicate)))) conjuncts.push(term)
+    }
     if (node.kind === 'project') {
       const definitions = definitionsOf(node.columns)
       // One that is too large to inline keeps naming the computed column, which bounds no time field.
@@ -59,6 +63,10 @@ function predicateAlong(path: Path | undefined): Expr {
     }
   }
   return allOf(conjuncts)
+}
+
+function neededAt({ link, index }: HistoryStart, history: History, predicate: Expr): Expr {
+  return link ? neededOfSource(history, predicate, link, index) : neededRange(history, predicate, index)
 }
 
 function neededRange(history: History, predicate: Expr, index: Field): Expr {

@@ -1,5 +1,5 @@
 import { conjunctsOf, type Expr, isCall } from '../../core/expr.js'
-import type { Concat, Join, Plan } from '../../core/plan.js'
+import type { Concat, Join, Plan, Unpivot } from '../../core/plan.js'
 import { branchesOf, type Descent, descendInto, descendPlan, fieldsOf, replaceNode } from '../../core/plan-tree.js'
 import { contradict } from '../analysis/ranges.js'
 import { type Condition, conditionOf, filterBy } from '../condition.js'
@@ -8,6 +8,8 @@ import { impliedOn, inferAcrossKeys, narrowOuterJoin } from '../join-conditions.
 import type { Rule, RuleContext } from '../rule.js'
 import { offerToScan } from '../scan-conditions.js'
 import { isLiteral } from '../simplify.js'
+import { narrowUnpivot } from '../unpivot-conditions.js'
+import { aroundWindow } from '../window-conditions.js'
 
 type Conditions = readonly Condition[]
 
@@ -35,11 +37,17 @@ function step(top: Plan, above: Conditions, context: RuleContext): Descent<Condi
     return descendInto(node, [conditions])
   }
   if (node.kind === 'concat') return intoBranches(node, conditions)
+  if (node.kind === 'unpivot') return intoUnpivot(node, conditions)
   if (node.kind === 'asofJoin' || node.kind === 'intervalJoin') {
     const { moved, staying } = split(node, conditions)
     return descendInto<Conditions>(node, inferAcrossKeys(onKeysAlone(node), moved), (rebuilt) =>
       filterBy(rebuilt, staying),
     )
+  }
+  if (node.kind === 'window') {
+    const { moved, staying } = split(node, conditions)
+    const { above: trimming, below } = aroundWindow(node, staying)
+    return descendInto<Conditions>(node, [[...moved[LEFT], ...below]], (rebuilt) => filterBy(rebuilt, trimming))
   }
   const target = node.kind === 'join' ? narrowOuterJoin(node, conditions) : node
   const { moved, staying } = split(target, conditions)
@@ -47,6 +55,14 @@ function step(top: Plan, above: Conditions, context: RuleContext): Descent<Condi
   const below =
     target.kind === 'join' ? inferAcrossKeys(target, [withImplied(target, LEFT), withImplied(target, RIGHT)]) : moved
   return descendInto<Conditions>(target, below, (rebuilt) => filterBy(rebuilt, staying))
+}
+
+/** A condition on the variable chooses the columns to stack. */
+function intoUnpivot(written: Unpivot, conditions: Conditions): Descent<Conditions> {
+  const { node, open } = narrowUnpivot(written, conditions)
+  if (node.columns.length === 0) return replaceNode({ kind: 'empty', fields: fieldsOf(node) })
+  const { moved, staying } = split(node, open)
+  return descendInto<Conditions>(node, moved, (rebuilt) => filterBy(rebuilt, staying))
 }
 
 /** A condition that some branch cannot take also stays above. */
