@@ -31,6 +31,14 @@ export class JoinKeys {
     })
   }
 
+  /** Publishes conjuncts that hold on all matching rows. Each table is given those that it takes. */
+  publishTests(slot: number, testsOf: (key: Expr) => readonly Expr[]): void {
+    this.publish(slot, (key, table) => {
+      const taken = testsOf(key).filter((test) => table?.grade(test).match !== 'unsupported')
+      return taken.length === 0 ? undefined : allOf(taken)
+    })
+  }
+
   /** Publishes a filter that keeps at least the matching rows or, with `undefined`, that there is none to be had. */
   publish(slot: number, predicate: KeyPredicate | undefined): void {
     this.#predicates.set(slot, predicate)

@@ -1,6 +1,6 @@
 import type { Expr, Field, WindowCall } from './expr.js'
 import type { JoinKeys } from './join-keys.js'
-import type { Assignment, Concat, JoinKey, Plan, Project, Scan } from './plan.js'
+import type { AsofJoin, Assignment, Concat, IntervalJoin, JoinKey, Plan, Project, Scan } from './plan.js'
 import type { ScanRequest } from './source.js'
 import { foldTree, mapSame } from './tree.js'
 import type { UserCall } from './user-function.js'
@@ -233,6 +233,16 @@ export function branchesOf({ inputs, fields, rows }: Concat): Project[] {
     input,
     columns: fields.map((field, j) => ({ field, expr: rows[i]![j]! })),
   }))
+}
+
+/** The right side's point, or the start and end of its intervals. */
+export const rightPointsOf = (node: AsofJoin | IntervalJoin): Expr[] =>
+  node.kind === 'asofJoin' ? [node.rightOn] : [node.start, node.end]
+
+/** The slots that a node publishes for `joinKeys` filters. */
+export function slotsOf(node: Plan): number[] {
+  if (!('left' in node)) return []
+  return [...node.keys.flatMap(({ slot }) => slot ?? []), ...(node.kind === 'join' ? [] : (node.pointSlots ?? []))]
 }
 
 export const passThrough = (field: Field): Assignment => ({ field, expr: field })

@@ -1,5 +1,5 @@
 import type { Duration } from './duration.js'
-import type { AggregateCall, Expr, Field, WindowCall } from './expr.js'
+import type { AggregateCall, Expr, Field, Literal, WindowCall } from './expr.js'
 import type { Scalar } from './scalar.js'
 import type { Table } from './source.js'
 import type { UserCall } from './user-function.js'
@@ -177,6 +177,10 @@ interface TimelineJoin {
   readonly keys: readonly JoinKey[]
   /** The left side's point. All points have one type, except that 64-bit integers may meet floats. */
   readonly on: Expr
+  /** Whether the left side runs first and is held. If it has no rows, the right side is never opened. */
+  readonly leftFirst?: boolean | undefined
+  /** For each point of the side that runs second, publishes the range in which it can match. */
+  readonly pointSlots?: readonly number[] | undefined
 }
 
 /** Gives each left row once, with the closest right row that has its keys, or with nulls. */
@@ -293,4 +297,13 @@ export interface HistoryStart {
   readonly input: Plan
   readonly slot: number
   readonly index: Field
+  /** Set on a source of `pushdownCombine`, which declares its own history for each column. */
+  readonly link?: SourceLink | undefined
+}
+
+/** How a filter on one of the `timeFields` of a {@link History} becomes one on a source's column. */
+export interface SourceLink extends Pick<History, 'lookback' | 'lookahead'> {
+  readonly output: string
+  /** The source's values for these values of the output, or `undefined` if some are not known. */
+  readonly mapValues: ((values: readonly Scalar[], output: Field) => readonly Literal[] | undefined) | undefined
 }

@@ -3,7 +3,7 @@ import { allOf, type Expr, FALSE, type Field, isCall } from '../core/expr.js'
 import { fieldsIn } from '../core/expr-tree.js'
 import type { JoinKeys } from '../core/join-keys.js'
 import type { Debug, Plan, Request, Scan } from '../core/plan.js'
-import { descendInto, descendPlan, fieldsOf, inputsOf, requestOf } from '../core/plan-tree.js'
+import { descendInto, descendPlan, fieldsOf, inputsOf, requestOf, slotsOf } from '../core/plan-tree.js'
 import { nodesOf } from '../core/tree.js'
 import { idsOf } from './crossing.js'
 import type { Observer, Rule, RuleContext } from './rule.js'
@@ -43,10 +43,10 @@ export function findProbes(plan: Plan, rules: readonly Rule[], context: RuleCont
     sent: (point, scan) => Object.assign(at(point), { dissolved: true, scan }),
   }
   const surviving = new Map<Debug['listener'], Debug>()
-  const slots = new Set<number | undefined>()
+  const slots = new Set<number>()
   for (const node of nodesOf([applyRules(marked, rules, { ...context, observer })], inputsOf)) {
     if (node.kind === 'debug') surviving.set(node.listener, node)
-    if (node.kind === 'join') for (const { slot } of node.keys) slots.add(slot)
+    for (const slot of slotsOf(node)) slots.add(slot)
   }
   return [...sightings].map(([listener, { fields, ids, limit, dissolved, scan, conditions: offered }]) => {
     const point = surviving.get(listener)

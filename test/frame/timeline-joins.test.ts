@@ -48,11 +48,14 @@ describe('joinAsof', () => {
     await expect(matched(['a'], ['a'], {})).rejects.toMatchObject({ code: 'TYPE_MISMATCH' })
   })
 
-  test('sends a filter on its keys to both sides, and one on the right columns to neither', async () => {
+  test('sends a filter on its keys to both sides, and keeps one on the right columns', async () => {
     const [left, right] = [recorded({ k: [1, 2], t: [5, 5] }), recorded({ key: [1, 1], at: [1, 2], v: [7, 0] })]
     const joined = left.frame.joinAsof(right.frame, { leftOn: 't', rightOn: 'at', byLeft: 'k', byRight: 'key' })
     expect(await columnsOf(joined.filter(col('k').eq(1), col('v').gt(0)))).toEqual({ k: [], t: [], at: [], v: [] })
-    expect([left, right].map(({ requests }) => String(requests[0].predicate))).toEqual(['k = 1', 'key = 1'])
+    expect([left, right].map(({ requests }) => String(requests[0].predicate))).toEqual([
+      'k = 1',
+      'key = 1 and key in [1] and at <= 5',
+    ])
     expect(await joined.explain()).toContain('as-of join backward from t to at by k = key')
   })
 })

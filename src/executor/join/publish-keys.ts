@@ -29,16 +29,27 @@ export async function publishKeys(key: JoinKey, column: Column, table: JoinTable
       ? joinKeys.publish(slot, undefined)
       : joinKeys.publishValues(slot, () => values)
   }
-  if (isNested(column.type)) return joinKeys.publish(slot, undefined)
-
-  const field = newField('key', column.type)
-  const distinct = grouped(scanOf(column, field), [field], [])
   // With a single key, the join has counted the distinct values already.
-  const isComposite = table.filters.length > 1
-  const [count, least, greatest] = await summaryOf(isComposite ? distinct : distinct.input, field, run)
-  const keyCount = Math.min(Number(count), table.keyCount)
+  return publishDistinct(key, [column], run, table.filters.length > 1 ? undefined : table.keyCount)
+}
+
+/** Publishes the values in the parts of a key column, for a source that takes them. `counted` saves counting them. */
+export async function publishDistinct(
+  key: JoinKey,
+  parts: readonly Column[],
+  run: Run,
+  counted?: number,
+): Promise<void> {
+  const { joinKeys } = run
+  const slot = key.slot!
+  const field = newField('key', parts[0]?.type ?? key.left.type)
+  if (isNested(field.type)) return joinKeys.publish(slot, undefined)
+
+  const distinct = grouped(scanOf(parts, field), [field], [])
+  const [count, least, greatest] = await summaryOf(counted === undefined ? distinct : distinct.input, field, run)
+  const keyCount = Math.min(Number(count), counted ?? Infinity)
   if (keyCount > MAX_LISTED_KEYS) return joinKeys.publishRange(slot, least!, greatest!)
-  if (keyCount > key.worthSending) return joinKeys.publish(slot, undefined)
+  if (keyCount > key.worthSending!) return joinKeys.publish(slot, undefined)
   const sorted: Plan = { kind: 'sort', input: distinct, keys: [{ expr: field, descending: false, nullsLast: false }] }
   const values = await valuesIn(await run.aside(sorted), run)
   joinKeys.publishValues(slot, () => values)
@@ -50,14 +61,14 @@ function listKeys(column: Column, { keyCount, buckets }: JoinTable): Scalar[] {
   return sortedDistinct(Array.from({ length: keyCount }, keyAt))
 }
 
-function scanOf(column: Column, field: Field): Plan {
+function scanOf(parts: readonly Column[], field: Field): Plan {
   const table: Table = {
     name: 'join keys',
     columns: [field],
     ordered: false,
-    estimatedRows: column.length,
+    estimatedRows: parts.reduce((rows, { length }) => rows + length, 0),
     grade: () => ({ match: 'unsupported', reason: 'the rows are in memory' }),
-    scan: () => [batchOf([column])],
+    scan: () => parts.map((part) => batchOf([part])),
   }
   return { kind: 'scan', table, fields: [field], filters: [], keepOrder: false }
 }

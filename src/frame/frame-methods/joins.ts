@@ -29,7 +29,17 @@ export abstract class JoinMethods<out Row> extends SinkMethods<Row> {
     other: LazyFrame<Right>,
     options: Options,
   ): LazyFrame<JoinedAsof<Row, Right, Options>> {
-    return new LazyFrame(stepRecipe([this.recipe, recipeOf('The right side of joinAsof', other)], joinAsof(options)))
+    const right = recipeOf('The right side of joinAsof', other)
+    return new LazyFrame(stepRecipe([this.recipe, right], joinAsof('joinAsof', options)))
+  }
+
+  /** A `joinAsof` that runs this side first and asks the other only for its keys and range. With no rows, that is never read. */
+  filteredJoinAsof<Right, const Options extends JoinAsofOptions<Row, Right>>(
+    other: LazyFrame<Right>,
+    options: Options,
+  ): LazyFrame<JoinedAsof<Row, Right, Options>> {
+    const right = recipeOf('The right side of filteredJoinAsof', other)
+    return new LazyFrame(stepRecipe([this.recipe, right], joinAsof('filteredJoinAsof', options)))
   }
 
   /** Gives each row, in order, the interval with its `by` keys in which it lies. Both ends belong to an interval. */

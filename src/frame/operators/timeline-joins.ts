@@ -27,7 +27,7 @@ interface ByOptions<Left, Right> {
   readonly suffix?: string | undefined
 }
 
-/** The options of `joinAsof`. Give `on`, or `leftOn` with `rightOn`. */
+/** The options of `joinAsof` and `filteredJoinAsof`. Give `on`, or `leftOn` with `rightOn`. */
 export interface JoinAsofOptions<Left = UntypedRow, Right = UntypedRow> extends ByOptions<Left, Right> {
   /** A numeric or temporal column that both sides have. */
   readonly on?: (ColumnName<Left> & ColumnName<Right>) | undefined
@@ -108,19 +108,23 @@ function comparable(operation: string, points: readonly Field[]): Expr[] {
 }
 
 /** A tolerance in the stored units of the points. Rounding down changes nothing, since their distances are whole. */
-function toleranceFor(tolerance: number | bigint | string, points: readonly Expr[]): bigint | number {
+function toleranceFor(
+  operation: string,
+  tolerance: number | bigint | string,
+  points: readonly Expr[],
+): bigint | number {
   const point = points.find(({ type }) => isFloat(type)) ?? points[0]!
   const { type } = point
   if (isTemporal(type) !== (typeof tolerance === 'string')) {
     invalid(
-      `"tolerance" of joinAsof on ${describe(point)}`,
+      `"tolerance" of ${operation} on ${describe(point)}`,
       isTemporal(type) ? "a duration such as '5m'" : 'a number',
       tolerance,
     )
   }
   if (typeof tolerance === 'string') {
-    const { months, days, nanoseconds } = checkSpan('"tolerance" of joinAsof', tolerance)
-    if (months !== 0) invalid('"tolerance" of joinAsof', 'a fixed length, in weeks or a smaller unit', tolerance)
+    const { months, days, nanoseconds } = checkSpan(`"tolerance" of ${operation}`, tolerance)
+    if (months !== 0) invalid(`"tolerance" of ${operation}`, 'a fixed length, in weeks or a smaller unit', tolerance)
     const total = BigInt(days) * NANOSECONDS_PER_DAY + nanoseconds
     if (type.kind === 'date') return total / NANOSECONDS_PER_DAY
     return (total * TICKS_PER_SECOND['unit' in type ? type.unit : 'ns']) / TICKS_PER_SECOND.ns
@@ -130,14 +134,14 @@ function toleranceFor(tolerance: number | bigint | string, points: readonly Expr
   return 'value' in position ? (position.value as bigint) - (position.is === 'justBelow' ? 1n : 0n) : Infinity
 }
 
-export function joinAsof(options: Unchecked<JoinAsofOptions>): Combine {
-  checkOptions('joinAsof', options, ['on', 'leftOn', 'rightOn', 'strategy', 'tolerance', ...BY_OPTIONS])
+export function joinAsof(operation: 'joinAsof' | 'filteredJoinAsof', options: Unchecked<JoinAsofOptions>): Combine {
+  checkOptions(operation, options, ['on', 'leftOn', 'rightOn', 'strategy', 'tolerance', ...BY_OPTIONS])
   const [leftName, rightName] = [options.on ?? options.leftOn, options.on ?? options.rightOn]
   const isBoth = options.on !== undefined && (options.leftOn ?? options.rightOn) !== undefined
   if (typeof leftName !== 'string' || typeof rightName !== 'string' || isBoth) {
-    fail('INVALID_ARGUMENT', 'joinAsof needs a column name as either "on", or "leftOn" and "rightOn".')
+    fail('INVALID_ARGUMENT', `${operation} needs a column name as either "on", or "leftOn" and "rightOn".`)
   }
-  const strategy = checkChoice('"strategy" of joinAsof', options.strategy ?? 'backward', [
+  const strategy = checkChoice(`"strategy" of ${operation}`, options.strategy ?? 'backward', [
     'backward',
     'forward',
     'nearest',
@@ -145,14 +149,23 @@ export function joinAsof(options: Unchecked<JoinAsofOptions>): Combine {
   const { tolerance: given } = options
   const isAmount = (typeof given === 'number' || typeof given === 'bigint') && given >= 0
   if (given !== undefined && typeof given !== 'string' && !isAmount) {
-    invalid('"tolerance" of joinAsof', 'a number or duration that is not negative', given)
+    invalid(`"tolerance" of ${operation}`, 'a number or duration that is not negative', given)
   }
-  const bind = sidesOf('joinAsof', options)
+  const bind = sidesOf(operation, options)
   return (left, right) => {
     const { onLeft, onRight, output, sides } = bind(left, right)
-    const points = comparable('joinAsof', [onLeft(leftName), onRight(rightName)])
-    const tolerance = given === undefined ? undefined : toleranceFor(given, points)
-    const joined: Plan = { kind: 'asofJoin', ...sides, on: points[0]!, rightOn: points[1]!, strategy, tolerance }
+    const points = comparable(operation, [onLeft(leftName), onRight(rightName)])
+    const tolerance = given === undefined ? undefined : toleranceFor(operation, given, points)
+    const leftFirst = operation === 'filteredJoinAsof'
+    const joined: Plan = {
+      kind: 'asofJoin',
+      ...sides,
+      on: points[0]!,
+      rightOn: points[1]!,
+      strategy,
+      tolerance,
+      leftFirst,
+    }
     return leftName === rightName ? output(joined, onRight(rightName)) : output(joined)
   }
 }

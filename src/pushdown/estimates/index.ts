@@ -3,6 +3,9 @@ import { Estimator } from './estimator.js'
 
 export { Estimator }
 
+/** What a source that does not tell its size is taken to hold. */
+export const ASSUMED_ROWS = 1_000_000
+
 /** Up to this many rows in each table, estimating takes longer than a poor plan does. */
 const TINY_ROWS = 2048
 

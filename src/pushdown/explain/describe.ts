@@ -1,7 +1,7 @@
 import { allOf, type WindowCall } from '../../core/expr.js'
 import { formatExpr, formatList, formatName, formatWindowCall } from '../../core/expr-text.js'
-import type { AsofJoin, Assignment, Join, JoinKey, Plan, Scan, SortKey } from '../../core/plan.js'
-import { inputsOf, requestOf } from '../../core/plan-tree.js'
+import type { AsofJoin, Assignment, IntervalJoin, Join, JoinKey, Plan, Scan, SortKey } from '../../core/plan.js'
+import { inputsOf, requestOf, slotsOf } from '../../core/plan-tree.js'
 import { formatDecimal } from '../../core/scalar-text.js'
 import { foldTree } from '../../core/tree.js'
 import type { UserCall } from '../../core/user-function.js'
@@ -114,11 +114,16 @@ function wordsFor(node: Plan, stats: RunStats | undefined): Words {
       return [
         'as-of join',
         clauses(on, formatBy(node.keys), node.tolerance !== undefined && `within ${formatTolerance(node)}`),
+        timelineOrder(node),
       ]
     }
     case 'intervalJoin': {
       const on = `on ${formatExpr(node.on)} between ${formatExpr(node.start)} and ${formatExpr(node.end)}`
-      return [`${node.how} interval join`, clauses(on, formatBy(node.keys)), { matches: node.matches }]
+      return [
+        `${node.how} interval join`,
+        clauses(on, formatBy(node.keys)),
+        { matches: node.matches, ...timelineOrder(node) },
+      ]
     }
     case 'localFilter':
       return ['filter', formatExpr(node.predicate), { local: 'it was written as filterNoPushdown' }]
@@ -148,10 +153,17 @@ function wordsFor(node: Plan, stats: RunStats | undefined): Words {
 
 function joinWords(join: Join): Words {
   const keys = list(join.keys, formatKey)
-  const slots = join.keys.flatMap(({ slot }) => (slot === undefined ? [] : `keys#${slot}`))
   const summary = clauses(keys && `on ${keys}`, join.nullsEqual && 'nulls equal', join.maintainOrder && 'in order')
-  const sends = slots.length > 0 && `, and sends ${slots.join(', ')}`
-  return [`${join.how} join`, summary, { first: `the ${join.build} side${sends || ''}` }]
+  return [`${join.how} join`, summary, firstSide(join, join.build)]
+}
+
+function firstSide(join: Plan, side: Join['build']): { first: string } {
+  const slots = slotsOf(join).map((slot) => `keys#${slot}`)
+  return { first: `the ${side} side${slots.length > 0 ? `, and sends ${slots.join(', ')}` : ''}` }
+}
+
+function timelineOrder(join: AsofJoin | IntervalJoin): Record<string, string> {
+  return join.leftFirst || slotsOf(join).length > 0 ? firstSide(join, join.leftFirst ? 'left' : 'right') : {}
 }
 
 function scanWords(scan: Scan, stats: RunStats | undefined): Words {

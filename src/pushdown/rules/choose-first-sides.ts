@@ -2,15 +2,13 @@ import { MAX_LISTED_KEYS } from '../../core/join-keys.js'
 import type { Join } from '../../core/plan.js'
 import { transformPlan } from '../../core/plan-tree.js'
 import { JOIN_SIDES, LEFT, RIGHT } from '../crossing.js'
-import { Estimator } from '../estimates/index.js'
+import { ASSUMED_ROWS, Estimator } from '../estimates/index.js'
 import { matchedShare } from '../estimates/join-size.js'
 import { siteOf } from '../federation/sites.js'
 import type { Rule } from '../rule.js'
 
 /** Against holding one row that is in memory already. */
 const FETCH_COST = 30
-/** What a source that does not tell its size is taken to hold. */
-const ASSUMED_ROWS = 1_000_000
 
 /**
  * Decides which side runs first where a join reads from outside memory: the one that leaves the fewest rows to fetch

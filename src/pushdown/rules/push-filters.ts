@@ -3,11 +3,12 @@ import type { Concat, Join, Plan, Unpivot } from '../../core/plan.js'
 import { branchesOf, type Descent, descendInto, descendPlan, fieldsOf, replaceNode } from '../../core/plan-tree.js'
 import { contradict } from '../analysis/ranges.js'
 import { type Condition, conditionOf, filterBy } from '../condition.js'
-import { crossingOf, LEFT, MAX_MOVING_CONDITIONS, onKeysAlone, RIGHT, type Side } from '../crossing.js'
+import { crossingOf, LEFT, MAX_MOVING_CONDITIONS, RIGHT, type Side } from '../crossing.js'
 import { impliedOn, inferAcrossKeys, narrowOuterJoin } from '../join-conditions.js'
 import type { Rule, RuleContext } from '../rule.js'
 import { offerToScan } from '../scan-conditions.js'
 import { isLiteral } from '../simplify.js'
+import { inferAcrossTimeline } from '../timeline-conditions.js'
 import { narrowUnpivot } from '../unpivot-conditions.js'
 import { aroundWindow } from '../window-conditions.js'
 
@@ -26,7 +27,8 @@ export const pushFilters: Rule = {
 
 function step(top: Plan, above: Conditions, context: RuleContext): Descent<Conditions> {
   const { node, conditions } = absorbFilters(top, above)
-  if (conditions.length === 0) return descendInto(node, [conditions, conditions])
+  const isTimeline = node.kind === 'asofJoin' || node.kind === 'intervalJoin'
+  if (conditions.length === 0 && !isTimeline) return descendInto(node, [conditions, conditions])
   const exprs = conditions.map(({ expr }) => expr)
   if (exprs.some(keepsNothing) || (node.kind === 'scan' && contradict(exprs))) {
     return replaceNode({ kind: 'empty', fields: fieldsOf(node) })
@@ -38,11 +40,9 @@ function step(top: Plan, above: Conditions, context: RuleContext): Descent<Condi
   }
   if (node.kind === 'concat') return intoBranches(node, conditions)
   if (node.kind === 'unpivot') return intoUnpivot(node, conditions)
-  if (node.kind === 'asofJoin' || node.kind === 'intervalJoin') {
+  if (isTimeline) {
     const { moved, staying } = split(node, conditions)
-    return descendInto<Conditions>(node, inferAcrossKeys(onKeysAlone(node), moved), (rebuilt) =>
-      filterBy(rebuilt, staying),
-    )
+    return descendInto<Conditions>(node, inferAcrossTimeline(node, moved), (rebuilt) => filterBy(rebuilt, staying))
   }
   if (node.kind === 'window') {
     const { moved, staying } = split(node, conditions)

@@ -1,7 +1,7 @@
 import { call, type Expr, isCall } from '../../core/expr.js'
 import { exprKey } from '../../core/expr-key.js'
 import { canFail } from '../../core/functions/traits.js'
-import type { Join, Plan, Scan } from '../../core/plan.js'
+import type { AsofJoin, IntervalJoin, Join, Plan, Scan } from '../../core/plan.js'
 import { branchesOf, descendInto, descendPlan, inputsOf, replaceNode } from '../../core/plan-tree.js'
 import { mapSame } from '../../core/tree.js'
 import { types } from '../../core/types.js'
@@ -10,13 +10,14 @@ import { type Crossed, crossingOf, JOIN_SIDES, LEFT, MAX_MOVING_CONDITIONS, RIGH
 import { Estimator } from '../estimates/index.js'
 import { siteOf } from '../federation/sites.js'
 import type { Rule } from '../rule.js'
+import { boundedPoints, boundedSide } from '../timeline-sides.js'
 
 /**
  * Lets the keys that a join finds on the side that runs first filter the scans of its other side.
  *
  * Sound only where that other side's rows matter only if they match. The join compares the keys anyway, so a
  * request that gets stuck on its way is dropped, and a superset is not checked again. A join that finds a null key
- * which can match sends nothing.
+ * which can match sends nothing. As-of and interval joins also send the range of the points that can match.
  */
 export const sendJoinKeys: Rule = {
   name: 'send-join-keys',
@@ -42,6 +43,19 @@ export const sendJoinKeys: Rule = {
         )
       }
       const below = moveDown(node, requests)
+      if (node.kind === 'asofJoin' || node.kind === 'intervalJoin') {
+        const side = boundedSide(node, estimator)
+        if (side === undefined) return descendInto(node, below)
+        const points = boundedPoints(node, side)
+        const keySlots = node.keys.map(() => slots++)
+        const pointSlots = points.map(() => slots++)
+        const numbers = [...keySlots, ...pointSlots]
+        for (const [i, key] of [...node.keys.map((key) => key[side]), ...points].entries()) {
+          const request = call('joinKeys', [key], types.boolean, { slot: numbers[i]! })
+          below[side === 'left' ? LEFT : RIGHT]!.push(conditionOf(request, node))
+        }
+        return descendInto(node, below, (join) => withBounds(join as typeof node, side, keySlots, pointSlots, taken))
+      }
       if (node.kind !== 'join') return descendInto(node, below)
       const probe = node.build === 'left' ? RIGHT : LEFT
       if (!JOIN_SIDES[node.how][probe].onlyMatches) return descendInto(node, below)
@@ -98,7 +112,7 @@ const MIN_ROWS_TO_FILTER = 50_000
 function offer(scan: Scan, requests: readonly Condition[], taken: Taken, foreseen: ReadonlyMap<number, number>): Plan {
   const filters = [...scan.filters]
   const local: Expr[] = []
-  for (const { expr, canFail, reads } of requests) {
+  for (const { expr, canFail, reads, origin } of requests) {
     if (canFail || reads.length === 0 || !isCall(expr, 'joinKeys')) continue
     const { match } = scan.table.grade(expr)
     const { slot } = expr.options
@@ -109,7 +123,8 @@ function offer(scan: Scan, requests: readonly Condition[], taken: Taken, foresee
       filters.push({ expr, match })
       taken.set(slot, Math.max(taken.get(slot) ?? 0, most))
     }
-    if ((!isSent || scan.table.readsFiles) && (scan.table.estimatedRows ?? 0) >= MIN_ROWS_TO_FILTER) {
+    const hasBitmap = origin.kind === 'join'
+    if (hasBitmap && (!isSent || scan.table.readsFiles) && (scan.table.estimatedRows ?? 0) >= MIN_ROWS_TO_FILTER) {
       local.push(expr)
       taken.set(slot, taken.get(slot))
     }
@@ -126,6 +141,28 @@ const MAX_SENT_SHARE = 0.8
 function worthSending({ table }: Scan, key: Expr): number {
   const distinct = key.kind === 'column' ? table.statistics?.(key.name).distinct : undefined
   return Math.max((distinct ?? table.estimatedRows ?? Infinity) * MAX_SENT_SHARE, ALWAYS_SENT)
+}
+
+/** A left side is held only if some source gains from it, or if `filteredJoinAsof` asked. */
+function withBounds(
+  join: AsofJoin | IntervalJoin,
+  bounded: 'left' | 'right',
+  keySlots: readonly number[],
+  pointSlots: readonly number[],
+  taken: Taken,
+): Plan {
+  const isTaken = (slot: number) => taken.has(slot)
+  if (![...keySlots, ...pointSlots].some(isTaken)) return join
+  const keys = join.keys.map((key, i) => {
+    const slot = keySlots[i]!
+    return isTaken(slot) ? { ...key, slot, worthSending: join.leftFirst ? Infinity : taken.get(slot) } : key
+  })
+  return {
+    ...join,
+    keys,
+    leftFirst: bounded === 'right',
+    pointSlots: pointSlots.some(isTaken) ? pointSlots : undefined,
+  }
 }
 
 function withSlots(join: Join, firstSlot: number, taken: Taken): Join {
