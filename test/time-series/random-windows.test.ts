@@ -37,13 +37,20 @@ function caseOf(seed) {
   const source = recordingSource(lazyFrame(rows, { schema: { t: type } }), { filters: pick(['exact', 'superset']) })
 
   const total = col('x').sum()
-  const dynamic = { every: pick(['1d', '1w', '2h']), groupBy: 'key', closed: pick(['left', 'left', 'right']) }
+  const dynamic = {
+    every: pick(['1d', '1d', '1w', '2h', '1mo']),
+    offset: pick(['0s', '0s', '90m', '-1d']),
+    closed: pick(['left', 'left', 'right', 'both']),
+    label: pick(['left', 'right']),
+    groupBy: 'key',
+  }
   const [grouped, isDate] = pick([
     [source.frame, false],
     [source.frame, false],
     [source.frame.withColumns(col('t').cast(types.date)), true],
     [source.frame.groupBy('key', col('t').cast(types.date)).agg(total), true],
     [source.frame.groupBy('key', col('t').dt.truncate('1d')).agg(total), false],
+    [source.frame.groupByDynamic('t', dynamic).agg(total), false],
     [source.frame.groupByDynamic('t', dynamic).agg(total), false],
   ])
   const rolling = (input, statistics) => {

@@ -114,6 +114,17 @@ test.each(Object.keys(byDay).flatMap((way) => [undefined, 'UTC', NEW_YORK].map((
   },
 )
 
+test.each([
+  [{ offset: '6h' }, '2024-05-25T06:00'],
+  [{ closed: 'right' }, '2024-05-25T00:00'],
+  [{ label: 'right' }, '2024-05-24T00:00'],
+])('the days of groupByDynamic with %o are a range of the stored column too', async (options, start) => {
+  const source = readings()
+  const days = source.frame.groupByDynamic('ts', { every: '1d', ...options }).agg(total)
+  await assertSameRows(days.withColumns(mean('ts', '7d').alias('m')).filter(june('ts')))
+  assertPushed(source, { ranges: { ts: { min: at(start) } }, rows: 37 * 4 })
+})
+
 test('debug reports the widened range below the window, and the written one above', async () => {
   const starts = {}
   const note = (name) => (request) => {

@@ -71,6 +71,8 @@ function readingsFrom(utc: bigint, type: DataType): bigint[] | undefined {
   return [utc + BigInt(zone.offsetAt(seconds)) * second]
 }
 
+const holdsTicks = ({ kind }: DataType): boolean => kind === 'datetime' || kind === 'int64'
+
 function inverseOf(expr: Call): Inverse | undefined {
   const [from, to] = [expr.args[0]?.type ?? types.null, expr.type]
   switch (expr.fn) {
@@ -83,7 +85,16 @@ function inverseOf(expr: Call): Inverse | undefined {
     case 'fromWallClock':
       if (expr.options.nonExistent !== 'next') return undefined
       return (utc) => readingsFrom(utc, to)
+    case 'add':
+    case 'sub': {
+      const step = expr.args[1]!
+      if (step.kind !== 'literal' || typeof step.value !== 'bigint' || !holdsTicks(from) || !holdsTicks(to))
+        return undefined
+      const added = expr.fn === 'add' ? step.value : -step.value
+      return (ticks) => [ticks - added]
+    }
     case 'cast': {
+      if (expr.options.strict && from.kind !== to.kind && holdsTicks(from) && holdsTicks(to)) return (ticks) => [ticks]
       const isTotal = castAlwaysFits(from, to)
       if (from.kind === 'datetime' && to.kind === 'date' && (isTotal || expr.options.strict)) {
         return (day) => instantsFrom(day * ticksInDay(from), from)
@@ -96,7 +107,8 @@ function inverseOf(expr: Call): Inverse | undefined {
   }
 }
 
-const isCalendarKey = (expr: Call): boolean => expr.fn !== 'cast' || expr.type.kind === 'date'
+const isCalendarKey = ({ fn, type }: Call): boolean =>
+  fn === 'cast' ? type.kind === 'date' : fn !== 'add' && fn !== 'sub'
 
 /** Each comparison is null where the subject is, also where no value or every value passes. */
 function toTest({ subject, leastPasses, edges }: Passing): Expr {
