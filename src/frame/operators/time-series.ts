@@ -20,6 +20,9 @@ export interface TimeSeriesOptions<Index extends string = string, Linked extends
 const OPERATION = 'tsWithColumns'
 let slotCount = 0
 
+/** A number that pairs a `history` node with its starts. */
+export const newHistorySlot = (): number => slotCount++
+
 function timeFieldsOf(plan: Plan, names: readonly string[]) {
   const find = fieldFinder(OPERATION, plan)
   return names.map((name) => asTimeAxis(OPERATION, find(name)))
@@ -35,7 +38,7 @@ export function withHistory(source: Recipe, options: TimeSeriesOptions, compute:
     return text === undefined ? undefined : checkSpan(`"${option}" of ${OPERATION}`, text)
   })
 
-  let slot = slotCount++
+  let slot = newHistorySlot()
   const sorted = stepRecipe([source], (input) => {
     const field = timeFieldsOf(input, [index])[0]!
     const keys = [{ expr: field, descending: false, nullsLast: false }]
@@ -45,7 +48,7 @@ export function withHistory(source: Recipe, options: TimeSeriesOptions, compute:
     const timeFields = timeFieldsOf(input, [...new Set([index, ...linked])])
     const history: Plan = { kind: 'history', input, slot, timeFields, lookback, lookahead }
     // The next use of this frame, such as the other side of a self-join, has a range of its own.
-    slot = slotCount++
+    slot = newHistorySlot()
     return history
   })
 }

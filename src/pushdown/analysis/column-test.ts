@@ -91,7 +91,7 @@ function keepsValues(from: DataType, to: DataType): boolean {
 }
 
 /** The values of a narrower type that equal one in the set. */
-function narrowed(set: ValueSet, type: DataType): ValueSet {
+export function narrowed(set: ValueSet, type: DataType): ValueSet {
   const intervals = set.intervals.flatMap((interval) => {
     const low = interval.low && locate(literal(interval.low.value, set.type), type)!
     const high = interval.high && locate(literal(interval.high.value, set.type), type)!

@@ -2,12 +2,14 @@ import type { Plan } from '../../core/plan.js'
 import type { Rule, RuleContext } from '../rule.js'
 import { chooseFirstSides } from './choose-first-sides.js'
 import { factorConditions } from './factor-conditions.js'
+import { filterPivotSources } from './filter-pivot-sources.js'
 import { findJoinKeys } from './find-join-keys.js'
 import { foldConstants } from './fold-constants.js'
 import { mergeProjects } from './merge-projects.js'
 import { narrowGroupKeys } from './narrow-group-keys.js'
 import { orderJoins } from './order-joins.js'
 import { propagateEmpty } from './propagate-empty.js'
+import { pruneBranches } from './prune-branches.js'
 import { pruneColumns } from './prune-columns.js'
 import { pushFilters } from './push-filters.js'
 import { pushLimits } from './push-limits.js'
@@ -25,7 +27,9 @@ export const RULES: readonly Rule[] = [
   foldConstants,
   unwrapTimeKeys,
   factorConditions,
+  filterPivotSources,
   pushFilters,
+  pruneBranches,
   propagateEmpty,
   findJoinKeys,
   shareWork,
