@@ -55,6 +55,13 @@ export { type DatadogRow, type ScanDatadogOptions, scanDatadog } from './frame/s
 export { type ScanDeltaOptions, scanDelta } from './frame/scan-delta.js'
 export { type ScanIpcOptions, type ScanNdjsonOptions, scanIpc, scanNdjson } from './frame/scan-files.js'
 export { type ScanParquetOptions, scanParquet } from './frame/scan-parquet.js'
+export {
+  type SyntheticModelOptions,
+  type SyntheticPanelOptions,
+  type SyntheticRegressionOptions,
+  scanSyntheticPanel,
+  scanSyntheticRegression,
+} from './frame/scan-synthetic.js'
 export type { LiteralValue, RowOfSchema, UntypedRow } from './frame/types/values.js'
 export type { MapBatchesOptions } from './frame/user/batch-functions.js'
 export type { CollectFoldOptions } from './frame/user/collect.js'
