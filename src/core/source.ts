@@ -79,6 +79,8 @@ export interface Table {
   readonly notes?: readonly string[] | undefined
   /** Does no I/O. Without it, a cache that outlives its frame needs the user's key. */
   identity?(): Identity
+  /** For a table that cannot be read whole: the column whose range it gets even with pushdown or the optimizer off. */
+  readonly requiredRange?: { readonly column: string; suffices(filters: readonly Expr[]): boolean } | undefined
   statistics?(column: string): ColumnStatistics
   /** A column's values on a few thousand random rows, which are the same rows for every column. Does no I/O. */
   sample?(column: string): Column

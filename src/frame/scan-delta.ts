@@ -1,33 +1,21 @@
 import type { StorageOptions } from '../connectors/storage/storage.js'
-import { floorDivMod } from '../core/calendar.js'
 import { fail } from '../core/errors.js'
-import { TICKS_PER_SECOND } from '../core/types.js'
 import { filesIdentity, identified } from '../sources/identity.js'
-import { checkBoolean, checkInteger, checkOptions, checkString, invalid } from './arguments.js'
+import { checkBoolean, checkInteger, checkOptions, checkString } from './arguments.js'
 import { frameOf, type LazyFrame } from './lazy-frame.js'
 import type { UntypedRow } from './types/values.js'
-import { datetime, TemporalValue } from './values/literals.js'
+import { type Instant, millisecondsOf } from './values/instant.js'
 
 /** The options of `scanDelta`. */
 export interface ScanDeltaOptions {
   /** The version to read. By default, the newest when the query starts. */
   readonly version?: number | undefined
   /** Reads the newest version that was committed by this time. ISO 8601 text without an offset is in UTC. */
-  readonly timestamp?: Date | string | TemporalValue | undefined
+  readonly timestamp?: Instant | undefined
   /** How to reach an `s3://` table. */
   readonly storage?: StorageOptions | undefined
   /** Lets the log name files outside the table's folder, as that of a shallow clone does. Only for tables you trust. */
   readonly allowOutsidePaths?: boolean | undefined
-}
-
-function millisecondsOf(timestamp: Date | string | TemporalValue): number {
-  const value = typeof timestamp === 'string' ? datetime(timestamp) : timestamp
-  let time = value instanceof Date ? value.getTime() : Number.NaN
-  if (value instanceof TemporalValue && value.type.kind === 'date') time = Number(value.value) * 86_400_000
-  if (value instanceof TemporalValue && value.type.kind === 'datetime') {
-    time = Number(floorDivMod(value.value * 1000n, TICKS_PER_SECOND[value.type.unit])[0])
-  }
-  return Number.isNaN(new Date(time).getTime()) ? invalid('"timestamp"', 'a Date or ISO 8601 text', timestamp) : time
 }
 
 /**
@@ -43,7 +31,7 @@ export function scanDelta<Row = UntypedRow>(uri: string | URL, options: ScanDelt
   }
   const checked = {
     version: version === undefined ? undefined : checkInteger('"version"', version, 0),
-    timestamp: timestamp === undefined ? undefined : millisecondsOf(timestamp),
+    timestamp: timestamp === undefined ? undefined : millisecondsOf('"timestamp"', timestamp),
     storage,
     allowOutsidePaths: checkBoolean('"allowOutsidePaths"', allowOutsidePaths),
   }
