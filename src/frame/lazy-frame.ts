@@ -2,6 +2,7 @@ import type { TableResolver } from '../core/source.js'
 import { checkFunction, invalid } from './arguments.js'
 import { ReshapingMethods } from './frame-methods/reshaping.js'
 import { type CacheOptions, cache } from './operators/cache.js'
+import { type CacheParquetOptions, cacheParquet } from './operators/cache-parquet.js'
 import { drop, rename, select, withColumns } from './operators/columns.js'
 import { type DebugRequest, debug } from './operators/debug.js'
 import { GroupBy, type GroupByOptions } from './operators/group-by.js'
@@ -142,9 +143,14 @@ export class LazyFrame<out Row = UntypedRow> extends ReshapingMethods<Row> {
     return new LazyFrame(withHistory(this.recipe, options, compute))
   }
 
-  /** Keeps each column in memory from the first time that a query needs it, so that later ones skip the source. */
+  /** Keeps each column of each partition from the first time that a query needs it, so that later ones skip the source. */
   cache(options: CacheOptions<ColumnName<Row>>): LazyFrame<Row> {
     return new LazyFrame(cache(this.recipe, options))
+  }
+
+  /** Keeps the rows as Parquet files on disk or on S3, by period, so that a query fetches only the periods it lacks. */
+  cacheParquet(uri: string | URL, options: CacheParquetOptions<ColumnName<Row>> = {}): LazyFrame<Row> {
+    return new LazyFrame(cacheParquet(this.recipe, uri, options))
   }
 
   /** Prints, or passes to the listener, the request that reaches this point on each run. It never changes the plan. */

@@ -89,11 +89,15 @@ function build(root: Recipe, recipes: Iterable<Recipe>, tables: ReadonlyMap<Reci
 }
 
 /** Finds the columns of all tables at once, and then resolves every name and type. Reads no rows. */
-export async function planOf(root: Recipe, options: RunOptions): Promise<Plan> {
+export async function planOf(
+  root: Recipe,
+  options: RunOptions,
+  resolve = (resolver: TableResolver, run: RunOptions) => resolver(run),
+): Promise<Plan> {
   const recipes = nodesOf([root], inputsOfRecipe)
   const leaves = [...recipes].filter((recipe) => 'resolve' in recipe)
   // A new object, by which sources can tell that they are in the same run.
   const run = { ...options }
-  const tables = await Promise.all(leaves.map(async (leaf) => [leaf, await leaf.resolve(run)] as const))
+  const tables = await Promise.all(leaves.map(async (leaf) => [leaf, await resolve(leaf.resolve, run)] as const))
   return build(root, recipes, new Map(tables))
 }

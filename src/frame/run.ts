@@ -56,7 +56,7 @@ export async function prepare(recipe: Recipe, options: RunOptions): Promise<Prep
 }
 
 export async function* stream(
-  { plan, probes }: Prepared,
+  { plan, probes }: Pick<Prepared, 'plan' | 'probes'>,
   options: RunOptions,
   stats?: RunStats,
 ): AsyncGenerator<Batch> {

@@ -3,6 +3,7 @@ import { fail } from '../../core/errors.js'
 import type { Plan } from '../../core/plan.js'
 import type { Table } from '../../core/source.js'
 import { foldTree } from '../../core/tree.js'
+import { resolveHistory } from '../../pushdown/history.js'
 
 type Properties = Record<string, unknown>
 /** What stands for an object in a hash: values, whose objects are hashed in turn. */
@@ -40,11 +41,13 @@ function plainParts(value: object, onUnknown: () => void): readonly unknown[] {
   if (value instanceof Map) return ['map', ...value]
   if (value instanceof Date) return ['date', value.getTime()]
   // The id of a dictionary differs in each process.
-  const entries = sortedEntries('entries' in value && 'distinct' in value ? { ...value, id: undefined } : value)
+  const entries = sortedEntries(isDictionary(value) ? { ...value, id: undefined } : value)
   const hidesState = 'toPostgres' in value || 'toSqlString' in value || (entries.length === 0 && !isBare(value))
-  if (hidesState) onUnknown()
+  if (hidesState || entries.some((item) => typeof item === 'function')) onUnknown()
   return ['object', 'toJSON' in value && typeof value.toJSON === 'function' ? value.toJSON() : undefined, ...entries]
 }
+
+const isDictionary = ({ entries }: { entries?: { offsets?: unknown } }) => entries?.offsets instanceof Int32Array
 
 const isBare = (value: object): boolean => [null, Object.prototype].includes(Object.getPrototypeOf(value))
 
@@ -80,12 +83,12 @@ export function fingerprintOf(plan: Plan, key?: string): string {
     const advice = 'Give the cache a "key" option that names this query, and change it whenever the query changes.'
     fail('INVALID_ARGUMENT', `A cache cannot tell ${what} from another one. ${advice}`)
   }
-  // Ids and slots come from counters, so they count by their first appearance.
-  const numbers = new Map<string, number>()
-  const numberOf = (name: string) => numbers.get(name) ?? numbers.set(name, numbers.size).get(name)!
+  // Ids come from a counter, so they count by their first appearance.
+  const numbers = new Map<unknown, number>()
+  const numberOf = (id: unknown) => numbers.get(id) ?? numbers.set(id, numbers.size).get(id)!
 
   function canonical(node: Properties): Properties {
-    if (node.kind === 'column') return { ...node, id: numberOf(`field ${node.id}`) }
+    if (node.kind === 'column') return { ...node, id: numberOf(node.id) }
     if (node.kind === 'scan' && 'table' in node) {
       const table = node.table as Table
       const { hash, isKnown } = hashOfTable(table)
@@ -96,11 +99,10 @@ export function fingerprintOf(plan: Plan, key?: string): string {
       needKey(`the function given to ${node.name}`)
       return { kind: node.kind, name: node.name, returnType: node.returnType, returnsScalar: node.returnsScalar }
     }
-    if (node.kind === 'history' || node.kind === 'historyStart') return { ...node, slot: numberOf(`slot ${node.slot}`) }
     return node
   }
 
-  return digest([plan, key], (value) => {
+  return digest([resolveHistory(plan), key], (value) => {
     let node = value as Properties
     while (node.kind === 'debug') node = node.input as Properties
     return plainParts(Array.isArray(node) ? node : canonical(node), () => needKey('a value in this query'))
