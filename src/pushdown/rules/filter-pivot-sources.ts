@@ -67,14 +67,15 @@ function reachesSource(predicate: Expr, plan: Plan): boolean {
     if (typeof crossed === 'string') return false
     condition = crossed.condition
   }
-  if (node.kind !== 'scan' || !isRemote(node.table) || node.table.readsFiles) return false
+  if (node.kind !== 'scan' || !isRemote(node.table)) return false
   return condition.expr.kind === 'literal' || node.table.grade(condition.expr).match !== 'unsupported'
 }
 
 /** One row for each index value of a pivot, from a second read of its source. */
 function indexRowsOf({ input, keys }: Pivot): { plan: Plan; fields: Field[] } | undefined {
-  const grouped = input.kind === 'aggregate' && fieldsIn(keys.map(({ expr }) => expr))
-  const isOnGroups = grouped && grouped.every(({ id }) => input.keys.some(({ field }) => field.id === id))
+  const read = fieldsIn(keys.map(({ expr }) => expr))
+  const isOnGroups =
+    input.kind === 'aggregate' && read.every(({ id }) => input.keys.some(({ field }) => field.id === id))
   const copy = copyOf(isOnGroups ? input.input : input)
   if (!copy) return undefined
   if (keys.length === 0) return { plan: { kind: 'slice', input: copy.plan, offset: 0, length: 1 }, fields: [] }
