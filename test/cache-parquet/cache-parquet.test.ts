@@ -1,5 +1,5 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs'
-import { col, date, defineSource, lazyFrame, rangeOf, scanCsv, scanParquet, types } from 'downdraft'
+import { col, date, defineSource, lazyFrame, len, scanCsv, scanParquet, types } from 'downdraft'
 import { describe, expect, test } from 'vitest'
 import { between, dailySource, filesIn, newFolder, rowsOf, setClock } from './support.js'
 
@@ -42,8 +42,7 @@ describe('what the source is asked for', () => {
     const { source, open, read } = setUp()
     await open().filter(between('2024-02-10', '2024-02-12'), col('id').gt(41)).select('side').collect()
     expect(source.reads[0].columns).toEqual(['id', 'day', 'side'])
-    const { lower, upper } = rangeOf(source.reads[0].predicate, 'day')
-    expect([lower.value, upper.value]).toEqual([new Date('2024-02-01'), new Date('2024-02-29')])
+    expect(source.reads.map(({ rows }) => rows)).toEqual([29])
     source.reset()
     expect(await read(FEBRUARY)).toEqual([])
     expect(await read(between('2024-01-31', '2024-04-01'))).toEqual([31 + 30])
@@ -97,6 +96,12 @@ describe('what the source is asked for', () => {
     expect(await read(JANUARY.and(col('side').eq('buy')))).toEqual([15])
     expect(await read(JANUARY)).toEqual([16])
     expect(await read(JANUARY.and(col('side').isNull()))).toEqual([])
+  })
+
+  test('everything, where filters are not pushed', async () => {
+    const { source, open } = setUp()
+    expect(await rowsOf(open().filter(JANUARY), { pushdown: false })).toHaveLength(31)
+    expect(source.reads.map(({ rows }) => rows).reduce((a, b) => a + b)).toBeGreaterThan(90)
   })
 
   test('without partitions, everything is fetched once and keeps its order', async () => {
@@ -230,10 +235,11 @@ describe('damage', () => {
   })
 
   test('concurrent writers all commit, and no row comes twice', async () => {
-    const { open, read } = setUp({ timeUnit: 'daily' })
+    const { source, open, read } = setUp({ timeUnit: 'daily' })
     const ranges = Array.from({ length: 14 }, (_, i) => between(`2024-01-${10 + i}`, `2024-01-${12 + i}`))
     const results = await Promise.all(ranges.map((range) => rowsOf(open().filter(range))))
     expect(results.map((rows) => rows.length)).toEqual(ranges.map(() => 3))
+    source.reset()
     expect(await read(between('2024-01-10', '2024-01-25'))).toEqual([])
   })
 
@@ -247,6 +253,18 @@ describe('damage', () => {
     await expect(read(JANUARY)).rejects.toThrow(/damaged/)
     await expect(source.frame.cacheParquet(path).collect()).rejects.toMatchObject({ name: 'DowndraftError' })
   })
+})
+
+test('every type comes back as it was, and rows can be counted without columns', async () => {
+  const schema = { u: types.uint64, d: types.decimal(30, 2), t: types.time, e: types.duration('ns'), n: types.null }
+  const values = { u: [2n ** 63n, null], d: ['1.25', null], t: ['01:02:03', null], e: [null, null], n: [null, null] }
+  const nested = { l: [[1.5, null], []], s: [{ a: 'x' }, null], b: [new Uint8Array([0, 255]), null] }
+  const plain = lazyFrame({ id: [1, 2], day: [date('2024-01-01'), null], ...values, ...nested }, { schema })
+  const cached = plain.cacheParquet(newFolder(), { dateColumn: 'day', extraPartitionCols: ['u', 'd'] })
+  expect(await cached.schema()).toEqual(await plain.schema())
+  const exact = async (frame) => (await frame.sort('id').collect()).toRows({ int64: 'bigint' })
+  expect(await exact(cached)).toEqual(await exact(plain))
+  expect((await cached.select(len()).collect()).item()).toBe(2)
 })
 
 test('bad options are refused', async () => {

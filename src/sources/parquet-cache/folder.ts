@@ -8,6 +8,8 @@ const KEPT_MANIFESTS = 10
 const MAX_ATTEMPTS = 100
 const MANIFEST_NAME = /\/(\d{12})\.json$/
 
+const numberOf = (path = ''): number => Number(MANIFEST_NAME.exec(path)?.[1])
+
 /** The files of one query. Each commit creates the next numbered manifest, which only one writer can. */
 export class QueryFolder {
   readonly data: string
@@ -39,6 +41,8 @@ export class QueryFolder {
       const unused = stored.filter((path) => !used.has(path)).map((path) => [path, since.get(path) ?? now] as const)
       const next = `${this.#manifests}/${String(number + 1).padStart(12, '0')}.json`
       if (!(await this.storage.createIfAbsent(next, encodeManifest({ fills, unused }, this.subject)))) continue
+      // A slow writer may have taken the number of a manifest that was removed as too old, which nobody reads.
+      if (numberOf((await this.#list()).at(-1)) > number + KEPT_MANIFESTS) continue
       const expired = unused.filter(([, time]) => now - time > GRACE_MS).map(([path]) => `${this.data}/${path}`)
       // What cannot be removed now does no harm, and the next commit tries again.
       return this.storage.remove([...expired, ...paths.slice(0, -KEPT_MANIFESTS)]).catch(() => {})
@@ -48,15 +52,17 @@ export class QueryFolder {
 
   async #newest(): Promise<{ manifest: Manifest; paths: string[]; number: number }> {
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-      const listed = await this.storage.list(this.#manifests)
-      const paths = listed.map(({ path }) => path).filter((path) => MANIFEST_NAME.test(path))
+      const paths = await this.#list()
       const path = paths.at(-1)
       if (path === undefined) return { manifest: { fills: [], unused: [] }, paths, number: 0 }
       const bytes = await this.storage.readFile(path)
-      const number = Number(MANIFEST_NAME.exec(path)![1])
-      if (bytes) return { manifest: decodeManifest(bytes, path, this.subject), paths, number }
+      if (bytes) return { manifest: decodeManifest(bytes, path, this.subject), paths, number: numberOf(path) }
     }
     throw this.#tooBusy()
+  }
+
+  async #list(): Promise<string[]> {
+    return (await this.storage.list(this.#manifests)).map(({ path }) => path).filter((path) => MANIFEST_NAME.test(path))
   }
 
   #tooBusy(): DowndraftError {
