@@ -1,159 +1,128 @@
-import type { Batch, Column } from '../../core/column.js'
-import { scalarAt } from '../../core/column-scalars.js'
-import { cancellation, DowndraftError, fail, throwIfCancelled } from '../../core/errors.js'
-import { formatScalar } from '../../core/scalar-text.js'
-import type { RunOptions, ScanContext, Table, TableResolver } from '../../core/source.js'
+import type { Batch } from '../../core/column.js'
+import { DowndraftError } from '../../core/errors.js'
+import { allOf, type Expr, isCall } from '../../core/expr.js'
+import type { Grade, Identity, RunOptions, ScanRequest, Table, TableResolver } from '../../core/source.js'
 import { type NamedType, sameType } from '../../core/types.js'
-import { compactColumn } from '../compact.js'
-import { findRepeat, sameKeys } from './keys.js'
+import { type Fetched, fetchFill, keyOf, type Layout } from './fetch-fill.js'
+import { hashOf } from './fingerprint.js'
+import { Reading } from './reading.js'
+import { isWhole, type Region, regionOf } from './region.js'
+import { Shelf } from './shelf.js'
+import type { CacheStore } from './store.js'
+import { inTurn } from './turns.js'
+
+export interface Description {
+  readonly columns: readonly NamedType[]
+  /** Differs from that of any other query in the store. */
+  readonly id: string
+  identity(): Identity
+}
 
 /** The query that a cache stands for. */
 export interface Upstream {
-  /** Its columns. It fails where one of the key is not among them. */
-  describe(options: RunOptions): Promise<readonly NamedType[]>
-  /** Runs it for these columns, sorted by the key. */
-  fetch(names: readonly string[], options: RunOptions): Promise<Fetched>
+  /** Fails where a column of the layout is missing. With `afresh`, it relies on nothing that was stored. */
+  describe(options: RunOptions, afresh: boolean): Promise<Description>
+  /** Runs it for these columns and partitions, sorted by {@link keyOf}. */
+  fetch(names: readonly string[], region: Region, options: RunOptions): Promise<Fetched>
 }
 
-export interface Fetched {
-  readonly columns: readonly NamedType[]
-  readonly batches: readonly Batch[]
+export interface Settings extends Layout {
+  readonly store: CacheStore
+  readonly rebuild: boolean
+  /** What was fetched up to this time has expired. */
+  expiry(): number
 }
 
-/** Columns by name, all in the order of the key's columns, which are among them. */
-type Held = ReadonlyMap<string, Column>
-
-/** Keeps each column of a query from the first time that it is read, for as long as the resolver lives. */
-export function cacheResolver(upstream: Upstream, key: readonly string[]): TableResolver {
-  const cache = new ColumnCache(upstream, key)
+/** Keeps each column of each partition of a query from the first time that it is read. Rows come sorted by {@link keyOf}. */
+export function cacheResolver(upstream: Upstream, settings: Settings): TableResolver {
+  const cache = new ColumnCache(upstream, settings)
   return (options) => cache.resolve(options)
 }
 
 class ColumnCache {
-  private columns: readonly NamedType[] | undefined
-  private held: Held = new Map()
-  /** Settles when the run that is now asking the source is done. Never rejects. */
-  private busy: Promise<unknown> | undefined
+  private known: { readonly description: Description; readonly time: number } | undefined
 
   constructor(
     private readonly upstream: Upstream,
-    private readonly key: readonly string[],
+    private readonly settings: Settings,
   ) {}
 
   async resolve(options: RunOptions): Promise<Table> {
-    const columns = await this.once(
-      () => this.columns,
-      async () => {
-        this.columns = await this.upstream.describe(options)
-        return this.columns
-      },
-      options.signal,
-    )
-    const read = (names: readonly string[], context: ScanContext) => this.read(columns, names, context)
+    const description = await inTurn(this, options.signal, () => this.describe(options))
+    const { columns, identity } = description
+    const { orderBy, partitionCols } = this.settings
+    const partitionColumns = partitionCols.map((name) => columns.find((column) => column.name === name)!)
+    const read = (request: ScanRequest, context: RunOptions) =>
+      this.read(description, partitionColumns, request, context)
     return {
-      name: `cache by ${this.key.join(', ')}`,
+      name: `cache by ${orderBy.join(', ')}`,
       columns,
       ordered: true,
-      estimatedRows: this.held.get(this.key[0]!)?.length,
-      grade: () => ({ match: 'unsupported', reason: 'the cache holds whole columns' }),
-      async *scan({ fields }, context) {
-        const batch = await read(
-          fields.map((field) => field.name),
-          context,
-        )
-        if (batch.length > 0) yield batch
+      estimatedRows: undefined,
+      identity,
+      grade: (filter) => gradeOf(filter, partitionColumns),
+      async *scan(request, context) {
+        yield* await read(request, context)
       },
     }
   }
 
-  private async read(columns: readonly NamedType[], names: readonly string[], context: ScanContext): Promise<Batch> {
-    const needed = [...new Set([...this.key, ...names])]
-    const held = await this.once(
-      () => (this.columns === columns && needed.every((name) => this.held.has(name)) ? this.held : undefined),
-      () => this.fill(columns, needed, context),
-      context.signal,
-    )
-    return { length: held.get(this.key[0]!)!.length, columns: names.map((name) => held.get(name)!) }
+  private async describe(options: RunOptions, afresh = this.settings.rebuild): Promise<Description> {
+    if (afresh || !this.known || this.known.time <= this.settings.expiry()) {
+      this.known = { time: Date.now(), description: await this.upstream.describe(options, afresh) }
+    }
+    return this.known.description
   }
 
-  /** One run at a time asks the source. The others wait and look again, so they do not share its failure or its signal. */
-  private async once<Value>(
-    known: () => Value | undefined,
-    ask: () => Promise<Value>,
-    signal: AbortSignal | undefined,
-  ): Promise<Value> {
-    for (;;) {
-      throwIfCancelled(signal)
-      const value = known()
-      if (value !== undefined) return value
-      if (!this.busy) break
-      await unlessCancelled(this.busy, signal)
-    }
-    const asked = ask()
-    const release = () => {
-      this.busy = undefined
-    }
-    this.busy = asked.then(release, release)
-    return asked
+  private async read(
+    { id, columns }: Description,
+    partitionColumns: readonly NamedType[],
+    { fields, filters }: ScanRequest,
+    options: RunOptions,
+  ): Promise<Batch[]> {
+    const { settings } = this
+    const shelf = new Shelf(settings.store, hashOf(id, columns, settings.partitionCols, settings.orderBy))
+    const reading = new Reading(shelf, {
+      names: fields.map((field) => field.name),
+      region: regionOf(allOf(filters), partitionColumns),
+      key: keyOf(settings),
+      partitionColumns,
+      since: settings.expiry(),
+      fetch: (names, region) => fetchFill(settings, region, () => this.fetch(columns, names, region, options)),
+    })
+    // A warm read does not wait for another's fill.
+    const stored = settings.rebuild ? undefined : await reading.stored()
+    return stored ?? inTurn(shelf.id, options.signal, () => reading.filled(settings.rebuild))
   }
 
-  private async fill(columns: readonly NamedType[], needed: readonly string[], options: RunOptions): Promise<Held> {
-    if (this.columns !== columns) throw columnsChanged()
-    const wanted = needed.filter((name) => this.key.includes(name) || !this.held.has(name))
-    const fresh = await this.fetch(columns, wanted, options)
-    if (this.held.size > 0 && sameKeys(this.keyOf(this.held), this.keyOf(fresh))) {
-      this.held = new Map([...fresh, ...this.held])
-    } else {
-      // The source has other rows now, so nothing held lines up with them.
-      this.held = wanted.length === needed.length ? fresh : await this.fetch(columns, needed, options)
-    }
-    return this.held
-  }
-
-  private async fetch(columns: readonly NamedType[], names: readonly string[], options: RunOptions): Promise<Held> {
-    const fetched = await this.upstream.fetch(names, options)
+  private async fetch(
+    columns: readonly NamedType[],
+    names: readonly string[],
+    region: Region,
+    options: RunOptions,
+  ): Promise<Fetched> {
+    const fetched = await this.upstream.fetch(names, region, options)
     const promised = new Map(columns.map(({ name, type }) => [name, type]))
-    if (fetched.columns.some(({ name, type }) => !sameType(type, promised.get(name)!))) {
-      this.columns = undefined
-      this.held = new Map()
-      throw columnsChanged()
-    }
-    const partsOf = (position: number) => fetched.batches.map((batch) => batch.columns[position]!)
-    const fresh = new Map(fetched.columns.map(({ name, type }, i) => [name, compactColumn(type, partsOf(i))]))
-    this.checkUnique(this.keyOf(fresh))
-    return fresh
-  }
-
-  private keyOf(held: Held): Column[] {
-    return this.key.map((name) => held.get(name)!)
-  }
-
-  private checkUnique(keys: readonly Column[]): void {
-    const row = findRepeat(keys)
-    if (row === undefined) return
-    const values = keys.map((column, i) => `${this.key[i]} = ${formatScalar(scalarAt(column, row), column.type)}`)
-    fail(
-      'INVALID_VALUE',
-      `The orderBy of a cache must be unique, but several rows have ${values.join(', ')}. Add a column that tells them apart.`,
+    if (fetched.columns.every(({ name, type }) => sameType(type, promised.get(name)!))) return fetched
+    await this.describe(options, true)
+    throw new DowndraftError(
+      'The column types of a cached query changed, so its cache starts anew. Run the query again.',
+      {
+        code: 'SOURCE_FAILED',
+        retryable: true,
+      },
     )
   }
 }
 
-function columnsChanged(): DowndraftError {
-  return new DowndraftError(
-    'The column types of a cached query changed, so its cache was emptied. Run the query again.',
-    {
-      code: 'SOURCE_FAILED',
-      retryable: true,
-    },
-  )
-}
-
-function unlessCancelled(wait: Promise<unknown>, signal: AbortSignal | undefined): Promise<unknown> {
-  if (!signal) return wait
-  return new Promise((resolve, reject) => {
-    const cancel = () => reject(cancellation(signal))
-    signal.addEventListener('abort', cancel, { once: true })
-    wait.then(resolve).finally(() => signal.removeEventListener('abort', cancel))
-  })
+function gradeOf(filter: Expr, partitionColumns: readonly NamedType[]): Grade {
+  const [subject] = isCall(filter, 'joinKeys') ? filter.args : []
+  const narrows = subject
+    ? subject.kind === 'column' && partitionColumns.some(({ name }) => name === subject.name)
+    : !isWhole(regionOf(filter, partitionColumns))
+  if (narrows) return { match: 'superset', reason: 'the cache holds whole partitions' }
+  return {
+    match: 'unsupported',
+    reason: `the cache holds whole ${partitionColumns.length > 0 ? 'partitions' : 'columns'}`,
+  }
 }
