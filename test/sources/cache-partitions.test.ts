@@ -1,7 +1,8 @@
 import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { col, date, defineSource, diskCacheStore, lazyFrame, len, memoryCacheStore, types } from 'downdraft'
+import Database from 'better-sqlite3'
+import { col, date, defineSource, diskCacheStore, lazyFrame, len, memoryCacheStore, scanDb, types } from 'downdraft'
 import { recordingSource } from 'downdraft/testing'
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest'
 
@@ -234,4 +235,30 @@ test('bad options and failing stores are reported', async () => {
   await expect(frame.cache({ orderBy: 'id', partitionCols: 'items' }).collect()).rejects.toThrow(/cannot partition/)
   const store = { get() {}, set: () => Promise.reject(new Error('full')), delete() {} }
   await expect(frame.cache({ orderBy: 'id', store, key: 'k' }).collect()).rejects.toThrow(/"set" .* \(full\)/)
+})
+
+test('a warm store needs no database, and a new query sees new columns', async () => {
+  const path = folder()
+  const file = join(path, 'rows.db')
+  const execute = (sql) => {
+    const database = new Database(file)
+    database.exec(sql)
+    database.close()
+  }
+  const table = () => scanDb({ table: 't' }, `sqlite:${file}`)
+  const read = (frame) => columns(frame.cache({ ...LAYOUT, store: diskCacheStore(path) }))
+  execute(`create table t (id integer, p text) strict; insert into t values (2, 'x'), (1, null)`)
+  const expected = { id: [1, 2], p: [null, 'x'] }
+  expect(await read(table())).toEqual(expected)
+  execute('alter table t rename to gone')
+  expect(await read(table())).toEqual(expected)
+  execute('alter table gone rename to t; alter table t add column n integer default 7')
+  expect(await read(table().filter(p.eq('x')))).toEqual({ id: [2], p: ['x'], n: [7] })
+})
+
+test('a join fetches only the partitions of its keys', async () => {
+  const { asked, cached } = recorded()
+  const joined = lazyFrame({ p: ['z'] }).filteredJoin(cached, { on: 'p' })
+  expect(await columns(joined.select('a'))).toEqual({ a: [10] })
+  expect(asked()).toEqual(['a,id,p 1'])
 })

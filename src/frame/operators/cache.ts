@@ -9,10 +9,12 @@ import { fieldsOf } from '../../core/plan-tree.js'
 import type { Identity } from '../../core/source.js'
 import { formatType } from '../../core/types.js'
 import { resolveHistory } from '../../pushdown/history.js'
+import { inheritedRange } from '../../pushdown/required-ranges.js'
 import { cacheResolver, type Upstream } from '../../sources/cache/cache.js'
 import { DiskStore } from '../../sources/cache/disk-store.js'
 import { keyOf } from '../../sources/cache/fetch-fill.js'
 import { fingerprintOf } from '../../sources/cache/fingerprint.js'
+import { identify } from '../../sources/cache/recall.js'
 import { predicateOf } from '../../sources/cache/region.js'
 import { type CacheStore, MemoryStore } from '../../sources/cache/store.js'
 import {
@@ -97,6 +99,11 @@ function checkLayout(input: Plan, orderBy: readonly string[], partitionCols: rea
   }
 }
 
+function timeColumnOf(plan: Plan, names: readonly string[]): string | undefined {
+  return names.map(fieldFinder('cache', plan)).find(({ type }) => type.kind === 'date' || type.kind === 'datetime')
+    ?.name
+}
+
 /** What another cache on top of this one knows it by. */
 function identityOf(plan: Plan, key: string | undefined, layout: unknown): Identity {
   try {
@@ -129,11 +136,15 @@ export function cache(source: Recipe, options: CacheOptions): Recipe {
 
   const ownId = randomUUID()
   const upstream: Upstream = {
-    async describe(runOptions) {
-      const plan = await planOf(settled, runOptions)
+    async describe(runOptions, since) {
+      const { plan, id, time } = store
+        ? await identify((resolve) => planOf(settled, runOptions, resolve), store, key, since)
+        : { time: Date.now(), id: ownId, plan: await planOf(settled, runOptions) }
       return {
         columns: fieldsOf(plan).map(({ name, type }) => ({ name, type })),
-        id: store ? fingerprintOf(plan, key) : ownId,
+        id,
+        time,
+        requiredRange: inheritedRange(plan, timeColumnOf(plan, partitionCols)),
         identity: () => identityOf(plan, key, layout),
       }
     },

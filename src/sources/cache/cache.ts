@@ -6,6 +6,7 @@ import { type NamedType, sameType } from '../../core/types.js'
 import { type Fetched, fetchFill, keyOf, type Layout } from './fetch-fill.js'
 import { hashOf } from './fingerprint.js'
 import { Reading } from './reading.js'
+import { isAboutColumns } from './recall.js'
 import { isWhole, type Region, regionOf } from './region.js'
 import { Shelf } from './shelf.js'
 import type { CacheStore } from './store.js'
@@ -15,13 +16,16 @@ export interface Description {
   readonly columns: readonly NamedType[]
   /** Differs from that of any other query in the store. */
   readonly id: string
+  readonly requiredRange: Table['requiredRange']
+  /** When the sources gave their columns. */
+  readonly time: number
   identity(): Identity
 }
 
 /** The query that a cache stands for. */
 export interface Upstream {
-  /** Fails where a column of the layout is missing. With `afresh`, it relies on nothing that was stored. */
-  describe(options: RunOptions, afresh: boolean): Promise<Description>
+  /** Fails where a column of the layout is missing. It relies on nothing that was stored up to `since`. */
+  describe(options: RunOptions, since: number): Promise<Description>
   /** Runs it for these columns and partitions, sorted by {@link keyOf}. */
   fetch(names: readonly string[], region: Region, options: RunOptions): Promise<Fetched>
 }
@@ -40,7 +44,7 @@ export function cacheResolver(upstream: Upstream, settings: Settings): TableReso
 }
 
 class ColumnCache {
-  private known: { readonly description: Description; readonly time: number } | undefined
+  private known: Description | undefined
 
   constructor(
     private readonly upstream: Upstream,
@@ -49,7 +53,7 @@ class ColumnCache {
 
   async resolve(options: RunOptions): Promise<Table> {
     const description = await inTurn(this, options.signal, () => this.describe(options))
-    const { columns, identity } = description
+    const { columns, identity, requiredRange } = description
     const { orderBy, partitionCols } = this.settings
     const partitionColumns = partitionCols.map((name) => columns.find((column) => column.name === name)!)
     const read = (request: ScanRequest, context: RunOptions) =>
@@ -60,6 +64,7 @@ class ColumnCache {
       ordered: true,
       estimatedRows: undefined,
       identity,
+      requiredRange,
       grade: (filter) => gradeOf(filter, partitionColumns),
       async *scan(request, context) {
         yield* await read(request, context)
@@ -68,10 +73,9 @@ class ColumnCache {
   }
 
   private async describe(options: RunOptions, afresh = this.settings.rebuild): Promise<Description> {
-    if (afresh || !this.known || this.known.time <= this.settings.expiry()) {
-      this.known = { time: Date.now(), description: await this.upstream.describe(options, afresh) }
-    }
-    return this.known.description
+    const since = afresh ? Infinity : this.settings.expiry()
+    if (!this.known || this.known.time <= since) this.known = await this.upstream.describe(options, since)
+    return this.known
   }
 
   private async read(
@@ -101,7 +105,11 @@ class ColumnCache {
     region: Region,
     options: RunOptions,
   ): Promise<Fetched> {
-    const fetched = await this.upstream.fetch(names, region, options)
+    const fetched = await this.upstream.fetch(names, region, options).catch(async (error) => {
+      // So that the next run is bound to the columns that there are now.
+      if (isAboutColumns(error)) await this.describe(options, true)
+      throw error
+    })
     const promised = new Map(columns.map(({ name, type }) => [name, type]))
     if (fetched.columns.every(({ name, type }) => sameType(type, promised.get(name)!))) return fetched
     await this.describe(options, true)
