@@ -1,6 +1,7 @@
 import { allOf, type Field, TRUE } from '../core/expr.js'
 import type { Plan, Scan } from '../core/plan.js'
 import { inputsOf, transformPlan } from '../core/plan-tree.js'
+import type { Table } from '../core/source.js'
 import { nodesOf } from '../core/tree.js'
 import { toPredicate, valueSetOf } from './analysis/ranges.js'
 import { union } from './analysis/value-set.js'
@@ -29,4 +30,10 @@ export function withRequiredRanges(plan: Plan): Plan | undefined {
   })
   const isBounded = ({ table, filters }: Scan) => table.requiredRange!.suffices(filters.map(({ expr }) => expr))
   return scansOf(bounded).every(isBounded) ? bounded : undefined
+}
+
+/** For a table that runs this plan for the partitions that it is asked for. Whatever column bounds the plan must reach it. */
+export function inheritedRange(plan: Plan, partitionColumn: string | undefined): Table['requiredRange'] {
+  if (partitionColumn === undefined || scansOf(plan).length === 0) return undefined
+  return { column: partitionColumn, suffices: () => false }
 }

@@ -140,6 +140,8 @@ test('a query whose values depend on the range is sent as written, for the decla
   expect(await rowsOf(frame)).toHaveLength(2)
   expect(requests[0].query).toBe(query)
   expect(asked()).toEqual([[0, 1000]])
+  const tooFine = scan(query, { from: at(0), to: at(2000), interval: '1m' })
+  await expect(tooFine.collect()).rejects.toMatchObject({ code: 'LIMIT_EXCEEDED' })
 })
 
 test('the keys of a join set the times and the tags', async () => {

@@ -11,6 +11,7 @@ const BUCKETS_PER_CHUNK = 300
 /** Past this many ranges, the quota is dearer than the points between them. */
 const MAX_SEPARATE_RANGES = 100
 const MAX_CHUNKS = 10_000
+const MAX_BUCKETS_PER_REQUEST = 1500
 
 export const formatSpan = ({ start, end }: Span): string =>
   `${new Date(start).toISOString()} to ${new Date(end).toISOString()}`
@@ -39,6 +40,16 @@ export function chunksOf(spans: readonly Span[], interval: number): Span[] {
     for (let at = start; at < end; at += width) chunks.push({ start: at, end: Math.min(at + width, end) })
   }
   return chunks
+}
+
+/** The one request for a range that must not be cut. */
+export function uncut(span: Span, interval: number | undefined): Span {
+  if (interval === undefined || span.end - span.start <= interval * MAX_BUCKETS_PER_REQUEST) return span
+  return fail(
+    'LIMIT_EXCEEDED',
+    `The Datadog query's values depend on its range, so ${formatSpan(span)} is one request, which can hold ` +
+      `${MAX_BUCKETS_PER_REQUEST} buckets. Set a longer "interval" or bring "from" and "to" closer.`,
+  )
 }
 
 function merged(spans: readonly Span[], belongTogether: (last: Span, next: Span) => boolean): Span[] {

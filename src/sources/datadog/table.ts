@@ -1,8 +1,9 @@
+import { createHash } from 'node:crypto'
 import type { Batch } from '../../core/column.js'
 import { fail } from '../../core/errors.js'
 import { type Expr, isCall } from '../../core/expr.js'
 import { fieldsIn } from '../../core/expr-tree.js'
-import type { Grade, ScanRequest, Table } from '../../core/source.js'
+import type { Grade, Identity, ScanRequest, Table } from '../../core/source.js'
 import { mapAhead } from '../files/concurrent.js'
 import { type AccountOptions, accountOf } from './account.js'
 import { fetchSeries } from './client.js'
@@ -10,7 +11,7 @@ import { spansOf, tagValuesOf } from './filters.js'
 import { batchOf, checkBuckets, columnNameOf, columnsOf, TIMESTAMP } from './points.js'
 import { type MetricQuery, parseQuery, queryText, takesTag } from './query.js'
 import { Quota } from './quota.js'
-import { chunksOf, formatSpan, type Span } from './spans.js'
+import { chunksOf, formatSpan, type Span, uncut } from './spans.js'
 
 /** Times are in milliseconds. */
 export interface DatadogOptions extends AccountOptions {
@@ -59,6 +60,14 @@ class DatadogTable implements Table {
     this.requiredRange = this.#isCut ? { column: TIMESTAMP.name, suffices } : undefined
   }
 
+  /** Only the keys tell one organization from another. */
+  identity(): Identity {
+    const { url, apiKey, appKey } = accountOf(this.#options)
+    const organization = createHash('sha256').update(`${apiKey} ${appKey}`).digest('hex')
+    const { from = null, to = null } = this.#options
+    return { facts: ['datadog', url, organization, this.#query.text, this.#interval ?? null, from, to] }
+  }
+
   grade(filter: Expr): Grade {
     if (!this.#isCut)
       return { match: 'unsupported', reason: "the query's values depend on the range that is asked for" }
@@ -92,8 +101,9 @@ class DatadogTable implements Table {
     if ([...tags.values()].some((values) => values.length === 0)) return { text, chunks: [] }
     const spans = this.#spans(filters)
     if (spans[0]?.start === -Infinity) return { text, chunks: undefined }
+    if (!this.#isCut) return { text, chunks: spans.map((span) => uncut(span, interval)) }
     const since1970 = spans.map(({ start, end }) => ({ start: Math.max(start, 0), end }))
-    return { text, chunks: this.#isCut ? chunksOf(since1970, interval!) : spans }
+    return { text, chunks: chunksOf(since1970, interval!) }
   }
 
   query({ filters }: ScanRequest): string {

@@ -7,6 +7,7 @@ import type { RunOptions, ScanContext, ScanRequest, Table } from '../../core/sou
 import type { Job } from '../../core/task.js'
 import { sameType } from '../../core/types.js'
 import { runJob } from '../../executor/run-job.js'
+import { inheritedRange } from '../../pushdown/required-ranges.js'
 import { holds, type Region, without } from '../cache/region.js'
 import { mapConcurrently } from '../files/concurrent.js'
 import { gradeFileFilter } from '../files/prune.js'
@@ -114,6 +115,7 @@ export async function openParquetCache(
     ordered: partitionBy.length === 0 && keepingOrder(query.plan) !== undefined,
     estimatedRows: undefined,
     identity: () => ({ facts: ['cacheParquet', fingerprint] }),
+    requiredRange: inheritedRange(query.plan, settings.dateColumn),
     grade: (filter) => gradeFileFilter(filter, [], true),
     scan(request, context) {
       const demand = demandOf(request.filters, partitionBy, settings.unit)
