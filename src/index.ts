@@ -13,6 +13,7 @@ export {
   struct,
   sumHorizontal,
 } from './frame/column-functions.js'
+export { concatNamed, type IdentifierColumn } from './frame/concat-named.js'
 export { DataFrame } from './frame/data-frame.js'
 export type { ReadRequest, SourceBatch, SourceDefinition } from './frame/define-source.js'
 export { compactDelta, type SinkDeltaOptions, vacuumDelta } from './frame/delta-writing/index.js'
@@ -33,7 +34,8 @@ export {
 export type { DateTimeMethods, ReplaceTimeZoneOptions } from './frame/methods/date-time.js'
 export type { ParseDatetimeOptions, ParseTimeOptions } from './frame/methods/parse-time.js'
 export { type ConcatStrOptions, concatStr, type PatternOptions, type StringNamespace } from './frame/methods/strings.js'
-export type { CacheOptions } from './frame/operators/cache.js'
+export { type CacheOptions, type CacheStoreOptions, diskCacheStore, memoryCacheStore } from './frame/operators/cache.js'
+export type { CacheParquetOptions } from './frame/operators/cache-parquet.js'
 export type { ConcatOptions } from './frame/operators/concat.js'
 export type { DebugRequest } from './frame/operators/debug.js'
 export type { GroupBy, GroupByOptions } from './frame/operators/group-by.js'
@@ -44,12 +46,22 @@ export type { SortOptions } from './frame/operators/rows.js'
 export type { TimeSeriesOptions } from './frame/operators/time-series.js'
 export type { JoinAsofOptions, JoinBetweenOptions } from './frame/operators/timeline-joins.js'
 export type { UniqueOptions } from './frame/operators/unique.js'
+export type { ValueMapping } from './frame/operators/value-mapping.js'
 export { type Range, rangeOf, restrictTo, toDnf, valuesOf } from './frame/predicates.js'
 export type { OperatorProfile, Profile, ScanProfile } from './frame/profile.js'
+export { type CombineOptions, type CombineSource, type FilterSpec, pushdownCombine } from './frame/pushdown-combine.js'
 export { type ScanCsvOptions, scanCsv } from './frame/scan-csv.js'
+export { type DatadogRow, type ScanDatadogOptions, scanDatadog } from './frame/scan-datadog.js'
 export { type ScanDeltaOptions, scanDelta } from './frame/scan-delta.js'
 export { type ScanIpcOptions, type ScanNdjsonOptions, scanIpc, scanNdjson } from './frame/scan-files.js'
 export { type ScanParquetOptions, scanParquet } from './frame/scan-parquet.js'
+export {
+  type SyntheticModelOptions,
+  type SyntheticPanelOptions,
+  type SyntheticRegressionOptions,
+  scanSyntheticPanel,
+  scanSyntheticRegression,
+} from './frame/scan-synthetic.js'
 export type { LiteralValue, RowOfSchema, UntypedRow } from './frame/types/values.js'
 export type { MapBatchesOptions } from './frame/user/batch-functions.js'
 export type { CollectFoldOptions } from './frame/user/collect.js'
@@ -77,5 +89,6 @@ export type {
 export type { SinkIpcOptions, SinkIpcResult } from './sinks/ipc.js'
 export type { SinkNdjsonOptions, SinkNdjsonResult } from './sinks/ndjson.js'
 export type { SinkParquetOptions, SinkParquetResult } from './sinks/parquet.js'
+export type { CacheStore } from './sources/cache/store.js'
 export type { ClickhouseConnection } from './sources/clickhouse/index.js'
 export { closeConnections, type DbConnection, type DbQuery } from './sources/database.js'
