@@ -1,6 +1,5 @@
 import { NANOSECONDS_PER_DAY } from '../core/duration.js'
 import type { AccountOptions } from '../sources/datadog/account.js'
-import { identified } from '../sources/identity.js'
 import { checkOptions, checkSpan, checkString, invalid } from './arguments.js'
 import { frameOf, type LazyFrame } from './lazy-frame.js'
 import { type Instant, millisecondsOf } from './values/instant.js'
@@ -62,12 +61,5 @@ export function scanDatadog<Query extends string>(
     from: from === undefined ? undefined : millisecondsOf('"from"', from),
     to: to === undefined ? undefined : millisecondsOf('"to"', to),
   }
-  // Only the secret keys tell one organization from another.
-  const identity = () => ({
-    facts: ['datadog', query, { ...checked, apiKey: undefined, appKey: undefined }],
-    isPartial: true,
-  })
-  return frameOf(
-    identified(identity, async () => (await import('../sources/datadog/table.js')).datadogTable(query, checked)),
-  )
+  return frameOf(async () => (await import('../sources/datadog/table.js')).datadogTable(query, checked))
 }
