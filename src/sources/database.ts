@@ -20,33 +20,38 @@ export type DbConnection =
 
 const ENGINES: readonly Engine[] = [
   {
+    name: 'mysql',
     schemes: ['mysql', 'mariadb'],
     accepts: (connection) => 'getConnection' in connection && 'releaseConnection' in connection,
     open: async (connection) => (await import('./mysql/database.js')).openMysql(connection),
   },
   {
+    name: 'postgres',
     schemes: ['postgres', 'postgresql'],
     accepts: (connection) => 'waitingCount' in connection || ('processID' in connection && 'connection' in connection),
     open: async (connection) => (await import('./postgres/database.js')).openPostgres(connection),
   },
   {
+    name: 'duckdb',
     schemes: ['duckdb'],
     accepts: (connection) => 'connect' in connection && 'closeSync' in connection,
     open: async (connection) => (await import('./duckdb/database.js')).openDuckdb(connection),
   },
   {
+    name: 'sqlite',
     schemes: ['sqlite'],
     accepts: () => false,
     open: async (url) => (await import('./sqlite/database.js')).openSqlite(url as string),
   },
   {
+    name: 'kysely',
     schemes: [],
     accepts: (connection) => 'selectFrom' in connection && 'introspection' in connection,
     open: async (instance) => (await import('./kysely/database.js')).openKysely(instance as object),
   },
 ]
 
-function engineFor(connection: DbConnection): Engine {
+export function engineFor(connection: DbConnection, caller = 'scanDb'): Engine {
   const scheme = typeof connection === 'string' ? /^([a-z]+):/i.exec(connection)?.[1]?.toLowerCase() : undefined
   const engine = ENGINES.find((candidate) =>
     typeof connection === 'object' && connection !== null
@@ -56,7 +61,10 @@ function engineFor(connection: DbConnection): Engine {
   // The message leaves the connection out, since it may hold a password.
   if (engine) return engine
   const objects = 'a pg pool or client, a mysql2 pool, a DuckDBInstance or a Kysely instance'
-  fail('INVALID_ARGUMENT', `scanDb needs a postgres://, mysql://, sqlite: or duckdb: URL, ${objects} to connect with.`)
+  fail(
+    'INVALID_ARGUMENT',
+    `${caller} needs a postgres://, mysql://, sqlite: or duckdb: URL, ${objects} to connect with.`,
+  )
 }
 
 /** The table that a query gives. Nothing is loaded or sent until it is resolved. */

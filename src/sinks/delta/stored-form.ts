@@ -7,7 +7,7 @@ import { countBits } from '../../core/bitmap.js'
 import type { Column, ListColumn, StructColumn } from '../../core/column.js'
 import { fail } from '../../core/errors.js'
 import { type DataType, itemTypeOf, type ListType, type StructType, types } from '../../core/types.js'
-import { fieldOf, withoutStrayItems } from './convert.js'
+import { fieldOf, withoutStrayItems } from '../convert.js'
 
 export function physicalTypeOf(type: DeltaType, mapping: ColumnMapping): DataType {
   if (typeof type === 'string') return typeFromDelta(type, '')

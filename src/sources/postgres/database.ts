@@ -90,6 +90,10 @@ class PostgresDatabase implements Database, SqlDatabase<PostgresTraits, Postgres
     this.#connections = connections
   }
 
+  get connector(): Connections {
+    return this.#connections
+  }
+
   async table(scan: DatabaseScan, signal: AbortSignal | undefined): Promise<Table> {
     const recent = this.#resolved.get(scan)
     if (recent && performance.now() - recent.confirmedAt < TRUST_MS) return recent.table

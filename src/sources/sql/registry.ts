@@ -11,11 +11,14 @@ export interface DatabaseScan {
 /** A server, as reached through one URL, pool or client. */
 export interface Database {
   table(scan: DatabaseScan, signal: AbortSignal | undefined): Promise<Table>
+  /** What the engine's target in sinks/db/engines.ts writes through, such as its connections. */
+  readonly connector?: unknown
   /** Ends the connections that the library made. */
   close(): Promise<void>
 }
 
 export interface Engine {
+  readonly name: string
   readonly schemes: readonly string[]
   /** Whether this is a pool or client of the engine's driver. */
   accepts(connection: object): boolean

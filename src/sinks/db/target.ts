@@ -1,0 +1,82 @@
+// What an engine implements for `sinkDb`. Modes, column matching and the fit of values are in write.ts, for all engines.
+import type { Batch } from '../../core/column.js'
+import type { DataType } from '../../core/types.js'
+import type { Dialect, Sql } from '../../pushdown/sql/dialect.js'
+import type { CompiledSql } from '../../pushdown/sql/select.js'
+import type { Slot } from '../fit.js'
+
+/** A column of the table that is written. */
+export interface TargetColumn {
+  readonly name: string
+  /** As the engine writes it, such as `varchar(20)`. For messages, and for `create`. */
+  readonly sqlType: string
+  readonly notNull: boolean
+  /** Whether the engine fills it where it is left out, as it does an identity column. */
+  readonly hasDefault: boolean
+  /** Whether the engine computes it, and takes no value. */
+  readonly isGenerated: boolean
+  /** What the column holds of values of this type, or `undefined` where it takes none. Checked before `load`. */
+  slot(from: DataType): Slot | undefined
+  /**
+   * For `INSERT ... SELECT`: SQL that gives `value`, an operand of the dialect, for this column. It must store the value
+   * exactly or fail with `INVALID_VALUE`, after which the rows are streamed to name the value. Where it cannot promise
+   * that, it gives `undefined` and the rows are streamed at once. See `alwaysFits` in fit.ts.
+   */
+  assign(value: Sql, from: DataType): Sql | undefined
+}
+
+/** A column that gets values, and the type that they have in the batches of `load`: that of its slot. */
+export interface Loaded<Column> {
+  readonly column: Column
+  readonly type: DataType
+}
+
+/** One transaction that writes one table. Its methods are called one at a time, and throw `DowndraftError`s. */
+export interface Session<Column extends TargetColumn = TargetColumn> {
+  /** The table, quoted. It is read again after `create`, so an engine whose DDL commits can fill a scratch table. */
+  readonly table: Sql
+  /** Its columns in order, or `undefined` where there is no such table. */
+  readonly columns: readonly Column[] | undefined
+  /**
+   * Whether a query might have to wait for this session, as for the one connection of a client or the lock of a file.
+   * The rows then go to a temporary file before the session that writes them starts. They always do where the query
+   * reads through the same URL or pool.
+   */
+  readonly blocksReads: boolean
+  /** Creates the table, with `key` as its primary key unless that is empty. */
+  create(columns: readonly Column[], key: readonly Column[]): Promise<void>
+  /** Creates an empty table with these columns' types and collations and no constraints, which ends with the session. */
+  stage(columns: readonly Column[]): Promise<Sql>
+  /** Adds rows to `table` or to a stage. Every value fits, and no column is a dictionary at its top level. */
+  load(into: Sql, columns: readonly Loaded<Column>[], batches: AsyncIterable<Batch>): Promise<void>
+  /** Runs a statement, and gives the number of rows that it changed. Parameters are `Bound`s and the user's own. */
+  execute(statement: CompiledSql): Promise<number>
+  /** The first row of a query without parameters, each value as text. */
+  firstRow(statement: CompiledSql): Promise<readonly (string | null)[] | undefined>
+  /** Keeps other writers out until the end, before an overwrite or upsert. Not needed where they conflict anyway. */
+  lock?(): Promise<void>
+  /**
+   * Sets `values` in the rows of `table` whose `key` is in the stage. By default, `UPDATE ... SET ... FROM`.
+   * The stage's other rows are inserted afterwards.
+   */
+  update?(stage: Sql, key: readonly Column[], values: readonly Column[]): Promise<void>
+}
+
+/** A database, as reached through one URL, pool or client. */
+export interface Target<Column extends TargetColumn = TargetColumn> {
+  /** Compiles the shared statements. Its `name` is the engine's in messages. */
+  readonly dialect: Dialect<never>
+  /** Whether the engine takes `Price` and `price` for the same column. */
+  readonly ignoresCase: boolean
+  /** The column that a new table gets for this type, or `undefined` where the engine has none. */
+  newColumn(name: string, type: DataType, isKey: boolean): Column | undefined
+  /**
+   * Runs `work` in a transaction, and commits if it resolves. Otherwise, and when `signal` fires, nothing of it stays.
+   * Inside a transaction of the user's own it is a savepoint. `table` is as the user wrote it: `trades`, `market.trades`.
+   */
+  transact<Result>(
+    table: string,
+    signal: AbortSignal | undefined,
+    work: (session: Session<Column>) => Promise<Result>,
+  ): Promise<Result>
+}
