@@ -1,5 +1,6 @@
 import type { Batch, Column } from './column.js'
 import type { Expr, Field } from './expr.js'
+import type { Progress } from './progress.js'
 import type { Scalar } from './scalar.js'
 import type { Job } from './task.js'
 import type { NamedType } from './types.js'
@@ -24,8 +25,15 @@ export interface ScanRequest {
 export interface RunOptions {
   /** Cancels the query, on the server too. */
   readonly signal?: AbortSignal | undefined
+  /** Hears how far the call has come: ten times a second, and once at its end. `progressBar()` makes one. */
+  readonly onProgress?: ((progress: Progress) => void) | undefined
   /** How many threads a large query may use. By default, one for each core. */
   readonly threads?: number | undefined
+  /**
+   * How much memory the query's steps may hold before they spill to disk: bytes, or text such as `'512MB'` or `'2GiB'`.
+   * By default, half of the machine's or the container's memory.
+   */
+  readonly memoryLimit?: number | string | undefined
   /** The most rows in a batch. */
   readonly batchSize?: number | undefined
   /** With `false`, SQL and file sources deliver everything and the work is done locally. The answer is the same. */
@@ -71,6 +79,8 @@ export interface Table {
   /** Whether the rows have an order of their own. */
   readonly ordered: boolean
   readonly estimatedRows: number | undefined
+  /** Whether that estimate rests on guesses about filters, joins or groups, which makes it no total for progress. */
+  readonly guessesRows?: boolean | undefined
   /** The same object for all tables that share connections and can meet in one statement. */
   readonly database?: object | undefined
   /** Whether its scans are jobs, which decode on the query's own threads and skip only whole files or parts of them. */

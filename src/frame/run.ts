@@ -1,15 +1,18 @@
 import type { Batch } from '../core/column.js'
-import { throwIfCancelled } from '../core/errors.js'
+import { fail, throwIfCancelled } from '../core/errors.js'
 import { JoinKeys } from '../core/join-keys.js'
+import { ByteCounter, memoryLimitOf, parseBytes } from '../core/memory-limit.js'
 import type { Plan } from '../core/plan.js'
 import { fieldsOf } from '../core/plan-tree.js'
 import type { RunOptions } from '../core/source.js'
 import type { NamedType } from '../core/types.js'
 import { execute } from '../executor/execute.js'
+import { rowsIn } from '../executor/pipeline/flow.js'
 import type { RunStats } from '../executor/stats.js'
 import { optimize } from '../pushdown/optimize.js'
 import { attachProbes, type Probe } from '../pushdown/probes.js'
 import { checkBoolean, checkInteger, checkObject, invalid } from './arguments.js'
+import { isWatched, unwatched, watchQuery } from './observing/watch.js'
 import { planOf, type Recipe } from './recipe.js'
 
 /** A query that is ready to run. */
@@ -25,16 +28,31 @@ export interface Result {
 }
 
 /** The names of the options that every running or writing call takes. */
-export const RUN_OPTIONS = ['signal', 'threads', 'batchSize', 'pushdown', 'optimize'] as const
+export const RUN_OPTIONS = [
+  'signal',
+  'onProgress',
+  'threads',
+  'memoryLimit',
+  'batchSize',
+  'pushdown',
+  'optimize',
+] as const
 
 export function checkRunOptions(options: RunOptions): void {
-  const { signal, threads, batchSize, pushdown, optimize } = checkObject('The run options', options)
+  const { signal, onProgress, threads, batchSize, pushdown, optimize } = checkObject('The run options', options)
   if (signal !== undefined && typeof signal?.addEventListener !== 'function')
     invalid('"signal"', 'an AbortSignal', signal)
+  if (onProgress !== undefined && typeof onProgress !== 'function') invalid('"onProgress"', 'a function', onProgress)
   if (threads !== undefined) checkInteger('"threads"', threads, 1)
+  if (options.memoryLimit !== undefined) checkMemoryLimit(options.memoryLimit)
   if (batchSize !== undefined) checkInteger('"batchSize"', batchSize, 1)
   if (pushdown !== undefined) checkBoolean('"pushdown"', pushdown)
   if (optimize !== undefined) checkBoolean('"optimize"', optimize)
+}
+
+function checkMemoryLimit(size: unknown): void {
+  if ((typeof size === 'number' || typeof size === 'string') && parseBytes(size) >= 1) return
+  invalid('"memoryLimit"', "a positive number of bytes, or a size such as '512MB' or '2GiB'", size)
 }
 
 const columnsOf = (plan: Plan): NamedType[] => fieldsOf(plan).map(({ name, type }) => ({ name, type }))
@@ -42,7 +60,7 @@ const columnsOf = (plan: Plan): NamedType[] => fieldsOf(plan).map(({ name, type 
 function bind(recipe: Recipe, options: RunOptions): Promise<Plan> {
   checkRunOptions(options)
   throwIfCancelled(options.signal)
-  return planOf(recipe, options)
+  return planOf(recipe, unwatched(options))
 }
 
 export async function describe(recipe: Recipe, options: RunOptions): Promise<NamedType[]> {
@@ -55,7 +73,7 @@ export async function prepare(recipe: Recipe, options: RunOptions): Promise<Prep
   return { plan, probes, columns: columnsOf(written) }
 }
 
-export async function* stream(
+async function* batchesOf(
   { plan, probes }: Pick<Prepared, 'plan' | 'probes'>,
   options: RunOptions,
   stats?: RunStats,
@@ -66,9 +84,35 @@ export async function* stream(
   reportRest()
 }
 
+export function stream(
+  query: Pick<Prepared, 'plan' | 'probes'>,
+  options: RunOptions,
+  stats?: RunStats,
+): AsyncGenerator<Batch> {
+  if (!stats && !isWatched(options)) return batchesOf(query, options)
+  return watchQuery(query.plan, options, (inner, measured) => batchesOf(query, inner, measured), stats)
+}
+
+/** A result of this size is held under any limit, which may be low only to keep the steps before it small. */
+const ALWAYS_COLLECTED_BYTES = 64e6
+
+function refuseResult(rows: number, bytes: number): never {
+  fail(
+    'LIMIT_EXCEEDED',
+    `The result is too large to hold in memory: its first ${rows} rows take more than ${Math.floor(bytes / 1e6)} MB. ` +
+      'Write it with a sink such as sinkParquet or sinkDb, stream it with iterBatches, or raise "memoryLimit".',
+  )
+}
+
 export async function gather(query: Prepared, options: RunOptions, stats?: RunStats): Promise<Result> {
   const batches: Batch[] = []
-  for await (const batch of stream(query, options, stats)) batches.push(batch)
+  const most = Math.max(memoryLimitOf(options.memoryLimit), ALWAYS_COLLECTED_BYTES)
+  const bytes = new ByteCounter()
+  for await (const batch of stream(query, options, stats)) {
+    batches.push(batch)
+    bytes.add(batch)
+    if (bytes.total > most) refuseResult(rowsIn(batches), most)
+  }
   return { columns: query.columns, batches }
 }
 

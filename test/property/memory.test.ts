@@ -5,4 +5,5 @@ await checkRandomQueries([
   { name: 'memory', table },
   { name: 'memory, not optimized', table, options: { optimize: false } },
   { name: 'memory, batch size 1', table, options: { batchSize: 1 } },
+  { name: 'memory, spilling', table, options: { memoryLimit: 1, batchSize: 1 } },
 ])

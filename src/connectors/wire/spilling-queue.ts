@@ -1,9 +1,7 @@
-import { randomUUID } from 'node:crypto'
-import { closeSync, openSync, readSync, unlinkSync, writeFileSync } from 'node:fs'
-import { tmpdir } from 'node:os'
-import { join } from 'node:path'
+import { closeSync, readSync, writeFileSync } from 'node:fs'
 import { deserialize, serialize } from 'node:v8'
 import { fail, messageOf } from '../../core/errors.js'
+import { openTemporaryFile } from '../../core/temporary-file.js'
 
 const MOST_IN_MEMORY = 8
 
@@ -52,11 +50,7 @@ export class SpillingQueue<Item> {
 
   #onFile<Result>(use: (file: number) => Result): Result {
     try {
-      if (this.#file === undefined) {
-        const path = join(tmpdir(), `downdraft-${randomUUID()}`)
-        this.#file = openSync(path, 'ax+', 0o600)
-        unlinkSync(path)
-      }
+      this.#file ??= openTemporaryFile()
       return use(this.#file)
     } catch (cause) {
       const advice = 'Make room in the temporary directory, or allow another connection.'

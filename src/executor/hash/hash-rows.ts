@@ -29,10 +29,16 @@ const mixing = routines((width: number, nullable: boolean) => {
 /** Hashes keys by value, alike on every thread and however their strings are stored. */
 export class RowHasher {
   readonly #perEntry: PerEntry[] = []
+  readonly #seed: number
+
+  /** Each `round` has other hashes, which part the rows that earlier rounds put together. */
+  constructor(round = 0) {
+    // The seed keeps these hashes independent of those inside a key table.
+    this.#seed = 0x2545_f491 ^ Math.imul(round, 0x9e37_79b9)
+  }
 
   hash(keys: Batch, arena: Arena): Int32Array {
-    // The seed keeps these hashes independent of those inside a key table.
-    const hashes = arena.allocate(Int32Array, keys.length).fill(0x2545_f491)
+    const hashes = arena.allocate(Int32Array, keys.length).fill(this.#seed)
     for (const [i, column] of keys.columns.entries()) {
       const { words, width, validity } = this.#wordsOf(column, i, arena)
       const nulls = validity === undefined ? 0 : arena.addressOf(validity)

@@ -3,7 +3,7 @@ import { viewAs } from '../../core/column.js'
 import { eachRow, increase, item, load, routines, store } from '../routine.js'
 import { Arena } from '../scratch.js'
 import type { PackedKeys } from './key-packing.js'
-import { hashCode } from './mix.js'
+import { hashCode, mixCode } from './mix.js'
 
 /**
  * A table as plain data. A direct table has one word for each possible key: its number plus one. A hashed one has
@@ -102,6 +102,48 @@ const rehashing = routines((width: number) => ({
     ${increase('from', `#${(width + 1) * 4}`)}`)}`,
 }))
 
+/** Wider keys are walked in loops, since code for each of thousands of words is too much to compile. */
+const MAX_UNROLLED_WORDS = 64
+
+const eachWord = (width: number, body: string): string => `(local.set $k #0)
+  (loop $word ${body} ${increase('k', '#1')} (br_if $word (i32.lt_u %k #${width})))`
+const slotWord = (slot: string): string => `(i32.add ${item(slot, '%k')} #4)`
+
+/** Sets `at` to the first slot to try for the key whose word number `k` is `word`. */
+const wideHome = (width: number, word: string): string => `(local.set $hash #0)
+  ${eachWord(width, `(local.set $hash ${mixCode('i32', '%hash', word)})`)}
+  (local.set $at ${item('%slots', `(i32.and %mask ${hashCode('i32', ['%hash'])})`, (width + 1) * 4)})`
+
+const walkingWide = routines((width: number, add: boolean) => {
+  const word = load(load('%words', '%k'))
+  const addKey = `(i32.store %firstRows %row) ${increase('firstRows', '#4')}
+    (i32.store %at (local.tee $number (local.tee $count (i32.add %count #1))))
+    ${eachWord(width, `(i32.store ${slotWord('%at')} ${word})`)}`
+  return {
+    params: 'rows words slots mask groups firstRows count',
+    locals: 'at end number hash k',
+    body: `(local.set $end ${item('%slots', '(i32.add %mask #1)', (width + 1) * 4)})
+      ${eachRow(`${wideHome(width, word)}
+        (block $found (loop $probe
+          (if (i32.eqz (local.tee $number (i32.load %at))) (then ${add ? addKey : ''} (br $found)))
+          (block $differs ${eachWord(width, `(br_if $differs (i32.ne (i32.load ${slotWord('%at')}) ${word}))`)} (br $found))
+          ${nextSlot(width + 1)} (br $probe)))
+        ${store('%groups', '%row', '(i32.sub %number #1)')}`)}
+      (return %count)`,
+  }
+})
+
+const rehashingWide = routines((width: number) => ({
+  params: 'rows from slots mask',
+  locals: 'at end hash k',
+  body: `(local.set $end ${item('%slots', '(i32.add %mask #1)', (width + 1) * 4)})
+    ${eachRow(`(if (i32.load %from) (then
+      ${wideHome(width, `(i32.load ${slotWord('%from')})`)}
+      (loop $probe (if (i32.load %at) (then ${nextSlot(width + 1)} (br $probe))))
+      (memory.copy %at %from #${(width + 1) * 4})))
+    ${increase('from', `#${(width + 1) * 4}`)}`)}`,
+}))
+
 /** Small tables stay a quarter full, since a collision costs more than the room. */
 const capacityFor = (keys: number): number =>
   2 ** Math.ceil(Math.log2(Math.max(keys * 1.5, Math.min(keys * 4, 1 << 16), 64)))
@@ -184,7 +226,11 @@ export class WordTable {
     const list = arena.allocate(Int32Array, words.length + 1)
     list.set(words)
     const { length, byteOffset } = this.#slots
-    const walk = walking(words.length, firstRows !== undefined, length > CACHED_WORDS)
+    const adds = firstRows !== undefined
+    const walk =
+      words.length > MAX_UNROLLED_WORDS
+        ? walkingWide(words.length, adds)
+        : walking(words.length, adds, length > CACHED_WORDS)
     const mask = length / this.#stride - 1
     return walk(rows, list.byteOffset, byteOffset, mask, groups.byteOffset, firstRows?.byteOffset ?? 0, this.count)
   }
@@ -194,7 +240,9 @@ export class WordTable {
     this.#home = new Arena()
     try {
       this.#slots = this.#allocate(capacity * this.#stride)
-      rehashing(this.#stride - 1)(old.length / this.#stride, old.byteOffset, this.#slots.byteOffset, capacity - 1)
+      const width = this.#stride - 1
+      const move = width > MAX_UNROLLED_WORDS ? rehashingWide(width) : rehashing(width)
+      move(old.length / this.#stride, old.byteOffset, this.#slots.byteOffset, capacity - 1)
     } finally {
       oldHome.release()
     }

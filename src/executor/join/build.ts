@@ -28,11 +28,19 @@ export interface BuildOptions {
   readonly expectedProbes: number
 }
 
+/** The table of some rows, of which there is at least one. */
+export function indexRows(rows: Batch, { keys, filtered, expectedProbes }: BuildOptions, memory: Allocator): JoinTable {
+  const { index, groups, count } =
+    keys.length === 0
+      ? { index: undefined, groups: new Int32Array(rows.length), count: 1 }
+      : indexKeys(pickColumns(rows, keys), memory, expectedProbes)
+  const buckets = count < rows.length ? bucketRows(groups, count, memory) : undefined
+  const filters = keys.map((key, i) => (filtered[i] ? buildKeyFilter(rows.columns[key]!, memory) : undefined))
+  return { index, keyCount: count, buckets, filters }
+}
+
 /** Gives all of its input as one batch, tagged with its {@link JoinTable}. */
-export function buildJoinTable(
-  { keys, filtered, expectedProbes }: BuildOptions,
-  { output }: OperatorContext,
-): Operator {
+export function buildJoinTable(options: BuildOptions, { output }: OperatorContext): Operator {
   const buffer = new RowBuffer()
   return {
     whole: true,
@@ -42,13 +50,7 @@ export function buildJoinTable(
     },
     finish() {
       const rows = buffer.joined(output)
-      const { index, groups, count } =
-        keys.length === 0
-          ? { index: undefined, groups: new Int32Array(rows.length), count: 1 }
-          : indexKeys(pickColumns(rows, keys), output, expectedProbes)
-      const buckets = count < rows.length ? bucketRows(groups, count, output) : undefined
-      const filters = keys.map((key, i) => (filtered[i] ? buildKeyFilter(rows.columns[key]!, output) : undefined))
-      const tag: JoinTable = { index, keyCount: count, buckets, filters }
+      const tag = indexRows(rows, options, output)
       return [{ length: rows.length, columns: rows.columns.map((column) => byReference(column, output)), tag }]
     },
     close: () => buffer.clear(),

@@ -27,7 +27,12 @@ export interface ProbeOptions {
 
 const ROUNDS_IN_ARENA = 8
 
-export function probeJoin(options: ProbeOptions, { morselRows }: OperatorContext): Operator {
+/** `watch` sees the number of each probe row's key, which is negative where it has no match. */
+export function probeJoin(
+  options: ProbeOptions,
+  { morselRows }: OperatorContext,
+  watch?: (numbers: Int32Array) => void,
+): Operator {
   const { table, mode, matched } = options
   const finder = table.index && new KeyFinder(table.index)
   const home = new Arena()
@@ -63,6 +68,7 @@ export function probeJoin(options: ProbeOptions, { morselRows }: OperatorContext
   return {
     push(batch, arena) {
       const numbers = numbersOf(batch, arena)
+      watch?.(numbers)
       if (matched !== undefined) markKeys(numbers, matched)
       if (mode === 'mark') return NOTHING
       const probe = pickColumns(batch, options.output)

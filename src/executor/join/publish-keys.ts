@@ -6,9 +6,12 @@ import type { Aggregate, JoinKey, Plan } from '../../core/plan.js'
 import { passThrough } from '../../core/plan-tree.js'
 import { type Scalar, sortedDistinct } from '../../core/scalar.js'
 import type { Table } from '../../core/source.js'
-import { isNested, types } from '../../core/types.js'
+import { type DataType, isNested, types } from '../../core/types.js'
 import { batchOf } from '../morsel.js'
+import { rowsIn } from '../pipeline/flow.js'
 import type { Run } from '../pipeline/run.js'
+import type { Spilled } from '../spill/file.js'
+import { readInTurn } from '../spill/read.js'
 import type { JoinTable } from './build.js'
 
 /** This many values are listed between two turns of the event loop. */
@@ -34,18 +37,38 @@ export async function publishKeys(key: JoinKey, column: Column, table: JoinTable
 }
 
 /** Publishes the values in the parts of a key column, for a source that takes them. `counted` saves counting them. */
-export async function publishDistinct(
+export function publishDistinct(key: JoinKey, parts: readonly Column[], run: Run, counted?: number): Promise<void> {
+  const source = { type: parts[0]?.type, rows: rowsIn(parts), scan: () => parts.map((part) => batchOf([part])) }
+  return publishFrom(key, source, run, counted)
+}
+
+/** As {@link publishKeys}, for the column at `position` of a side that has spilled. */
+export async function publishSpilled(
   key: JoinKey,
-  parts: readonly Column[],
+  pieces: readonly Spilled[],
+  position: number,
   run: Run,
-  counted?: number,
 ): Promise<void> {
+  if (key.worthSending === undefined) return run.joinKeys.publish(key.slot!, undefined)
+  const parts = pieces.map((piece) => ({ ...piece, columns: [piece.columns[position]!] }))
+  const scan = () => readInTurn(parts, run.budget.splitBytes)
+  return publishFrom(key, { type: parts[0]!.columns[0]!.type, rows: rowsIn(parts), scan }, run)
+}
+
+/** The values of a key, as batches of one column. */
+interface KeySource {
+  readonly type: DataType | undefined
+  readonly rows: number
+  readonly scan: () => Iterable<Batch>
+}
+
+async function publishFrom(key: JoinKey, source: KeySource, run: Run, counted?: number): Promise<void> {
   const { joinKeys } = run
   const slot = key.slot!
-  const field = newField('key', parts[0]?.type ?? key.left.type)
+  const field = newField('key', source.type ?? key.left.type)
   if (isNested(field.type)) return joinKeys.publish(slot, undefined)
 
-  const distinct = grouped(scanOf(parts, field), [field], [])
+  const distinct = grouped(scanOf(source, field), [field], [])
   const [count, least, greatest] = await summaryOf(counted === undefined ? distinct : distinct.input, field, run)
   const keyCount = Math.min(Number(count), counted ?? Infinity)
   if (keyCount > MAX_LISTED_KEYS) return joinKeys.publishRange(slot, least!, greatest!)
@@ -61,14 +84,14 @@ function listKeys(column: Column, { keyCount, buckets }: JoinTable): Scalar[] {
   return sortedDistinct(Array.from({ length: keyCount }, keyAt))
 }
 
-function scanOf(parts: readonly Column[], field: Field): Plan {
+function scanOf({ rows, scan }: KeySource, field: Field): Plan {
   const table: Table = {
     name: 'join keys',
     columns: [field],
     ordered: false,
-    estimatedRows: parts.reduce((rows, { length }) => rows + length, 0),
+    estimatedRows: rows,
     grade: () => ({ match: 'unsupported', reason: 'the rows are in memory' }),
-    scan: () => parts.map((part) => batchOf([part])),
+    scan,
   }
   return { kind: 'scan', table, fields: [field], filters: [], keepOrder: false }
 }

@@ -21,6 +21,8 @@ export interface AggregateOptions {
   /** Whether results are merged later, so that a group may be given more than once. */
   readonly partial: boolean
   readonly expectedRows: number
+  /** What the memory limit leaves for each thread's partial results. */
+  readonly partialBytes: number
 }
 
 /** Partial results are passed on once they take this much memory. */
@@ -81,7 +83,16 @@ function aggregateAll({ calls, input, filter, scope, partial }: AggregateOptions
   }
 }
 
-function aggregateGroups({ calls, input, keys, scope, partial, expectedRows }: AggregateOptions): Operator {
+function aggregateGroups({
+  calls,
+  input,
+  keys,
+  scope,
+  partial,
+  expectedRows,
+  partialBytes,
+}: AggregateOptions): Operator {
+  const mostBytes = Math.min(partialBytes, MAX_PARTIAL_BYTES)
   const keysOf = compileProjection(keys, input)
   let state: { grouper: Grouper; accumulators: Accumulators; rows: number } | undefined
   let passThrough = false
@@ -129,7 +140,7 @@ function aggregateGroups({ calls, input, keys, scope, partial, expectedRows }: A
       state.rows += batch.length
       if (!partial) return NOTHING
       passThrough = state.rows >= TRIAL_ROWS && grouper.count > state.rows * USELESS_SHARE
-      return passThrough || grouper.bytes + accumulators.bytes > MAX_PARTIAL_BYTES ? flush() : NOTHING
+      return passThrough || grouper.bytes + accumulators.bytes > mostBytes ? flush() : NOTHING
     },
     [scope === 'split' ? 'endSplit' : 'finish']: flush,
     close,

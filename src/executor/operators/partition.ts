@@ -13,6 +13,22 @@ import { Arena } from '../scratch.js'
 /** Rows laid out by partition. The tag holds where each partition starts, and then where the last one ends. */
 export type Chunk = Output<Int32Array>
 
+export const MAX_PARTITIONS = 256
+
+/** Several chunks as one, in which each partition keeps its order. */
+export function mergeChunks(chunks: readonly Chunk[]): Chunk {
+  const joined = joinBatches(chunks, heap)
+  const count = chunks[0]!.tag!.length - 1
+  const partitions = new Int32Array(joined.length)
+  let first = 0
+  for (const { tag, length } of chunks) {
+    for (let at = 0; at < count; at++) partitions.fill(at, first + tag![at]!, first + tag![at + 1]!)
+    first += length
+  }
+  const { starts, rows } = bucketRows(partitions, count, heap)
+  return { ...gatherInto(joined, rows, heap), tag: starts }
+}
+
 /** The operator that turns rows into chunks, given how to find each row's partition. Keeps order within a partition. */
 export function partitioner(
   count: number,
@@ -53,10 +69,12 @@ export interface HashPartitionOptions {
   readonly keys: readonly number[]
   /** A power of two. */
   readonly count: number
+  /** How often these rows have been partitioned before. */
+  readonly round?: number
 }
 
-export function partitionByHash({ keys, count }: HashPartitionOptions, context: OperatorContext): Operator {
-  const hasher = new RowHasher()
+export function partitionByHash({ keys, count, round }: HashPartitionOptions, context: OperatorContext): Operator {
+  const hasher = new RowHasher(round)
   const partitionsOf = (batch: Batch, arena: Arena) => {
     const hashes = hasher.hash(pickColumns(batch, keys), arena)
     keepBits(hashes, count)

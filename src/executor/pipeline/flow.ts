@@ -19,6 +19,8 @@ export interface Flow {
   readonly origin?: { readonly fields: readonly Field[]; readonly batches: readonly Batch[] } | undefined
   /** The id of a field of which no value occurs in two splits. */
   readonly clusteredOn?: number | undefined
+  /** Frees what the flow reads from, once it has run. */
+  readonly done?: (() => void) | undefined
 }
 
 export const BATCH_READER = reader('batches', undefined)
@@ -31,7 +33,17 @@ export function withStep(flow: Flow, step: Step, fields: readonly Field[] = flow
   return ROW_BY_ROW.has(step.operator) ? extended : { ...extended, origin: undefined, clusteredOn: undefined }
 }
 
-export const rowsIn = (batches: readonly Batch[]): number => batches.reduce((total, batch) => total + batch.length, 0)
+export function whenDone(flow: Flow, free: () => void): Flow {
+  const { done: earlier } = flow
+  const done = () => {
+    earlier?.()
+    free()
+  }
+  return { ...flow, done }
+}
+
+export const rowsIn = (batches: readonly { readonly length: number }[]): number =>
+  batches.reduce((total, batch) => total + batch.length, 0)
 
 /** Cuts large batches and bundles small ones. */
 function* splitsOf(batches: readonly Batch[], splitRows: number): Generator<Batch[]> {

@@ -46,7 +46,7 @@ export class Pipeline {
   *run(splits: readonly unknown[]): Progress {
     for (const split of splits) {
       const { reader } = this.#spec
-      if (reader.name === 'task') yield* this.#feedEach(split)
+      if (reader.name === 'task' || reader.name === 'spilledJoin') yield* this.#feedEach(split)
       else yield* this.#feed(readSplit(reader, split), 0)
       yield* this.#drain('endSplit')
     }
@@ -56,12 +56,19 @@ export class Pipeline {
     return this.#drain('finish')
   }
 
+  /** The rows and time of each step since the last call. */
+  takeStats(): NodeStats[] {
+    const taken = this.stats.map((step) => ({ ...step }))
+    for (const step of this.stats) Object.assign(step, { rows: 0, ms: 0 })
+    return taken
+  }
+
   close(): void {
     for (const operator of this.#operators) operator.close?.()
     for (const arena of this.#arenas) arena.release()
   }
 
-  /** A task may reuse a batch's memory for its next one. Its time counts towards the first step. */
+  /** A task or a join may reuse a batch's memory for its next one. Its time counts towards the first step. */
   *#feedEach(piece: unknown): Progress {
     const own = { rows: 0, ms: 0 }
     for (const batch of timed(() => readSplit(this.#spec.reader, piece), own)) {

@@ -5,10 +5,12 @@ import type { Batch } from '../../core/column.js'
 import { throwIfCancelled } from '../../core/errors.js'
 import type { Field } from '../../core/expr.js'
 import { JoinKeys } from '../../core/join-keys.js'
+import { memoryLimitOf } from '../../core/memory-limit.js'
 import type { Plan } from '../../core/plan.js'
 import type { RunOptions } from '../../core/source.js'
 import type { KeyFilter } from '../join/key-filter.js'
 import { MORSEL_ROWS, SPLIT_MORSELS } from '../morsel.js'
+import { Budget } from '../spill/budget.js'
 import type { NodeStats, RunStats } from '../stats.js'
 import { runOnThreads } from '../threads/dispatch.js'
 import { BATCH_READER, type Flow } from './flow.js'
@@ -43,6 +45,7 @@ export class Run {
   readonly morselRows: number
   /** The rows in one unit of parallel work. Less than this is small, and stays on the calling thread. */
   readonly splitRows: number
+  readonly budget: Budget
   readonly #planner: Planner
   readonly #cleanUps: (() => void)[] = []
   #turnStart = performance.now()
@@ -54,6 +57,7 @@ export class Run {
     this.threads = options.threads ?? CORES
     this.morselRows = Math.min(options.batchSize ?? MORSEL_ROWS, MORSEL_ROWS)
     this.splitRows = this.morselRows * SPLIT_MORSELS
+    this.budget = new Budget(memoryLimitOf(options.memoryLimit), this.threads, this.splitRows)
   }
 
   /** Runs whatever must finish before `node` can give rows, and describes the rest. */
@@ -81,6 +85,7 @@ export class Run {
 
   close(): void {
     for (const cleanUp of this.#cleanUps.splice(0)) cleanUp()
+    this.budget.close()
   }
 
   /** Lets the event loop turn if this thread has worked for a while, and notices a cancellation. */
@@ -105,6 +110,7 @@ export class Run {
         if (this.#turnIsOver()) await this.#letOthersRun()
         yield* split as Batch[]
       }
+      flow.done?.()
       return
     }
     const spec: PipelineSpec = {
@@ -119,6 +125,7 @@ export class Run {
       yield* this.#runSplits(flow, spec, splits)
     } finally {
       await splits.return?.()
+      flow.done?.()
     }
   }
 
@@ -134,6 +141,7 @@ export class Run {
     try {
       for (let next = await splits.next(); !next.done; next = await splits.next()) {
         yield* this.#runHere(pipeline.run([next.value]), clock)
+        if (spec.timed) record(pipeline.takeStats())
         if (!mayHandOver || clock.ms < HAND_OVER_MS) continue
         yield* onThreads()
         break

@@ -10,6 +10,8 @@ import { pivot } from '../operators/pivot.js'
 import { project } from '../operators/project.js'
 import { partitionByRange, sort } from '../sort/operators.js'
 import { keepContenders } from '../sort/top-rows.js'
+import { joinSpilled } from '../spill/join.js'
+import { readSpilled, readSpilledPartitions } from '../spill/read.js'
 import { runTask } from '../tasks.js'
 import { probeAsof, probeIntervals } from '../timeline/probe.js'
 import { buildTimeline } from '../timeline/timeline.js'
@@ -45,6 +47,9 @@ const READERS = {
   partitions: readPartitions,
   task: runTask,
   pieces: readPieces,
+  spilled: readSpilled,
+  spilledJoin: joinSpilled,
+  spilledPartitions: readSpilledPartitions,
 } satisfies Record<string, (options: never, split: never) => Iterable<Batch>>
 
 type Operators = typeof OPERATORS

@@ -8,11 +8,13 @@ import { splitAggregates } from '../aggregates/index.js'
 import { groupRows } from '../hash/grouper.js'
 import { MORSEL_ROWS, pickColumns } from '../morsel.js'
 import type { AggregateOptions } from '../operators/aggregate.js'
-import { type Flow, flowOfBatches, withStep } from '../pipeline/flow.js'
+import { type Flow, withStep } from '../pipeline/flow.js'
 import type { Planner, Run } from '../pipeline/run.js'
 import { asPartial, step } from '../pipeline/steps.js'
+import { INDEXED, Store } from '../spill/store.js'
 import { clusteredBy } from './clustered.js'
 import { exchangeByHash } from './exchange.js'
+import { inRowOrder, numbered } from './row-numbers.js'
 import { isKeyFilter, projected } from './rowwise.js'
 
 const exprsOf = (calls: readonly AggregateCall[]): Expr[] =>
@@ -24,7 +26,8 @@ type Shape = Pick<AggregateOptions, 'keys' | 'calls' | 'filter' | 'scope' | 'par
 
 function aggregated(flow: Flow, shape: Shape, node: Aggregate, run: Run): Flow {
   const expectedRows = shape.scope === 'split' ? run.splitRows : (flow.rows ?? 1 << 20)
-  const whole = step('aggregate', { ...shape, input: flow.fields, expectedRows }, node)
+  const partialBytes = run.budget.partitionBytes * 2
+  const whole = step('aggregate', { ...shape, input: flow.fields, expectedRows, partialBytes }, node)
   const fields = [...node.keys, ...shape.calls].map((column) => column.field)
   return withStep(flow, shape.partial ? asPartial(whole) : whole, fields)
 }
@@ -37,11 +40,17 @@ const onOneThread = (flow: Flow, shape: Omit<Shape, 'scope' | 'partial'>, node: 
 /** Brings each group's rows together, and aggregates them there. The flow starts with the key columns. */
 async function byPartition(flow: Flow, calls: readonly AggregateCall[], node: Aggregate, run: Run): Promise<Flow> {
   const keys = flow.fields.slice(0, node.keys.length)
-  if (keys.length === 0 || node.maintainOrder) {
-    return onOneThread(flowOfBatches(flow.fields, await run.collect(flow), run.splitRows), { keys, calls }, node, run)
+  const exchanged = async (rows: Flow, all: readonly AggregateCall[]) => {
+    const together = await exchangeByHash(rows, [...keys.keys()], node, run)
+    return aggregated(together, { keys, calls: all, scope: 'split', partial: false }, node, run)
   }
-  const together = await exchangeByHash(flow, [...keys.keys()], node, run)
-  return aggregated(together, { keys, calls, scope: 'split', partial: false }, node, run)
+  if (keys.length > 0 && !node.maintainOrder) return exchanged(flow, calls)
+  const store = await new Store(run, node, INDEXED).fill(flow)
+  const held = store.drain(flow.fields)
+  if (keys.length === 0 || !store.hasSpilled) return onOneThread(held, { keys, calls }, node, run)
+  const { flow: rows, row } = numbered(held, run)
+  const first: AggregateCall = { field: newField('first', row.type), fn: 'min', args: [row], options: undefined }
+  return inRowOrder(await exchanged(rows, [...calls, first]), [first.field], node, run)
 }
 
 /** Whether nearly every row of a sample has a key of its own, so that aggregating early would only widen the rows. */

@@ -7,21 +7,16 @@ import { fieldsOf, inputsOf, passThrough } from '../../core/plan-tree.js'
 import { nodesOf } from '../../core/tree.js'
 import type { JoinTable } from '../join/build.js'
 import { buildRowsByMatch } from '../join/leftovers.js'
-import type { ProbeMode } from '../join/probe.js'
-import { publishKeys } from '../join/publish-keys.js'
+import { publishKeys, publishSpilled } from '../join/publish-keys.js'
 import { pickColumns } from '../morsel.js'
 import { positionsOf } from '../operators/project.js'
 import { type Flow, flowOfBatches, flowOfStream, withStep } from '../pipeline/flow.js'
 import type { Planner, Run } from '../pipeline/run.js'
 import { asPartial, step } from '../pipeline/steps.js'
 import { readAhead } from '../read-ahead.js'
+import { INDEXED, Store } from '../spill/store.js'
 import { projected } from './rowwise.js'
-
-/** How the probe side's rows come out, and which build rows follow them. */
-interface Roles {
-  readonly mode: ProbeMode
-  readonly after?: 'matched' | 'unmatched'
-}
+import { type Roles, type Side, spilledJoin } from './spilled-join.js'
 
 const INNER: Roles = { mode: 'inner' }
 const KEEP_PROBE: Roles = { mode: 'outer' }
@@ -41,11 +36,9 @@ const ROLES: Record<JoinKind, Record<Join['build'], Roles>> = {
 
 const keepsProbe = ({ mode }: Roles): boolean => mode === 'outer' || mode === 'anti'
 
-/** One input of a join, with its keys computed. */
-interface Side {
-  readonly flow: Flow
-  readonly keys: readonly Field[]
-  readonly output: readonly Field[]
+/** A side that has run. Its flow is one split, unless it has spilled. */
+interface Held extends Side {
+  readonly store: Store
 }
 
 interface Built {
@@ -74,9 +67,14 @@ async function planSide(side: Join['build'], { node, wanted, run }: Context): Pr
   return { flow: projected(flow, [...plain.map(passThrough), ...computed]), keys, output }
 }
 
-async function materialize(side: Side, run: Run): Promise<Side & { batches: Batch[] }> {
-  const batches = await run.collect(side.flow)
-  return { ...side, batches, flow: flowOfBatches(side.flow.fields, batches, Infinity) }
+async function materialize(side: Side, { node, run }: Context): Promise<Held> {
+  const { fields } = side.flow
+  const store = await new Store(run, node, INDEXED).fill(side.flow)
+  return {
+    ...side,
+    store,
+    flow: store.hasSpilled ? store.drain(fields) : flowOfBatches(fields, store.batches, Infinity),
+  }
 }
 
 /** What a side's rows become when the other has none. */
@@ -126,27 +124,35 @@ function probed(build: Side, { rows, table }: Built, probe: Side, roles: Roles, 
 
 /** Joins a side that has run with the other, which is not opened if it cannot matter. */
 async function hashJoin(
-  build: Side,
+  build: Held,
   roles: Roles,
   openProbe: (built: Built | undefined) => Side | Promise<Side>,
   { node, wanted, run }: Context,
 ): Promise<Flow> {
+  const { store } = build
+  if (store.hasSpilled) return spilledJoin(build, store.spilledBytes, await openProbe(undefined), roles, node, run)
   if (build.flow.rows !== 0) {
     const built = await buildTable(build, node, run)
-    return probed(build, built, await openProbe(built), roles, node, run)
+    store.batches = []
+    return store.releasedAfter(probed(build, built, await openProbe(built), roles, node, run))
   }
   return keepsProbe(roles)
     ? alone(await openProbe(undefined), build.output, node)
     : flowOfBatches(wanted, [], run.splitRows)
 }
 
-async function sendKeys(build: Side, built: Built | undefined, { node, run }: Context): Promise<void> {
+async function sendKeys(build: Held, built: Built | undefined, { node, run }: Context): Promise<void> {
   const positions = positionsOf(build.keys, build.flow.fields)
   for (const [i, key] of node.keys.entries()) {
     const { slot } = key
     if (slot === undefined) continue
     const column = built?.rows.columns[positions[i]!]
-    if (built === undefined || column === undefined) {
+    if (build.store.hasSpilled) {
+      const { pieces } = build.store
+      const nullMatches = node.nullsEqual && pieces.some(({ columns }) => columns[positions[i]!]!.validity)
+      if (nullMatches) run.joinKeys.publish(slot, undefined)
+      else await publishSpilled(key, pieces, positions[i]!, run)
+    } else if (built === undefined || column === undefined) {
       run.joinKeys.publishValues(slot, () => [])
     } else if (node.nullsEqual && column.validity !== undefined) {
       // A filter by keys need not keep a null, which would be a match here.
@@ -164,7 +170,7 @@ export const planJoin: Planner<Join> = async (node, run, wanted = fieldsOf(node)
   const second = node.build === 'left' ? 'right' : 'left'
   const takesKeys = node.keys.some(({ worthSending }) => worthSending !== undefined)
   const discardSecond = takesKeys ? undefined : readAhead(node[second], [node[node.build]], run)
-  const first = await materialize(await planSide(node.build, context), run)
+  const first = await materialize(await planSide(node.build, context), context)
   if (first.flow.rows === 0 && !keepsProbe(ROLES[node.how][node.build])) discardSecond?.()
   const openSecond = async (built: Built | undefined) => {
     await sendKeys(first, built, context)
@@ -174,7 +180,8 @@ export const planJoin: Planner<Join> = async (node, run, wanted = fieldsOf(node)
     return hashJoin(first, ROLES[node.how][node.build], openSecond, context)
   }
   // Rows come in the probe side's order, so the left side, which ran first only for its keys, probes after all.
-  const right = await materialize(await openSecond(await buildTable(first, node, run)), run)
-  const openLeft = () => ({ ...first, flow: flowOfBatches(first.flow.fields, first.batches, run.splitRows) })
+  const built = first.store.hasSpilled ? undefined : await buildTable(first, node, run)
+  const right = await materialize(await openSecond(built), context)
+  const openLeft = () => ({ ...first, flow: first.store.drain(first.flow.fields) })
   return hashJoin(right, ROLES[node.how].right, openLeft, context)
 }

@@ -1,14 +1,13 @@
-import type { Batch } from '../../core/column.js'
 import type { Plan, Shared, With } from '../../core/plan.js'
 import { fieldsOf } from '../../core/plan-tree.js'
 import { definitionsIn } from '../../core/shared-plans.js'
-import { flowOfBatches, rowsIn } from '../pipeline/flow.js'
 import type { Planner, Run } from '../pipeline/run.js'
+import { Store } from '../spill/store.js'
 import { projected } from './rowwise.js'
 
 interface Held {
   readonly plan: Plan
-  batches?: Promise<Batch[]>
+  store?: Promise<Store>
 }
 
 const heldIn = new WeakMap<Run, Map<number, Held>>()
@@ -21,8 +20,8 @@ export const planWith: Planner<With> = (node, run, wanted) => {
 /** The first use runs the definition, so one that no use reaches never runs. */
 export const planShared: Planner<Shared> = async (node, run) => {
   const held = heldIn.get(run)!.get(node.slot)!
-  held.batches ??= run.plan(held.plan).then((flow) => run.collect(flow))
-  const batches = await held.batches
-  run.options.stats?.add(node, rowsIn(batches), 0)
-  return projected(flowOfBatches(fieldsOf(held.plan), batches, run.splitRows), node.columns)
+  held.store ??= run.plan(held.plan).then((flow) => new Store(run, node, 1).fill(flow))
+  const flow = (await held.store).read(fieldsOf(held.plan))
+  run.options.stats?.add(node, flow.rows!, 0)
+  return projected(flow, node.columns)
 }

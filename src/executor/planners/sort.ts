@@ -2,45 +2,72 @@ import type { Batch } from '../../core/column.js'
 import { fail } from '../../core/errors.js'
 import type { Field } from '../../core/expr.js'
 import { fieldsIn } from '../../core/expr-tree.js'
-import type { Sort } from '../../core/plan.js'
+import type { Plan, Sort } from '../../core/plan.js'
 import { fieldsOf } from '../../core/plan-tree.js'
 import { positionsOf } from '../operators/project.js'
 import { type Flow, flowOfBatches, flowOfStream, rowsIn, withStep } from '../pipeline/flow.js'
 import type { Planner, Run } from '../pipeline/run.js'
 import { asPartial, reader, step } from '../pipeline/steps.js'
 import type { KeyPosition } from '../sort/order.js'
-import { chooseSplitters } from '../sort/splitters.js'
+import { chooseSpilledSplitters, chooseSplitters } from '../sort/splitters.js'
+import type { Spilled } from '../spill/file.js'
+import { flowOfPartitions, partitionsFor } from '../spill/partitions.js'
+import { bytesIn, type Partitioning } from '../spill/read.js'
+import { COPIED, flowOfSpilled, Store } from '../spill/store.js'
 import { ColumnList } from './column-list.js'
 import { flowOfChunks, partitionCount } from './exchange.js'
 import { projected } from './rowwise.js'
 import { rowsBetween } from './slice.js'
 
 interface Job {
-  readonly node: Sort
+  readonly node: Plan
   readonly run: Run
   readonly fields: readonly Field[]
   readonly keys: readonly KeyPosition[]
   readonly limit: number
 }
 
-/** Gives the rows again as splits of ascending key ranges. */
-async function exchangeByRange(batches: readonly Batch[], { node, run, fields, keys }: Job): Promise<Flow> {
-  const flow = flowOfBatches(fields, batches, run.splitRows)
-  const splits = [...(flow.splits as Iterable<Batch[]>)].map((split, i, all) =>
-    split.map((batch) => ({ ...batch, tag: i / all.length })),
+/** Adds the step that turns each split into a chunk of key ranges. */
+function inChunks(flow: Flow, splitters: Batch, { node, keys }: Job): Flow {
+  const splits = [...(flow.splits as Iterable<object[]>)].map((split, i, all) =>
+    split.map((part) => ({ ...part, tag: i / all.length })),
   )
+  return withStep({ ...flow, splits }, asPartial(step('partitionByRange', { keys, splitters }, node)))
+}
+
+/** Gives the rows again as splits of ascending key ranges. */
+async function exchangeByRange(batches: readonly Batch[], job: Job): Promise<Flow> {
+  const { run, fields, keys } = job
+  const flow = flowOfBatches(fields, batches, run.splitRows)
   const splitters = chooseSplitters(batches, keys, partitionCount(flow.rows, run))
-  const partition = asPartial(step('partitionByRange', { keys, splitters }, node))
-  const chunks = await run.collect<Int32Array>(withStep({ ...flow, splits }, partition))
+  const chunks = await run.collect<Int32Array>(inChunks(flow, splitters, job))
   return { ...flowOfChunks(fields, chunks, run), reader: reader('pieces', chunks) }
 }
 
-/** The first rows in order. Where `final`, they count as the node's rows in a profile. */
-async function sorted(batches: readonly Batch[], job: Job, output: readonly Field[], final: boolean): Promise<Flow> {
+/** As {@link exchangeByRange}, from disk to disk. */
+async function exchangeSpilled(input: Store, job: Job): Promise<Flow> {
+  const { node, run, fields, keys } = job
+  const store = await new Store(run, node, COPIED).spill()
+  async function partition([pieces]: readonly (readonly Spilled[])[]): Promise<Partitioning> {
+    const splitters = chooseSpilledSplitters(pieces!, keys, partitionsFor(bytesIn(pieces!), run))
+    await store.fill(inChunks(flowOfSpilled(fields, pieces!, run), splitters, job))
+    return [store.takeSpilled()]
+  }
+  const first = await partition([input.pieces])
+  input.release()
+  return store.releasedAfter(await flowOfPartitions(fields, first, partition, run))
+}
+
+/** The first rows of a store in order. Where `final`, they count as the node's rows in a profile. */
+async function sorted(store: Store, job: Job, output: readonly Field[], final: boolean): Promise<Flow> {
   const { node, run, fields, keys, limit } = job
-  const rows = rowsIn(batches)
-  const small = rows <= run.splitRows
-  const ranges = small ? flowOfBatches(fields, batches, Infinity) : await exchangeByRange(batches, job)
+  const { batches, hasSpilled } = store
+  const rows = rowsIn(hasSpilled ? store.pieces : batches)
+  const small = !hasSpilled && rows <= run.splitRows
+  const ranges = hasSpilled
+    ? await exchangeSpilled(store, job)
+    : store.releasedAfter(small ? flowOfBatches(fields, batches, Infinity) : await exchangeByRange(batches, job))
+  store.batches = []
   const sort = step('sort', { keys, limit, output: positionsOf(output, fields) }, node)
   const exact = small || limit >= rows
   const flow = withStep(ranges, exact && final ? sort : asPartial(sort), output)
@@ -50,22 +77,27 @@ async function sorted(batches: readonly Batch[], job: Job, output: readonly Fiel
 }
 
 /** Reads the input, and keeps little more than the rows that may be among the first. */
-async function gather(input: Flow, job: Job): Promise<Batch[]> {
+async function gather(input: Flow, job: Job): Promise<Store> {
   const { node, run, fields, keys, limit } = job
   const filtered = limit <= run.splitRows
   const flow = filtered
     ? withStep(input, asPartial(step('keepContenders', { input: fields, keys, limit }, node)))
     : input
-  let held: Batch[] = []
+  let store = new Store(run, node, COPIED)
   let rows = 0
   for await (const batch of run.stream(flow)) {
-    held.push(batch)
+    await store.add(batch)
     rows += batch.length
     if (rows < limit * 3 + run.splitRows / 2) continue
-    held = await run.collect(await sorted(held, job, fields, false))
+    store = await new Store(run, node, COPIED).fill(await sorted(store, job, fields, false))
     rows = limit
   }
-  return held
+  return store
+}
+
+/** Runs a flow to its end, and gives its `output` fields in order. Rows that tie keep theirs. */
+export async function sortFlow(input: Flow, job: Job, output: readonly Field[], final: boolean): Promise<Flow> {
+  return sorted(await gather(input, job), job, output, final)
 }
 
 export const planSort: Planner<Sort> = async (node, run, wanted = fieldsOf(node)) => {
@@ -84,5 +116,5 @@ export const planSort: Planner<Sort> = async (node, run, wanted = fieldsOf(node)
   const read = fieldsIn(list.columns.map((column) => column.expr))
   const input = projected(await run.plan(node.input, read), list.columns)
   const job = { node, run, fields: input.fields, keys, limit }
-  return sorted(await gather(input, job), job, wanted, true)
+  return sortFlow(input, job, wanted, true)
 }

@@ -3,7 +3,7 @@ import type { Batch } from '../../core/column.js'
 import { type AggregateCall, type Field, newField, type WindowCall } from '../../core/expr.js'
 import { fieldsIn } from '../../core/expr-tree.js'
 import type { Window } from '../../core/plan.js'
-import { fieldsOf } from '../../core/plan-tree.js'
+import { fieldsOf, passThrough } from '../../core/plan-tree.js'
 import { sliceBatch } from '../../core/slice.js'
 import { types } from '../../core/types.js'
 import { groupRows } from '../hash/grouper.js'
@@ -15,12 +15,14 @@ import type { Output } from '../pipeline/operator.js'
 import { retain } from '../pipeline/retain.js'
 import type { Planner, Run } from '../pipeline/run.js'
 import { asPartial, reader, step } from '../pipeline/steps.js'
+import { INDEXED, Store } from '../spill/store.js'
 import type { WindowSpec } from '../window/evaluate.js'
 import type { Reach } from '../window/frames.js'
 import { inputsOf, isOrderedCall, type WindowFunction, windowFunctionOf } from '../window/functions.js'
 import type { Stretch } from '../window/operators.js'
 import { ColumnList } from './column-list.js'
-import { flowOfChunks, partitionCount } from './exchange.js'
+import { exchangeByHash, flowOfChunks, partitionCount } from './exchange.js'
+import { inRowOrder, numbered } from './row-numbers.js'
 import { projected } from './rowwise.js'
 
 const MIN_STRETCH_PER_OVERLAP = 4
@@ -105,15 +107,31 @@ function chunkStarts(chunks: readonly Chunk[], [from, to]: PartitionRange): Int3
  * partitions are the stretches of the input: reading those back and ordering each restores the input's order.
  */
 async function byPartition(input: Flow, spec: WindowSpec, node: Window, run: Run): Promise<Flow> {
-  const numbered = withStep(input, step('numberRows', undefined), [...input.fields, newField('row', types.int32)])
+  const counted = withStep(input, step('numberRows', undefined), [...input.fields, newField('row', types.int32)])
   const partition = step('partitionByHash', { keys: spec.partitionBy, count: partitionCount(input.rows, run) }, node)
-  const chunks = await run.collect<Int32Array>(withStep(numbered, asPartial(partition)))
-  const together = { ...flowOfChunks(numbered.fields, chunks, run), reader: reader('pieces', chunks) }
+  const chunks = await run.collect<Int32Array>(withStep(counted, asPartial(partition)))
+  const together = { ...flowOfChunks(counted.fields, chunks, run), reader: reader('pieces', chunks) }
   const ranges = [...(together.splits as Iterable<PartitionRange>)]
   const results = await run.collect(withStep(together, step('window', spec, node)))
   const returning = results.map((batch, i) => ({ ...batch, tag: chunkStarts(chunks, ranges[i]!) }))
   const stretches = { ...together, reader: reader('pieces', returning), splits: chunks.map((_, i) => [i, i + 1]) }
   return withStep(stretches, asPartial(step('restoreOrder', undefined, node)), resultsOf(spec))
+}
+
+/** Evaluates a window whose input has spilled. Whole rows go to their partitions, and are sorted back into place. */
+async function spilledWindow(
+  input: Flow,
+  kept: readonly Field[],
+  list: ColumnList,
+  spec: WindowSpec,
+  node: Window,
+  run: Run,
+) {
+  const { flow, row } = numbered(input, run)
+  const carried = [...kept, row]
+  const rows = projected(flow, [...list.columns, ...carried.map(passThrough)])
+  const together = await exchangeByHash(rows, spec.partitionBy, node, run)
+  return inRowOrder(withStep(together, step('window', spec, node), [...resultsOf(spec), ...carried]), [row], node, run)
 }
 
 /** Puts the columns of `right` beside those of `left`, which has the same rows in other batches. */
@@ -165,8 +183,12 @@ export const planWindow: Planner<Window> = async (node, run, wanted = fieldsOf(n
     return streamed(projected(input, list.columns), spec, node, run)
   }
 
+  // Without partitions all rows are needed at once, so spilling them would gain nothing.
+  const store = node.partitionBy.length > 0 ? await new Store(run, node, INDEXED).fill(input) : undefined
+  if (store?.hasSpilled) return spilledWindow(store.drain(input.fields), kept, list, spec, node, run)
+
   // Columns that only pass through stay where they are.
-  const batches = await run.collect(input)
+  const batches = store?.batches ?? (await run.collect(input))
   const only = (fields: readonly Field[]) => {
     const positions = positionsOf(fields, input.fields)
     return batches.map((batch) => pickColumns(batch, positions))
@@ -186,5 +208,6 @@ export const planWindow: Planner<Window> = async (node, run, wanted = fieldsOf(n
   ) {
     results = withStep(await asOneSplit(inputs, run), step('window', spec, node))
   } else results = await byPartition(inputs, spec, node, run)
-  return flowOfStream([...kept, ...resultsOf(spec)], beside(only(kept), run.stream(results)), run.splitRows, rows)
+  const flow = flowOfStream([...kept, ...resultsOf(spec)], beside(only(kept), run.stream(results)), run.splitRows, rows)
+  return store?.releasedAfter(flow) ?? flow
 }
