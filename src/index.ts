@@ -1,5 +1,7 @@
 export type { StorageOptions } from './connectors/storage/storage.js'
+export type { ScanEvent, SinkEvent } from './core/diagnostics.js'
 export { DowndraftError, type ErrorCode } from './core/errors.js'
+export type { Progress } from './core/progress.js'
 export type { RunOptions } from './core/source.js'
 export { type DataType, type Schema, type TimeUnit, types } from './core/types.js'
 export type { ArrowInput } from './frame/arrow.js'
@@ -34,6 +36,7 @@ export {
 export type { DateTimeMethods, ReplaceTimeZoneOptions } from './frame/methods/date-time.js'
 export type { ParseDatetimeOptions, ParseTimeOptions } from './frame/methods/parse-time.js'
 export { type ConcatStrOptions, concatStr, type PatternOptions, type StringNamespace } from './frame/methods/strings.js'
+export { type ProgressBarOptions, progressBar } from './frame/observing/progress-bar.js'
 export { type CacheOptions, type CacheStoreOptions, diskCacheStore, memoryCacheStore } from './frame/operators/cache.js'
 export type { CacheParquetOptions } from './frame/operators/cache-parquet.js'
 export type { ConcatOptions } from './frame/operators/concat.js'
@@ -78,6 +81,8 @@ export type {
   RollingSpreadOptions,
   ShiftOptions,
 } from './frame/window-options.js'
+export type { ExplainFormat } from './pushdown/explain/index.js'
+export type { SinkClickhouseOptions, SinkClickhouseResult } from './sinks/clickhouse/options.js'
 export type { SinkCsvOptions, SinkCsvResult } from './sinks/csv.js'
 export type {
   CompactDeltaOptions,

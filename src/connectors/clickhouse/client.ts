@@ -25,10 +25,15 @@ export interface Statement {
   readonly settings?: ClickHouseSettings
 }
 
+const ownClients = new WeakSet<Client>()
+
+/** Whether the library made this client. */
+export const isOwnClient = (client: Client): client is ClickHouseClient => ownClients.has(client)
+
 /** The client sends credentials in a header, also those that the URL holds. Its idle sockets let the process end. */
 export function openClient({ url, username, password, database }: Address): ClickHouseClient {
   try {
-    return createClient({
+    const client = createClient({
       url,
       username,
       password,
@@ -39,9 +44,11 @@ export function openClient({ url, username, password, database }: Address): Clic
       max_open_connections: Infinity,
       log: { level: ClickHouseLogLevel.OFF },
     })
+    ownClients.add(client)
+    return client
   } catch {
     // The client's error may quote the URL, password and all.
-    fail('INVALID_ARGUMENT', 'The url given to scanClickhouse is not valid. Write it as http://host:8123.')
+    fail('INVALID_ARGUMENT', 'The url of the ClickHouse connection is not valid. Write it as http://host:8123.')
   }
 }
 

@@ -1,29 +1,37 @@
+import type { ClickhouseConnection } from '../../connectors/clickhouse/connection.js'
 import type { RunOptions } from '../../core/source.js'
+import type { SinkClickhouseOptions, SinkClickhouseResult } from '../../sinks/clickhouse/options.js'
 import type { SinkCsvOptions, SinkCsvResult } from '../../sinks/csv.js'
 import type { SinkDeltaResult } from '../../sinks/delta/options.js'
 import type { SinkIpcOptions, SinkIpcResult } from '../../sinks/ipc.js'
 import type { SinkNdjsonOptions, SinkNdjsonResult } from '../../sinks/ndjson.js'
 import type { SinkParquetOptions, SinkParquetResult } from '../../sinks/parquet.js'
 import type { Sink } from '../../sinks/sink.js'
-import { checkChoice, checkOptions } from '../arguments.js'
+import { checkChoice, checkOptions, checkString } from '../arguments.js'
 import { checkSinkCsvOptions } from '../csv-options.js'
 import type { SinkDeltaOptions } from '../delta-writing/index.js'
+import { unwatched, watchSink } from '../observing/watch.js'
 import type { Recipe } from '../recipe.js'
-import { prepare, RUN_OPTIONS, stream } from '../run.js'
+import { checkRunOptions, prepare, RUN_OPTIONS, stream } from '../run.js'
+import { checkSinkClickhouseOptions } from '../sink-clickhouse-options.js'
 import { checkSinkParquetOptions } from '../sink-parquet-options.js'
 import type { ColumnName } from '../types/exprs.js'
 import { FoldingMethods } from './folding.js'
 
 /** Streams a query into a sink, which is loaded on first use. */
-async function drain<Target, Options extends RunOptions, Result>(
+function drain<Target extends string | { readonly table: string }, Options extends RunOptions, Result>(
+  name: string,
   recipe: Recipe,
   target: Target,
   options: Options,
   load: () => Promise<Sink<Options, Result, Target>>,
 ): Promise<Result> {
-  const query = await prepare(recipe, options)
-  const sink = await load()
-  return sink(target, query.columns, stream(query, options), options)
+  checkRunOptions(options)
+  return watchSink(name, typeof target === 'object' ? target?.table : target, options, async (watched) => {
+    const query = await prepare(recipe, watched)
+    const sink = await load()
+    return sink(target, query.columns, stream(query, watched), unwatched(watched))
+  })
 }
 
 /** The methods of a frame that run it and write its rows somewhere. */
@@ -35,7 +43,13 @@ export abstract class SinkMethods<out Row> extends FoldingMethods<Row> {
     options: SinkParquetOptions<ColumnName<Own>> = {},
   ): Promise<SinkParquetResult> {
     checkSinkParquetOptions(options)
-    return drain(this.recipe, uri, options, async () => (await import('../../sinks/parquet.js')).sinkParquet)
+    return drain(
+      'sinkParquet',
+      this.recipe,
+      uri,
+      options,
+      async () => (await import('../../sinks/parquet.js')).sinkParquet,
+    )
   }
 
   /**
@@ -44,6 +58,7 @@ export abstract class SinkMethods<out Row> extends FoldingMethods<Row> {
    */
   async sinkCsv(uri: string, options: SinkCsvOptions = {}): Promise<SinkCsvResult> {
     return drain(
+      'sinkCsv',
       this.recipe,
       uri,
       checkSinkCsvOptions(options),
@@ -60,16 +75,37 @@ export abstract class SinkMethods<out Row> extends FoldingMethods<Row> {
     return (await import('../delta-writing/calls.js')).sinkTable(this.recipe, uri, options)
   }
 
+  /**
+   * Adds the rows to a ClickHouse table, and with an `engine` creates it where there is none. They gather in a staging
+   * table first, so a call that fails before its last step adds none.
+   */
+  async sinkClickhouse<Own>(
+    this: { readonly '~row': Own } & SinkMethods<unknown>,
+    table: string,
+    connection: ClickhouseConnection,
+    options: SinkClickhouseOptions<ColumnName<Own>> = {},
+  ): Promise<SinkClickhouseResult> {
+    checkSinkClickhouseOptions(options)
+    const load = async () => (await import('../../sinks/clickhouse/index.js')).sinkClickhouse
+    return drain('sinkClickhouse', this.recipe, { table: checkString('The table', table), connection }, options, load)
+  }
+
   /** Streams the rows into an Arrow IPC file, which appears whole or not at all. */
   async sinkIpc(uri: string, options: SinkIpcOptions = {}): Promise<SinkIpcResult> {
     const { format = 'file' } = checkOptions('sinkIpc', options, ['format', 'storage', ...RUN_OPTIONS])
     checkChoice('"format"', format, ['file', 'stream'])
-    return drain(this.recipe, uri, options, async () => (await import('../../sinks/ipc.js')).sinkIpc)
+    return drain('sinkIpc', this.recipe, uri, options, async () => (await import('../../sinks/ipc.js')).sinkIpc)
   }
 
   /** Streams the rows into a file of one JSON object a line, which appears whole or not at all. A `.gz` is gzipped. */
   async sinkNdjson(uri: string, options: SinkNdjsonOptions = {}): Promise<SinkNdjsonResult> {
     checkOptions('sinkNdjson', options, ['storage', ...RUN_OPTIONS])
-    return drain(this.recipe, uri, options, async () => (await import('../../sinks/ndjson.js')).sinkNdjson)
+    return drain(
+      'sinkNdjson',
+      this.recipe,
+      uri,
+      options,
+      async () => (await import('../../sinks/ndjson.js')).sinkNdjson,
+    )
   }
 }

@@ -1,13 +1,14 @@
 import { sql } from 'kysely'
+import { labelsOf, parseType, type ServerType } from '../../connectors/clickhouse/server-types.js'
 import { type DataType, formatType, isBytes, MAX_PRECISION, sameType, types } from '../../core/types.js'
 import { Refusal, type Sql } from '../../pushdown/sql/dialect.js'
 import { type ClickhouseTraits, castTo, noType, typeName } from '../../pushdown/sql/dialects/clickhouse/values.js'
 import type { DeliveredColumn } from '../sql/table.js'
-import { parseType, type ServerType, unquote } from './server-types.js'
 
 export type ClickhouseColumn = DeliveredColumn<ClickhouseTraits>
 
-function traitsOf({ base, args, converted }: ServerType): ClickhouseTraits {
+function traitsOf(server: ServerType): ClickhouseTraits {
+  const { base, args, converted } = server
   const ticks = (name: string, least: bigint, greatest: bigint, step: bigint): ClickhouseTraits => ({
     storage: 'ticks',
     typeName: name,
@@ -29,7 +30,7 @@ function traitsOf({ base, args, converted }: ServerType): ClickhouseTraits {
       return { storage: 'fixed', bytes: Number(args[0]) }
     case 'Enum8':
     case 'Enum16':
-      return { storage: 'enum', labels: new Set(args.map((arg) => unquote(arg.slice(0, arg.lastIndexOf(' = '))))) }
+      return { storage: 'enum', labels: new Set(labelsOf(server)) }
     default:
       return undefined
   }

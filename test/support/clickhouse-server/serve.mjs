@@ -16,6 +16,12 @@ const MAX_URL_BYTES = 1 << 20
 const MAX_FIELD_BYTES = 1 << 17
 const TRAILING_FORMAT = /\s+FORMAT\s+(\w+)\s*$/i
 
+/** The engine's file system has no hard links. Parts are copied from another disk, so a table's clone is put on one. */
+const CLONE = /^create table \S+ as "[^\n]+"$/
+const OTHER_DISK = `disk(type = 'object_storage', object_storage_type = 'local', metadata_type = 'local', path = '/tmp/other/')`
+/** Nor can it feed `input()`, so the body is read as a file with the same structure. */
+const INPUT = / from input\(/
+
 const quote = (text) => `'${text.replace(/[\\']/g, '\\$&').replaceAll('\0', '\\0')}'`
 
 async function execute(connection, parameters, body) {
@@ -28,8 +34,10 @@ async function execute(connection, parameters, body) {
   const text = parameters.get('query') ?? String(body)
   const format = TRAILING_FORMAT.exec(text)?.[1] ?? parameters.get('default_format') ?? 'TabSeparated'
   const statement = text.replace(TRAILING_FORMAT, '')
+  if (CLONE.test(statement)) return connection.query(`${statement} settings disk = ${OTHER_DISK}`)
   if (!parameters.has('query') || body.length === 0) return connection.query(statement, format)
   await engine.putFile('/insert', new Uint8Array(body))
+  if (INPUT.test(statement)) return connection.query(statement.replace(INPUT, ` from file('/insert', '${format}', `))
   return connection.query(`${statement} FROM INFILE '/insert' FORMAT ${format}`)
 }
 

@@ -8,6 +8,8 @@ export interface ServerType {
   readonly base: string
   readonly args: readonly string[]
   readonly nullable: boolean
+  /** The types inside an array, a map or a tuple. */
+  readonly parts: readonly ServerType[]
   /** The server's type that arrives in Arrow as `type`. */
   readonly wire: string
   /** Whether the values must be converted to `wire`. */
@@ -19,8 +21,12 @@ const PIECE = new RegExp(`${QUOTED.source}|[(),]`, 'gs')
 const FIELD = new RegExp(`^(${QUOTED.source}|\\w+)\\s+(.+)$`, 's')
 const ESCAPES: Readonly<Record<string, string>> = { 0: '\0', b: '\b', f: '\f', n: '\n', r: '\r', t: '\t' }
 
-export const unquote = (text: string): string =>
+const unquote = (text: string): string =>
   /^['`]/.test(text) ? text.slice(1, -1).replace(/\\(.)/gs, (_, letter) => ESCAPES[letter] ?? letter) : text
+
+/** The labels of an enum. */
+export const labelsOf = ({ args }: ServerType): string[] =>
+  args.map((arg) => unquote(arg.slice(0, arg.lastIndexOf(' = '))))
 
 function argumentsOf(text: string): string[] {
   const args: string[] = []
@@ -78,7 +84,7 @@ export function parseType(text: string): ServerType {
   const args = argumentsOf(text)
   const nested = (type: DataType, parts: readonly ServerType[], wires = parts.map((part) => part.wire)) => {
     const converted = parts.some((part) => part.converted)
-    return { type, base, args, nullable: false, wire: `${base}(${wires.join(', ')})`, converted }
+    return { type, base, args, parts, nullable: false, wire: `${base}(${wires.join(', ')})`, converted }
   }
   switch (base) {
     case 'Nullable': {
@@ -111,5 +117,5 @@ export function parseType(text: string): ServerType {
   // These hold nulls without being `Nullable`.
   const nullable = base === 'Variant' || base === 'Dynamic'
   const wire = base === 'Decimal' ? text : nullable ? 'Nullable(String)' : typeName(type)!
-  return { type, base, args, nullable, wire, converted: !carried }
+  return { type, base, args, parts: [], nullable, wire, converted: !carried }
 }

@@ -1,0 +1,75 @@
+import type { RequestContext } from '../../connectors/clickhouse/client.js'
+import { readTexts } from '../../connectors/clickhouse/read.js'
+import { parseType } from '../../connectors/clickhouse/server-types.js'
+import { fail } from '../../core/errors.js'
+import type { NamedType } from '../../core/types.js'
+import { quoteName, quoteText } from '../../pushdown/sql/dialects/clickhouse/values.js'
+
+export interface TableName {
+  readonly database: string
+  readonly name: string
+}
+
+export interface TableColumn {
+  readonly name: string
+  readonly sqlType: string
+}
+
+export interface TableKind {
+  readonly engine: string
+  /** Whether materialized views read it. They see only rows that are inserted, not parts that are attached. */
+  readonly hasViews: boolean
+}
+
+export const sqlName = ({ database, name }: TableName): string => `${quoteName(database)}.${quoteName(name)}`
+export const ask = (context: RequestContext, sql: string, width = 1) => readTexts(context, { sql }, width)
+
+/** `table` is `name` or `database.name`. */
+export async function locate(context: RequestContext, table: string) {
+  const parts = table.split('.')
+  if (parts.length > 2 || parts.includes('')) {
+    fail('INVALID_ARGUMENT', `"${table}" is no name of a ClickHouse table. Write it as name or database.name.`)
+  }
+  const wanted = parts.length === 2 ? quoteText(parts[0]!) : 'currentDatabase()'
+  const [row] = await ask(context, `select name, engine from system.databases where name = ${wanted}`, 2)
+  if (!row) fail('SINK_FAILED', `The database of ${context.source} does not exist, or this user cannot see it.`)
+  const target: TableName = { database: row[0]!, name: parts.at(-1)! }
+  return { target, isDatabaseShared: /^(Replicated|Shared)$/.test(row[1]!) }
+}
+
+export async function kindOf(context: RequestContext, { database, name }: TableName): Promise<TableKind | undefined> {
+  const where = `database = ${quoteText(database)} and name = ${quoteText(name)}`
+  const sql = `select engine, toString(length(dependencies_table)) from system.tables where ${where}`
+  const [row] = await ask(context, sql, 2)
+  return row && { engine: row[0]!, hasViews: row[1] !== '0' }
+}
+
+/** The table's column for each of the frame's. The others must have a default or take null. */
+export async function matchColumns(
+  context: RequestContext,
+  { database, name }: TableName,
+  columns: readonly NamedType[],
+): Promise<TableColumn[]> {
+  const where = `database = ${quoteText(database)} and table = ${quoteText(name)}`
+  const rows = await ask(context, `select name, type, default_kind from system.columns where ${where}`, 3)
+  const unmatched = new Map(rows.map(([column, sqlType, origin]) => [column!, { sqlType: sqlType!, origin: origin! }]))
+  const matched = columns.map(({ name }) => {
+    const { sqlType, origin } =
+      unmatched.get(name) ??
+      fail('COLUMN_NOT_FOUND', `${context.source} has no column "${name}". Drop or rename it, or add it to the table.`)
+    if (origin === 'MATERIALIZED' || origin === 'ALIAS') {
+      fail('INVALID_ARGUMENT', `${context.source} computes its column "${name}". Drop it from the frame.`)
+    }
+    unmatched.delete(name)
+    return { name, sqlType }
+  })
+  for (const [name, { sqlType, origin }] of unmatched) {
+    if (origin !== '' || parseType(sqlType).nullable) continue
+    fail(
+      'COLUMN_NOT_FOUND',
+      `Column "${name}" of ${context.source} is ${sqlType} with no DEFAULT, and the frame lacks it. ` +
+        'Add it to the frame, or give it a default.',
+    )
+  }
+  return matched
+}
