@@ -84,6 +84,7 @@ export type {
 export type { ExplainFormat } from './pushdown/explain/index.js'
 export type { SinkClickhouseOptions, SinkClickhouseResult } from './sinks/clickhouse/options.js'
 export type { SinkCsvOptions, SinkCsvResult } from './sinks/csv.js'
+export type { SinkDbOptions, SinkDbResult } from './sinks/db/options.js'
 export type {
   CompactDeltaOptions,
   CompactDeltaResult,

@@ -2,7 +2,7 @@ import pg from 'pg'
 import { DowndraftError, type ErrorCode, messageOf } from '../../core/errors.js'
 
 /** SQLSTATE classes and codes of failures that pass: lost connections, conflicts, lack of resources, shutdowns. */
-const TRANSIENT = /^(08|40|53|55P03|57P0)/
+export const TRANSIENT = /^(08|40|53|55P03|57P0)/
 const CODES: Readonly<Record<string, ErrorCode>> = { 22003: 'OVERFLOW', '22P02': 'INVALID_VALUE' }
 const ADVICE: Readonly<Record<string, string>> = {
   '42P01': 'Check the name, its case and its schema.',
@@ -13,19 +13,22 @@ const ADVICE: Readonly<Record<string, string>> = {
 const stateOf = (cause: unknown): string => String((cause as { code?: unknown } | undefined)?.code ?? '')
 
 /** A connection that tried several addresses fails with an error that has no message of its own. */
-const reasonOf = (cause: unknown): string => messageOf(cause instanceof AggregateError ? cause.errors[0] : cause)
+export const reasonOf = (cause: unknown): string => messageOf(cause instanceof AggregateError ? cause.errors[0] : cause)
 
-export function connectionError(source: string, cause: unknown): DowndraftError {
+export function connectionError(source: string, cause: unknown, verb = 'read'): DowndraftError {
   const refusedByServer = /^(28|3D|42)/.test(stateOf(cause))
   return new DowndraftError(
-    `Could not connect to read ${source}: ${reasonOf(cause)}. Check the address, the credentials and that the server is up.`,
+    `Could not connect to ${verb} ${source}: ${reasonOf(cause)}. Check the address, the credentials and that the server is up.`,
     { code: 'CONNECTION_FAILED', retryable: !refusedByServer, cause },
   )
 }
 
+/** Whether the connection cannot be used after this error. */
+export const isFatal = (cause: unknown): boolean => !(cause instanceof pg.DatabaseError) || cause.severity === 'FATAL'
+
 export function queryError(source: string, cause: unknown): DowndraftError {
   if (cause instanceof DowndraftError) return cause
-  if (!(cause instanceof pg.DatabaseError) || cause.severity === 'FATAL') {
+  if (isFatal(cause)) {
     return new DowndraftError(
       `The connection failed while reading ${source}: ${reasonOf(cause)}. Run the query again.`,
       {
@@ -36,8 +39,9 @@ export function queryError(source: string, cause: unknown): DowndraftError {
     )
   }
   const state = stateOf(cause)
-  const advice = cause.hint ?? ADVICE[state] ?? ''
-  return new DowndraftError(`Reading ${source} failed: ${cause.message} (SQLSTATE ${state}). ${advice}`.trim(), {
+  const { hint, message } = cause as pg.DatabaseError
+  const advice = hint ?? ADVICE[state] ?? ''
+  return new DowndraftError(`Reading ${source} failed: ${message} (SQLSTATE ${state}). ${advice}`.trim(), {
     code: CODES[state] ?? 'SOURCE_FAILED',
     retryable: TRANSIENT.test(state),
     cause,

@@ -69,6 +69,10 @@ export function bind(values: readonly WireValue[], binary: readonly boolean[]): 
   )
 }
 
+/** Binds `count` values that are in binary format already, each after its length. */
+export const bindBinary = (count: number, values: Uint8Array): Buffer =>
+  message('B', '\0\0', int16s([1, 1, count]), values, int16s([0]))
+
 export function parseFields(body: Buffer): WireField[] {
   const fields: WireField[] = []
   for (let at = 2; at < body.length; ) {

@@ -1,4 +1,5 @@
 import { cancellation, DowndraftError, throwIfCancelled } from '../../core/errors.js'
+import { SilenceError } from './silence.js'
 import { SpillingQueue } from './spilling-queue.js'
 
 /** The use of one connection, until it is released. */
@@ -20,6 +21,8 @@ export interface ReadContext<Held extends Lease> {
 /** A request under way. It releases its connection when it ends. */
 export interface Running {
   readonly error: unknown
+  /** Whether a pooled connection was lost before any callback ran, so that the request can go to another. */
+  readonly foundStale?: boolean
   /** Never rejects. */
   readonly finished: Promise<void>
   pause(): void
@@ -39,8 +42,10 @@ const READ_AHEAD = 2
 const STALL_CHECK_MS = 50
 /** How long leaving a read waits for its connection to be given back. That goes on in the background afterwards. */
 const LEAVE_MS = 1000
+/** A restart of the server leaves a whole pool stale, and each try rids it of one connection. */
+const MOST_RETRIES = 10
 
-function acquire<Held extends Lease>(
+export function acquire<Held extends Lease>(
   { connections, source, signal }: ReadContext<Held>,
   { connectionError }: Pick<Protocol<Held, never>, 'connectionError'>,
 ): Promise<Held> {
@@ -65,17 +70,29 @@ function within(milliseconds: number, work: Promise<void>): Promise<void> {
   })
 }
 
-/**
- * Sends a request, and yields what its callbacks emit, with back-pressure.
- *
- * A consumer that stalls may itself be waiting for this connection, as when it runs a query for each row. So while
- * the connection is wanted, a stalled read goes on into a queue that overflows to a file.
- */
+/** Sends a request, and yields what its callbacks emit, with back-pressure. */
 export async function* readThrough<Held extends Lease, Request, Item>(
   protocol: Protocol<Held, Request>,
   context: ReadContext<Held>,
   plan: (emit: (item: Item) => void) => Request,
 ): AsyncGenerator<Item> {
+  for (let retries = 0; ; retries++) {
+    if (yield* attempt(protocol, context, plan, retries < MOST_RETRIES)) return
+  }
+}
+
+/**
+ * Returns false, having yielded nothing, where the connection was stale.
+ *
+ * A consumer that stalls may itself be waiting for this connection, as when it runs a query for each row. So while
+ * the connection is wanted, a stalled read goes on into a queue that overflows to a file.
+ */
+async function* attempt<Held extends Lease, Request, Item>(
+  protocol: Protocol<Held, Request>,
+  context: ReadContext<Held>,
+  plan: (emit: (item: Item) => void) => Request,
+  mayRetry: boolean,
+): AsyncGenerator<Item, boolean> {
   const { signal, source } = context
   const items = new SpillingQueue<Item>(source)
   let wake = () => {}
@@ -115,12 +132,13 @@ export async function* readThrough<Held extends Lease, Request, Item>(
   try {
     for (;;) {
       throwIfCancelled(signal)
+      if (mayRetry && exchange.foundStale && !(exchange.error instanceof SilenceError)) return false
       if (exchange.error !== undefined) throw protocol.queryError(source, exchange.error)
       if (items.length > 0) {
         stallCheck?.refresh()
         if (items.length <= READ_AHEAD) resume()
         yield items.shift()
-      } else if (finished) return
+      } else if (finished) return true
       else {
         await new Promise<void>((resolve) => {
           wake = resolve

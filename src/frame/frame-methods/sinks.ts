@@ -2,11 +2,13 @@ import type { ClickhouseConnection } from '../../connectors/clickhouse/connectio
 import type { RunOptions } from '../../core/source.js'
 import type { SinkClickhouseOptions, SinkClickhouseResult } from '../../sinks/clickhouse/options.js'
 import type { SinkCsvOptions, SinkCsvResult } from '../../sinks/csv.js'
+import type { SinkDbOptions, SinkDbResult } from '../../sinks/db/options.js'
 import type { SinkDeltaResult } from '../../sinks/delta/options.js'
 import type { SinkIpcOptions, SinkIpcResult } from '../../sinks/ipc.js'
 import type { SinkNdjsonOptions, SinkNdjsonResult } from '../../sinks/ndjson.js'
 import type { SinkParquetOptions, SinkParquetResult } from '../../sinks/parquet.js'
 import type { Sink } from '../../sinks/sink.js'
+import type { DbConnection } from '../../sources/database.js'
 import { checkChoice, checkOptions, checkString } from '../arguments.js'
 import { checkSinkCsvOptions } from '../csv-options.js'
 import type { SinkDeltaOptions } from '../delta-writing/index.js'
@@ -64,6 +66,19 @@ export abstract class SinkMethods<out Row> extends FoldingMethods<Row> {
       checkSinkCsvOptions(options),
       async () => (await import('../../sinks/csv.js')).sinkCsv,
     )
+  }
+
+  /**
+   * Writes the rows to a table of PostgreSQL, MySQL, SQLite or DuckDB, all or none, and creates the table where there is
+   * none. Columns are matched by name, and a value that does not fit its column is an error.
+   */
+  async sinkDb<Own>(
+    this: { readonly '~row': Own } & SinkMethods<unknown>,
+    table: string,
+    connection: DbConnection,
+    options: SinkDbOptions<ColumnName<Own>> = {},
+  ): Promise<SinkDbResult> {
+    return (await import('../sink-db.js')).sinkDb(this.recipe, table, connection, options)
   }
 
   /** Writes the rows to a Delta Lake table in one atomic commit, and creates the table where there is none. */

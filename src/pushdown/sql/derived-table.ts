@@ -2,7 +2,7 @@ import type { Batch } from '../../core/column.js'
 import { type Expr, isCall } from '../../core/expr.js'
 import type { Plan, Scan } from '../../core/plan.js'
 import { isOrdered } from '../../core/plan-order.js'
-import { fieldsOf } from '../../core/plan-tree.js'
+import { fieldsOf, inputsOf } from '../../core/plan-tree.js'
 import type { Grade, ScanContext, ScanRequest, Table } from '../../core/source.js'
 import { nodesOf } from '../../core/tree.js'
 import type { NamedType } from '../../core/types.js'
@@ -11,28 +11,37 @@ import { Refusal } from './dialect.js'
 import { type Definitions, PlanTranslator, readsOf, type Statement } from './plan-translator.js'
 import type { AnySource } from './source.js'
 
+interface Origin {
+  readonly plan: Plan
+  readonly definitions: Definitions
+}
+
 /** The result of a sub-plan that runs as one statement. Its only filters are the keys of joins outside it. */
 export class DerivedTable implements Table {
   readonly name: string
   readonly columns: readonly NamedType[]
   readonly ordered: boolean
+  readonly guessesRows: boolean
   readonly notes: readonly string[]
   // Private, so that printing a plan shows no connection.
   readonly #home: AnySource
+  readonly #origin: Origin
   readonly #unfiltered: Statement
   readonly #translate: (keyFilters: readonly Expr[]) => Statement | Refusal
   readonly #statements = new WeakMap<ScanRequest, Statement>()
 
   private constructor(
-    plan: Plan,
+    origin: Origin,
     readonly estimatedRows: number | undefined,
     home: AnySource,
     unfiltered: Statement,
     translate: (keyFilters: readonly Expr[]) => Statement | Refusal,
   ) {
     this.name = [...new Set(Array.from(unfiltered.scope.sources.keys(), ({ name }) => name))].join(', ')
-    this.columns = fieldsOf(plan)
-    this.ordered = isOrdered(plan)
+    this.#origin = origin
+    this.columns = fieldsOf(origin.plan)
+    this.ordered = isOrdered(origin.plan)
+    this.guessesRows = ![...nodesOf([origin.plan], inputsOf)].every(keepsRowCount)
     this.notes = [...unfiltered.scope.notes]
     this.#home = home
     this.#unfiltered = unfiltered
@@ -50,8 +59,13 @@ export class DerivedTable implements Table {
     const filters = nodes
       .flatMap((node) => (node.kind === 'scan' ? node.filters : []))
       .filter(({ expr }) => isCall(expr, 'joinKeys') && !ownSlots.has(expr.options.slot))
-    const table = new DerivedTable(plan, rows, home, unfiltered, translate)
+    const table = new DerivedTable({ plan, definitions }, rows, home, unfiltered, translate)
     return { kind: 'scan', table, fields, filters, keepOrder: table.ordered }
+  }
+
+  /** What it stands for. */
+  get origin(): Origin {
+    return this.#origin
   }
 
   get database(): object | undefined {
@@ -87,3 +101,6 @@ export class DerivedTable implements Table {
     return statement
   }
 }
+
+const keepsRowCount = (node: Plan): boolean =>
+  node.kind === 'scan' ? node.filters.length === 0 : ['project', 'window', 'sort', 'concat'].includes(node.kind)

@@ -5,6 +5,7 @@ import type { Plan, Shared } from '../../core/plan.js'
 import { inputsOf } from '../../core/plan-tree.js'
 import { foldTree, nodesOf } from '../../core/tree.js'
 import { formatType } from '../../core/types.js'
+import { FOLLOWS_LOCAL } from '../rule.js'
 import { backingOf } from '../sql-tables.js'
 import { Refusal, type Sql } from './dialect.js'
 import { asDistinctCount, groupStep } from './group-step.js'
@@ -23,7 +24,7 @@ const MAX_WEIGHT = 60
 const MAX_COLUMNS = 1500
 
 const TOO_LARGE = new Refusal('the statement would be too large')
-export const LOCAL_INPUT = new Refusal('its input is computed locally')
+export const LOCAL_INPUT = new Refusal(FOLLOWS_LOCAL)
 
 export type Definitions = ReadonlyMap<number, Plan>
 
@@ -76,18 +77,43 @@ export class PlanTranslator {
 
   /** The statement that gives these fields. It holds all that this translator was asked about, so use a fresh one. */
   statement(plan: Plan, fields: readonly Field[]): Statement | Refusal {
-    const scope = this.#scope
+    return attempt(() => {
+      const query = this.#whole(plan)
+      const outputs = fields.map((field) => this.#output(query, field))
+      const selections = outputs.map(({ selection }) => selection)
+      const compiled = this.#compile(query, selections, (select) => select)
+      return { ...compiled, columns: outputs.map(({ column }) => column), scope: this.#scope }
+    })
+  }
+
+  /** A statement `around` the query, whose values stay on the server. It too needs a fresh translator. */
+  within(
+    plan: Plan,
+    fields: readonly Field[],
+    select: (value: Sql, position: number) => Sql | undefined,
+    around: (query: Sql) => Sql,
+  ): CompiledSql | Refusal {
+    return attempt(() => {
+      const query = this.#whole(plan)
+      const values = fields.map(({ id }) => accepted(query.fields.get(id)!.value).sql)
+      const selections = values.map((value, at) => select(value, at) ?? refuse('a value cannot be stored exactly'))
+      return this.#compile(query, selections, around)
+    })
+  }
+
+  #whole(plan: Plan): Query {
     const reads = (node: Plan) => readsOf(node, this.definitions)
     const joins = [...nodesOf([plan], reads)].filter((node) => node.kind === 'join')
     this.#joined = new Set(nodesOf<Plan>(joins, reads))
-    return attempt(() => {
-      const query = accepted(this.query(plan))
-      const outputs = fields.map((field) => this.#output(query, field))
-      const selections = outputs.map(({ selection }) => sql`${selection} as ${sql.id(scope.columnAlias())}`)
-      const select = render(scope, query, selections, true)
-      const whole = scope.definitions.length > 0 ? sql`with ${sql.join(scope.definitions)} ${select}` : select
-      return { ...compileSql(whole, scope, scope.dialect), columns: outputs.map(({ column }) => column), scope }
-    })
+    return accepted(this.query(plan))
+  }
+
+  #compile(query: Query, selections: readonly Sql[], around: (query: Sql) => Sql): CompiledSql {
+    const scope = this.#scope
+    const named = selections.map((selection) => sql`${selection} as ${sql.id(scope.columnAlias())}`)
+    const select = render(scope, query, named, true)
+    const whole = scope.definitions.length > 0 ? sql`with ${sql.join(scope.definitions)} ${select}` : select
+    return compileSql(around(whole), scope, scope.dialect)
   }
 
   #output(query: Query, { id, name, type }: Field): { selection: Sql; column: AnyColumn } {

@@ -5,5 +5,8 @@ import type { Target } from './target.js'
  * Each engine is listed by its `name` in sources/database.ts.
  */
 export const TARGETS: Readonly<Record<string, (connector: never) => Promise<Target>>> = {
-  // One line for each engine.
+  postgres: async (connections) => (await import('./postgres/target.js')).postgresTarget(connections),
+  mysql: async (connections) => (await import('./mysql/index.js')).mysqlTarget(connections),
+  sqlite: async (readers) => (await import('./sqlite/index.js')).sqliteTarget(readers),
+  duckdb: async (connector) => (await import('./duckdb/index.js')).duckdbTarget(connector),
 }

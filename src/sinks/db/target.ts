@@ -19,7 +19,7 @@ export interface TargetColumn {
   slot(from: DataType): Slot | undefined
   /**
    * For `INSERT ... SELECT`: SQL that gives `value`, an operand of the dialect, for this column. It must store the value
-   * exactly or fail with `INVALID_VALUE`, after which the rows are streamed to name the value. Where it cannot promise
+   * exactly or fail with `INVALID_VALUE` and a `cause`, after which the rows are streamed to name the value. Where it cannot promise
    * that, it gives `undefined` and the rows are streamed at once. See `alwaysFits` in fit.ts.
    */
   assign(value: Sql, from: DataType): Sql | undefined
@@ -43,6 +43,8 @@ export interface Session<Column extends TargetColumn = TargetColumn> {
    * reads through the same URL or pool.
    */
   readonly blocksReads: boolean
+  /** What the shared `INSERT ... SELECT`s write after their list of columns. */
+  readonly insertOption?: Sql
   /** Creates the table, with `key` as its primary key unless that is empty. */
   create(columns: readonly Column[], key: readonly Column[]): Promise<void>
   /** Creates an empty table with these columns' types and collations and no constraints, which ends with the session. */
@@ -55,6 +57,8 @@ export interface Session<Column extends TargetColumn = TargetColumn> {
   firstRow(statement: CompiledSql): Promise<readonly (string | null)[] | undefined>
   /** Keeps other writers out until the end, before an overwrite or upsert. Not needed where they conflict anyway. */
   lock?(): Promise<void>
+  /** Removes all rows of `table`. By default, `DELETE`. It must not take rows of other tables with them. */
+  clear?(): Promise<void>
   /**
    * Sets `values` in the rows of `table` whose `key` is in the stage. By default, `UPDATE ... SET ... FROM`.
    * The stage's other rows are inserted afterwards.

@@ -8,6 +8,7 @@ import { type Engine, sharedDatabase } from '../sql/registry.js'
 export type { ClickhouseConnection }
 
 const engine: Engine = {
+  name: 'clickhouse',
   schemes: ['http', 'https'],
   accepts: isClient,
   open: async (connection) => (await import('./database.js')).openClickhouse(connection),

@@ -43,6 +43,14 @@ class DuckdbDatabase implements Database {
     }
   }
 
+  get connector() {
+    return { driver: this.#driver, instances: this.#instances }
+  }
+
+  get statements(): object {
+    return this.#statements
+  }
+
   async table(scan: DatabaseScan, signal: AbortSignal | undefined): Promise<Table> {
     const recent = this.#resolved.get(scan)
     if (recent && performance.now() - recent.at < TRUST_MS) return recent.table

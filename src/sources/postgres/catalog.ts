@@ -3,20 +3,9 @@ import type { Statement } from '../../connectors/postgres/exchange.js'
 import { parseTextRow, type WireField } from '../../connectors/postgres/messages.js'
 import { encodeParameter } from '../../connectors/postgres/parameters.js'
 import { type ReadContext, run } from '../../connectors/postgres/read.js'
+import { resolveType, type ServerType, TYPES } from '../../connectors/postgres/server-types.js'
 import { postgres } from '../../pushdown/sql/dialects/postgres/index.js'
 import { compileSql, type Relation } from '../../pushdown/sql/select.js'
-
-/** A type with its domains resolved. */
-export interface ServerType {
-  readonly oid: number
-  readonly modifier: number
-  /** As SQL, quoted and qualified where it must be. */
-  readonly name: string
-  readonly isEnum: boolean
-  readonly isCitext: boolean
-  readonly isCollatable: boolean
-  readonly item: ServerType | undefined
-}
 
 export interface Collation {
   readonly name: string | null
@@ -77,17 +66,6 @@ export function collationsOf(relation: Relation, names: readonly string[], onRow
   return textQuery(compiled.sql, compiled.params, onRow)
 }
 
-const TYPES = `
-  with recursive wanted(oid) as (
-    select unnest($1::oid[])
-    union
-    select case when t.typtype = 'd' then t.typbasetype else t.typelem end
-    from wanted join pg_catalog.pg_type t using (oid)
-  )
-  select oid, pg_catalog.format_type(oid, -1), typtype, typname, typcollation <> 0, typbasetype, typtypmod,
-    case when typoutput = 'pg_catalog.array_out'::regproc then typelem end
-  from wanted join pg_catalog.pg_type using (oid)`
-
 // The columns that name a database's provider differ between versions, so they are read through JSON.
 const SETTINGS = `
   select current_setting('server_encoding'), coalesce(to_jsonb(d) ->> 'datlocprovider', 'c'), datcollate,
@@ -137,20 +115,6 @@ const COLLATIONS = `
 /** The built-in provider always orders by code point, and the C library does for these locales. */
 const ordersByBytes = (provider: unknown, locale: unknown): boolean =>
   provider === 'b' || (provider === 'c' && (locale === 'C' || locale === 'POSIX'))
-
-function resolveType(rows: ReadonlyMap<number, TextRow>, oid: number, modifier: number): ServerType {
-  const [, name, kind, bareName, collatable, base, baseModifier, item] = rows.get(oid)!
-  if (kind === 'd') return resolveType(rows, Number(base), Number(baseModifier))
-  return {
-    oid,
-    modifier,
-    name: name!,
-    isEnum: kind === 'e',
-    isCitext: kind === 'b' && bareName === 'citext',
-    isCollatable: collatable === 't',
-    item: item ? resolveType(rows, Number(item), modifier) : undefined,
-  }
-}
 
 /** Looks up what a RowDescription does not say. */
 export async function readCatalog(

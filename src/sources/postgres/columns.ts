@@ -1,6 +1,7 @@
 import { sql } from 'kysely'
 import * as fixed from '../../connectors/postgres/fixed-decoders.js'
 import { NumericDecoder } from '../../connectors/postgres/numeric-decoder.js'
+import { numericDigits, type ServerType } from '../../connectors/postgres/server-types.js'
 import * as variable from '../../connectors/postgres/variable-decoders.js'
 import type { Decoder, Origin } from '../../connectors/wire/decoder.js'
 import { asDecimal } from '../../core/functions/supertype.js'
@@ -16,7 +17,7 @@ import {
 import { Refusal, type Sql } from '../../pushdown/sql/dialect.js'
 import { noType, type PostgresTraits, typeName } from '../../pushdown/sql/dialects/postgres/values.js'
 import type { DeliveredColumn } from '../sql/table.js'
-import type { Collation, ServerColumn, ServerType } from './catalog.js'
+import type { Collation, ServerColumn } from './catalog.js'
 
 export interface PostgresColumn extends DeliveredColumn<PostgresTraits> {
   readonly binary: boolean
@@ -79,9 +80,9 @@ const CODECS = new Map<number, Codec>([
 /** The server also allows a negative scale, a scale above the precision, and up to 1,000 digits. */
 function decimalOf(modifier: number): DecimalType {
   if (modifier < 0) return UNSCALED_NUMERIC
-  const declaredScale = ((modifier - 4) << 21) >> 21
-  const scale = Math.max(declaredScale, 0)
-  const precision = Math.max(((modifier - 4) >> 16) - declaredScale, 0) + scale
+  const declared = numericDigits(modifier)
+  const scale = Math.max(declared.scale, 0)
+  const precision = Math.max(declared.precision - declared.scale, 0) + scale
   if (precision <= MAX_PRECISION) return types.decimal(precision, scale)
   return types.decimal(
     MAX_PRECISION,

@@ -13,6 +13,8 @@ export interface Database {
   table(scan: DatabaseScan, signal: AbortSignal | undefined): Promise<Table>
   /** What the engine's target in sinks/db/engines.ts writes through, such as its connections. */
   readonly connector?: unknown
+  /** The `database` of its tables, where that is not this object. */
+  readonly statements?: object
   /** Ends the connections that the library made. */
   close(): Promise<void>
 }

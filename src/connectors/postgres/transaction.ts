@@ -1,0 +1,162 @@
+import pg from 'pg'
+import { cancellation, DowndraftError, type ErrorCode, throwIfCancelled } from '../../core/errors.js'
+import { acquire } from '../wire/read.js'
+import { SilenceError } from '../wire/silence.js'
+import { type Answer, Channel } from './channel.js'
+import type { Connections } from './connections.js'
+import { connectionError, isFatal, reasonOf, TRANSIENT } from './errors.js'
+import * as wire from './messages.js'
+
+export interface WriteContext {
+  readonly connections: Connections
+  /** Names what is written, in messages. */
+  readonly source: string
+  readonly signal: AbortSignal | undefined
+}
+
+// Each statement must see what other writers committed while it waited for its lock.
+const OWN = { open: 'begin isolation level read committed', keep: 'commit', undo: 'rollback' }
+const SAVEPOINT = {
+  open: 'savepoint downdraft_sink',
+  keep: 'release savepoint downdraft_sink',
+  undo: 'rollback to savepoint downdraft_sink; release savepoint downdraft_sink',
+}
+
+/** How long a failed write waits for its rollback. Then a pooled connection is dropped, and a client left to finish. */
+const LEAVE_MS = 2000
+/** A restart of the server leaves a whole pool stale, and each try rids it of one connection. */
+const MOST_RETRIES = 10
+/** Bad data, and rows that NOT NULL or CHECK refuse. */
+const REFUSED_VALUE = /^(22|23502|23514)/
+
+export function writeError(table: string, cause: unknown): DowndraftError {
+  if (cause instanceof DowndraftError) return cause
+  if (isFatal(cause)) {
+    const message = `The connection failed while writing ${table}: ${reasonOf(cause)}. Nothing was written, so run it again.`
+    return new DowndraftError(message, { code: 'CONNECTION_FAILED', retryable: true, cause })
+  }
+  const { code: state = '', message, detail, hint } = cause as pg.DatabaseError
+  const code: ErrorCode = REFUSED_VALUE.test(state) ? 'INVALID_VALUE' : 'SINK_FAILED'
+  const advice = state === '25P02' ? 'Roll the transaction back first.' : hint
+  const parts = [`Writing ${table} failed: ${message} (SQLSTATE ${state}).`, detail?.slice(0, 500), advice]
+  return new DowndraftError(parts.filter(Boolean).join(' '), { code, retryable: TRANSIENT.test(state), cause })
+}
+
+/** What the work of a transaction can do. Each call fails once the transaction is to stop. */
+export class Transaction {
+  constructor(
+    readonly channel: Channel,
+    /** Whether a query on the same pool or client would have to wait for this transaction. */
+    readonly isLastConnection: boolean,
+    /** Fires on a cancel, and when the connection is in trouble. */
+    readonly stop: AbortSignal,
+  ) {}
+
+  async request(messages: readonly Uint8Array[], onCopy?: () => void): Promise<Answer> {
+    this.stop.throwIfAborted()
+    return this.channel.request(messages, onCopy)
+  }
+
+  query(sql: string, values: readonly wire.WireValue[] = []): Promise<Answer> {
+    return this.request([wire.parse(sql), wire.bind(values, []), wire.EXECUTE, wire.SYNC])
+  }
+}
+
+/** A pooled connection that had been lost while it was idle. */
+const STALE = Symbol()
+
+async function commit(channel: Channel, fence: typeof OWN, table: string): Promise<void> {
+  try {
+    await channel.request([wire.simpleQuery(fence.keep)])
+  } catch (cause) {
+    if (fence !== OWN || !isFatal(cause)) throw cause
+    throw new DowndraftError(
+      `The connection failed while committing to ${table}: ${reasonOf(cause)}. The table holds either all of the new ` +
+        'rows or none. Check which before you append again; an overwrite or upsert is safe to repeat.',
+      { code: 'CONNECTION_FAILED', cause },
+    )
+  }
+}
+
+async function attempt<Result>(
+  context: WriteContext,
+  work: (transaction: Transaction) => Promise<Result>,
+  mayRetry: boolean,
+): Promise<Result | typeof STALE> {
+  const { connections, source, signal } = context
+  const lease = await acquire(context, { connectionError: (name, cause) => connectionError(name, cause, 'write') })
+  const channel = new Channel(lease)
+  const stopping = new AbortController()
+  let isCommitting = false
+  let giveUp = () => {}
+  let timer: NodeJS.Timeout | undefined
+  const stop = (reason: unknown) => {
+    // A commit that has been sent is seen through, so that the caller learns what became of it.
+    if (isCommitting) return
+    stopping.abort(reason)
+    channel.cancel()
+    giveUp()
+  }
+  const cancel = () => stop(cancellation(signal!))
+  signal?.addEventListener('abort', cancel)
+  channel.trouble.signal.addEventListener('abort', () => stop(channel.trouble.signal.reason))
+
+  let fence: typeof OWN | undefined
+  let isAnswered = false
+  const run = async () => {
+    try {
+      await channel.opened
+      const { status } = await channel.request([wire.SYNC])
+      isAnswered = true
+      throwIfCancelled(signal)
+      const transaction = new Transaction(channel, connections.spare() < 1, stopping.signal)
+      const chosen = status === 'I' ? OWN : SAVEPOINT
+      // No cancel may hit the statements that open and undo, or what they did would be unknown.
+      await channel.request([wire.simpleQuery(chosen.open)], undefined, false)
+      fence = chosen
+      const result = await work(transaction)
+      stopping.signal.throwIfAborted()
+      isCommitting = true
+      await commit(channel, fence, source)
+      return result
+    } catch (error) {
+      giveUp()
+      if (fence) await channel.request([wire.simpleQuery(fence.undo)], undefined, false).catch(() => channel.drop())
+      throw error
+    } finally {
+      giveUp = () => {}
+      clearTimeout(timer)
+      channel.close()
+    }
+  }
+  const overdue = new Promise<never>((_, reject) => {
+    giveUp = () => {
+      timer ??= setTimeout(() => {
+        if (lease.disposable) channel.drop()
+        if (stopping.signal.aborted) reject(stopping.signal.reason)
+      }, LEAVE_MS)
+    }
+  })
+  try {
+    return await Promise.race([run(), overdue])
+  } catch (error) {
+    throwIfCancelled(isCommitting ? undefined : signal)
+    const isStale = !isAnswered && lease.disposable && channel.isLost && !(error instanceof SilenceError)
+    if (mayRetry && isStale) return STALE
+    const isCancel = error instanceof pg.DatabaseError && error.code === '57014' && stopping.signal.aborted
+    throw writeError(source, isCancel ? stopping.signal.reason : error)
+  } finally {
+    signal?.removeEventListener('abort', cancel)
+  }
+}
+
+/** Runs `work` in a transaction, or under a savepoint of the user's own, and undoes it unless all went well. */
+export async function transact<Result>(
+  context: WriteContext,
+  work: (transaction: Transaction) => Promise<Result>,
+): Promise<Result> {
+  for (let retries = 0; ; retries++) {
+    const outcome = await attempt(context, work, retries < MOST_RETRIES)
+    if (outcome !== STALE) return outcome
+  }
+}

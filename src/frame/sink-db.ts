@@ -1,0 +1,88 @@
+import { fail } from '../core/errors.js'
+import { JoinKeys } from '../core/join-keys.js'
+import { inputsOf } from '../core/plan-tree.js'
+import { nodesOf } from '../core/tree.js'
+import { attachProbes } from '../pushdown/probes.js'
+import { wholePlanIn } from '../pushdown/sql/whole-plan.js'
+import { TARGETS } from '../sinks/db/engines.js'
+import type { SinkDbOptions, SinkDbResult } from '../sinks/db/options.js'
+import { writeTable } from '../sinks/db/write.js'
+import { type DbConnection, engineFor } from '../sources/database.js'
+import { sharedDatabase } from '../sources/sql/registry.js'
+import { checkChoice, checkNames, checkOptions, checkString, invalid } from './arguments.js'
+import { watchSink } from './observing/watch.js'
+import type { Recipe } from './recipe.js'
+import { checkRunOptions, type Prepared, prepare, RUN_OPTIONS, stream } from './run.js'
+
+function checkArguments(table: string, options: SinkDbOptions) {
+  const parts = checkString('The table of sinkDb', table).split('.')
+  if (parts.length > 3 || parts.includes('') || table.includes('\0')) {
+    invalid('The table of sinkDb', 'a name such as "trades" or "market.trades"', table)
+  }
+  checkRunOptions(checkOptions('sinkDb', options, ['mode', 'on', ...RUN_OPTIONS]))
+  const mode = checkChoice('"mode"', options.mode ?? 'error', ['error', 'append', 'overwrite', 'upsert'])
+  const on = [...new Set(checkNames('"on"', options.on ?? []))]
+  if (mode === 'upsert' && on.length === 0) fail('INVALID_ARGUMENT', 'An upsert needs its key columns in "on".')
+  if (mode !== 'upsert' && on.length > 0) fail('INVALID_ARGUMENT', `"on" is for the mode upsert, not ${mode}.`)
+  return { mode, on }
+}
+
+function checkColumns({ columns }: Prepared, on: readonly string[]): void {
+  const names = columns.map(({ name }) => name)
+  if (names.length === 0) fail('INVALID_ARGUMENT', 'sinkDb needs a query with at least one column.')
+  for (const name of names) {
+    if (name.includes('\0'))
+      fail('INVALID_ARGUMENT', `The name ${JSON.stringify(name)} holds a NUL. Rename the column.`)
+  }
+  for (const key of on) {
+    if (names.includes(key)) continue
+    const known = names.map((name) => JSON.stringify(name)).join(', ')
+    fail('COLUMN_NOT_FOUND', `"on" names ${JSON.stringify(key)}, but the query has only ${known}.`)
+  }
+}
+
+async function openTarget(connection: DbConnection) {
+  const engine = engineFor(connection, 'sinkDb')
+  const open = TARGETS[engine.name]
+  if (!open) {
+    fail(
+      'UNSUPPORTED',
+      'sinkDb cannot write through a Kysely instance, which hides its driver and what its columns hold. ' +
+        'Pass the URL, pool or client that it was made with.',
+    )
+  }
+  const database = await sharedDatabase(connection, engine)
+  return { target: await open(database.connector as never), home: database.statements ?? database }
+}
+
+export async function sinkDb(
+  recipe: Recipe,
+  table: string,
+  connection: DbConnection,
+  options: SinkDbOptions,
+): Promise<SinkDbResult> {
+  const { mode, on } = checkArguments(table, options)
+  return watchSink('sinkDb', table, options, async (watched) => {
+    const { target, home } = await openTarget(connection)
+    const query = await prepare(recipe, watched)
+    checkColumns(query, on)
+    const { plan, columns } = query
+    const mayPush = options.pushdown !== false && options.optimize !== false
+    // A write that fails does not wait for the query's next batch, so the query has to be stopped.
+    const ending = new AbortController()
+    const signal = AbortSignal.any([ending.signal, ...(watched.signal ? [watched.signal] : [])])
+    const result = await writeTable({
+      target,
+      table,
+      mode,
+      on,
+      columns,
+      batches: stream(query, { ...watched, signal }),
+      wholePlan: mayPush ? wholePlanIn(home, plan) : undefined,
+      readsTarget: [...nodesOf([plan], inputsOf)].some((node) => node.kind === 'scan' && node.table.database === home),
+      signal: watched.signal,
+    }).finally(() => ending.abort())
+    if (result.inDatabase) attachProbes(query.probes, new JoinKeys())()
+    return result
+  })
+}

@@ -1,0 +1,139 @@
+import { sql } from 'kysely'
+import type { Batch } from '../../core/column.js'
+import { DowndraftError, fail, throwIfCancelled } from '../../core/errors.js'
+import { splitBatch } from '../../core/slice.js'
+import type { NamedType } from '../../core/types.js'
+import { MORSEL_ROWS } from '../../executor/morsel.js'
+import type { Sql } from '../../pushdown/sql/dialect.js'
+import type { WholePlan } from '../../pushdown/sql/whole-plan.js'
+import { type Layout, layoutOf } from './layout.js'
+import type { SinkDbOptions, SinkDbResult } from './options.js'
+import { spooled } from './spool.js'
+import type { Session, Target } from './target.js'
+import { Transfer } from './transfer.js'
+
+/** One call of `sinkDb`. */
+export interface Write {
+  readonly target: Target
+  readonly table: string
+  readonly mode: NonNullable<SinkDbOptions['mode']>
+  /** Empty but for an upsert. */
+  readonly on: readonly string[]
+  readonly columns: readonly NamedType[]
+  /** The query starts when these are first read. */
+  readonly batches: AsyncIterable<Batch>
+  /** Set where all that the query reads is in the target. */
+  readonly wholePlan: WholePlan | undefined
+  /** Whether the query reads through the target's connections. */
+  readonly readsTarget: boolean
+  readonly signal: AbortSignal | undefined
+}
+
+/** A way to put the query's rows into the table or a stage. */
+interface Filling {
+  readonly inDatabase: boolean
+  /** Gives the number of rows. */
+  fill(into: Sql): Promise<number>
+}
+
+/** How one session gets its rows, or `undefined` where it should change nothing. */
+type Method = (session: Session, layout: Layout, transfer: Transfer) => Filling | undefined
+
+const nameOf = ({ target, table }: Write): string => `${target.dialect.name} table ${table}`
+
+/** One transaction, which does all of the write or nothing. */
+function attempt(write: Write, method: Method): Promise<SinkDbResult | undefined> {
+  const { target, mode } = write
+  const name = nameOf(write)
+  return target.transact(write.table, write.signal, async (session) => {
+    const created = !session.columns
+    if (!created && mode === 'error') {
+      fail('SINK_FAILED', `${name} exists already. To write to it, pass the mode append, overwrite or upsert.`)
+    }
+    const layout = layoutOf(target, name, session.columns, write.columns, write.on)
+    const columns = layout.loaded.map(({ column }) => column)
+    const transfer = new Transfer(target, session, name, columns)
+    const filling = method(session, layout, transfer)
+    if (!filling) return undefined
+    const { inDatabase, fill } = filling
+
+    if (created) await session.create(columns, layout.key)
+    let rows: number
+    if (mode === 'upsert') {
+      const stage = await session.stage(columns)
+      // What the query reads of the table must not change before its rows are written.
+      if (inDatabase && !created) await session.lock?.()
+      rows = await fill(stage)
+      await transfer.checkKeys(stage, layout.key)
+      if (!inDatabase && !created) await session.lock?.()
+      await (created ? transfer.copyFrom(stage) : transfer.merge(stage, layout.key))
+    } else if (mode !== 'overwrite' || created) {
+      rows = await fill(session.table)
+    } else if (inDatabase) {
+      // The query may read the table, also through a view.
+      const stage = await session.stage(columns)
+      await session.lock?.()
+      rows = await fill(stage)
+      await transfer.clear()
+      await transfer.copyFrom(stage)
+    } else {
+      await session.lock?.()
+      await transfer.clear()
+      rows = await fill(session.table)
+    }
+    throwIfCancelled(write.signal)
+    return { rows, created, inDatabase }
+  })
+}
+
+function streaming(batches: AsyncIterable<Batch> | Iterable<Batch>, signal: AbortSignal | undefined): Method {
+  return (session, layout) => ({
+    inDatabase: false,
+    async fill(into) {
+      let rows = 0
+      async function* fitted() {
+        for await (const batch of batches) {
+          for (const morsel of splitBatch(batch, MORSEL_ROWS)) {
+            throwIfCancelled(signal)
+            rows += morsel.length
+            if (morsel.length > 0) yield layout.fit(morsel)
+          }
+        }
+      }
+      await session.load(into, layout.loaded, fitted())
+      return rows
+    },
+  })
+}
+
+/** A server does not say which value it refused, so after such a failure the rows are streamed, which does. */
+async function inDatabase(write: Write, wholePlan: WholePlan): Promise<SinkDbResult | undefined> {
+  try {
+    return await attempt(write, (session, { loaded }, transfer) => {
+      const assign = (value: Sql, at: number) => loaded[at]!.column.assign(value, write.columns[at]!.type)
+      if (!wholePlan(assign, (query) => sql`${query}`)) return undefined
+      return {
+        inDatabase: true,
+        fill: (into) => session.execute(wholePlan(assign, (query) => transfer.insertion(into, query))!),
+      }
+    })
+  } catch (error) {
+    const isRefusal = error instanceof DowndraftError && ['INVALID_VALUE', 'OVERFLOW'].includes(error.code)
+    // An error without a cause is not the server's.
+    if (isRefusal && error.cause !== undefined) return undefined
+    throw error
+  }
+}
+
+/** Writes all of a query's rows to a table, or none. */
+export async function writeTable(write: Write): Promise<SinkDbResult> {
+  const { batches, signal, wholePlan } = write
+  const direct: Method = (session, ...rest) =>
+    write.readsTarget || session.blocksReads ? undefined : streaming(batches, signal)(session, ...rest)
+  return (
+    (wholePlan && (await inDatabase(write, wholePlan))) ??
+    // Where this writes nothing, it has still checked the mode and the columns before the query runs.
+    (await attempt(write, direct)) ??
+    (await spooled(batches, nameOf(write), (rows) => attempt(write, streaming(rows, signal))))!
+  )
+}
