@@ -1,7 +1,7 @@
-import { decompress as unzstd } from 'fzstd'
 import { dataViewOf } from '../../core/copy-bytes.js'
-import { withArena } from '../../executor/scratch.js'
+import { scratchView, withArena } from '../../executor/scratch.js'
 import { unlz4 } from '../parquet/read/lz4.js'
+import { greatestUnzstdSize, unzstd } from '../parquet/read/zstd/frames.js'
 import { loadArrow } from './load.js'
 
 const LZ4_MAGIC = 0x184d2204
@@ -40,10 +40,13 @@ function unlz4Frame(frame: Uint8Array): Uint8Array {
   return Buffer.concat(parts)
 }
 
-/** Bytes that did not compress come back as a view of the frame, at a place where no wider array can start. */
-function unzstdAligned(frame: Uint8Array): Uint8Array {
-  const bytes = unzstd(frame)
-  return bytes.byteOffset % 8 === 0 ? bytes : new Uint8Array(bytes)
+function unzstdFrames(frames: Uint8Array): Uint8Array {
+  return withArena((arena) => {
+    const size = greatestUnzstdSize(frames)
+    const input = scratchView<Uint8Array>(Uint8Array, arena.addressOf(frames), frames.length)
+    const out = arena.reserve(size)
+    return scratchView<Uint8Array>(Uint8Array, out, unzstd(input, out, out + size)).slice()
+  })
 }
 
 /** Lets Arrow read compressed batches. A codec that the application has registered stays. */
@@ -51,7 +54,7 @@ export function registerCodecs(): void {
   const { compressionRegistry, CompressionType } = loadArrow()
   const decoders = [
     [CompressionType.LZ4_FRAME, unlz4Frame],
-    [CompressionType.ZSTD, unzstdAligned],
+    [CompressionType.ZSTD, unzstdFrames],
   ] as const
   for (const [type, decode] of decoders) {
     const codec = compressionRegistry.get(type)
