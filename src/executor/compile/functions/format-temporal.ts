@@ -1,6 +1,6 @@
 import { isValid } from '../../../core/bitmap.js'
 import { civilFromDays, daysFromCivil, SECONDS_PER_DAY, weekdayOf } from '../../../core/calendar.js'
-import { bytesColumn } from '../../../core/column.js'
+import { bytesColumn, viewAs } from '../../../core/column.js'
 import { zoneOf } from '../../../core/functions/wall-clock.js'
 import { type FormatToken, SLOT, SLOT_COUNT, shows, tokensOf } from '../../../core/time-format.js'
 import { timeZoneOf } from '../../../core/time-zone.js'
@@ -139,6 +139,16 @@ function maxBytesOf({ kind, width, mark, texts }: FormatToken): number {
   return mark === ZERO ? width : kind === 'number' ? MAX_NUMBER_BYTES : 10
 }
 
+/** Past 2^53 seconds, which only milliseconds reach, a float is inexact. The calendar repeats every 400 years. */
+const FAR_YEARS = 200_000_000
+const FAR_SECONDS = (FAR_YEARS / 400) * 146_097 * SECONDS_PER_DAY
+
+/** The words of one row, less some seconds. */
+function movedNearer(words: Int32Array, row: number, seconds: number, perSecond: number): Int32Array {
+  const ticks = viewAs(BigInt64Array, words)[row]! - BigInt(seconds) * BigInt(perSecond)
+  return viewAs(Int32Array, BigInt64Array.of(ticks))
+}
+
 /** Writes dates, times or datetimes as text, on the clocks of their zone. */
 export function formatTemporal(type: DataType, format: string): ColumnLowering['columns'] {
   const tokens = tokensOf(format)
@@ -155,14 +165,19 @@ export function formatTemporal(type: DataType, format: string): ColumnLowering['
     offsets[0] = 0
     for (let row = 0; row < length; row++) {
       if (isValid(validity, row)) {
-        const utc = isDate ? words[row]! * SECONDS_PER_DAY : secondsAt(words, row, perSecond)
+        const seconds = isDate ? words[row]! * SECONDS_PER_DAY : secondsAt(words, row, perSecond)
+        const far = Math.abs(seconds) < FAR_SECONDS ? 0 : Math.sign(seconds)
+        const nearer = far === 0 ? words : movedNearer(words, row, far * FAR_SECONDS, perSecond)
+        const utc = far === 0 ? seconds : secondsAt(nearer, 0, perSecond)
         const wall = zone.toWall(utc)
         const days = isTime ? 0 : Math.floor(wall / SECONDS_PER_DAY)
         setDate(days, inFull)
+        fields[SLOT.year]! += far * FAR_YEARS
+        fields[SLOT.isoYear]! += far * FAR_YEARS
         setClock((wall - days * SECONDS_PER_DAY) | 0)
         fields[SLOT.offset] = wall - utc
-        fields[SLOT.nanosecond] = isDate ? 0 : ticksPast(words, row, utc, perSecond) * (1e9 / perSecond)
-        at = writeRow(data, at, tokens, shortcuts, utc)
+        fields[SLOT.nanosecond] = isDate ? 0 : ticksPast(nearer, far ? 0 : row, utc, perSecond) * (1e9 / perSecond)
+        at = writeRow(data, at, tokens, shortcuts, seconds)
       }
       offsets[row + 1] = at
     }
