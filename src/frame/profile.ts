@@ -1,7 +1,9 @@
 import { inspect } from 'node:util'
 import type { Plan } from '../core/plan.js'
 import type { RunStats } from '../executor/stats.js'
-import { explainPlan } from '../pushdown/explain/index.js'
+import { type Description, describePlan } from '../pushdown/explain/describe.js'
+import { type ExplainFormat, RENDERERS } from '../pushdown/explain/index.js'
+import { checkChoice, checkOptions } from './arguments.js'
 import type { DataFrame } from './data-frame.js'
 import type { UntypedRow } from './types/values.js'
 
@@ -22,7 +24,12 @@ export interface OperatorProfile {
   readonly operator: string
   readonly rows: number
   readonly ms: number
+  /** What the step wrote to disk because of `memoryLimit`, if anything. */
+  readonly spilledBytes?: number
 }
+
+export const rendererOf = (format: ExplainFormat = 'text') =>
+  RENDERERS[checkChoice('"format" of explain', format, Object.keys(RENDERERS) as ExplainFormat[])]
 
 /** A query's result and what it took. It prints as an annotated plan. */
 export class Profile<Row = UntypedRow> {
@@ -32,10 +39,13 @@ export class Profile<Row = UntypedRow> {
   readonly scans: readonly ScanProfile[]
   /** The local steps that ran. */
   readonly operators: readonly OperatorProfile[]
-  readonly #text: string
+  /** The time that the query took, from its first scan to its last row. */
+  readonly ms: number
+  readonly #steps: Description
 
   /** @internal */
-  constructor(frame: DataFrame<Row>, plan: Plan, stats: RunStats) {
+  constructor(frame: DataFrame<Row>, plan: Plan, stats: RunStats, ms: number) {
+    this.ms = ms
     this.frame = frame
     this.scans = [...stats.scans].map(([scan, { query, rows, bytes, ms, files }]) => ({
       source: scan.table.name,
@@ -47,16 +57,27 @@ export class Profile<Row = UntypedRow> {
     }))
     this.operators = [...stats.nodes]
       .filter(([node]) => node.kind !== 'scan')
-      .map(([node, { rows, ms }]) => ({ operator: node.kind, rows, ms }))
-    this.#text = explainPlan(plan, stats)
+      .map(([node, { rows, ms, spilledBytes }]) => ({
+        operator: node.kind,
+        rows,
+        ms,
+        ...(spilledBytes && { spilledBytes }),
+      }))
+    this.#steps = describePlan(plan, stats)
+  }
+
+  /** The plan with the rows, bytes and time of each step, in any format of a frame's `explain`. */
+  explain(options: { readonly format?: ExplainFormat | undefined } = {}): string {
+    const { format } = checkOptions('explain', options, ['format'])
+    return rendererOf(format)(this.#steps, { rows: this.frame.height, ms: this.ms })
   }
 
   /** The plan with the rows, bytes and time of each step. */
   toString(): string {
-    return this.#text
+    return this.explain()
   }
 
   [inspect.custom](): string {
-    return this.#text
+    return this.explain()
   }
 }

@@ -23,3 +23,6 @@ export interface Rule {
   readonly name: string
   apply(plan: Plan, context: RuleContext): Plan
 }
+
+/** The `reason` of a step that is local only because the one before it is. */
+export const FOLLOWS_LOCAL = 'its input is computed locally'

@@ -10,10 +10,36 @@ import { step } from '../pipeline/steps.js'
 import { claimEarlyScan } from '../read-ahead.js'
 import type { ScanStats } from '../stats.js'
 
-function count(stats: ScanStats | undefined, batch: Batch): void {
+function count(stats: Pick<ScanStats, 'rows' | 'bytes'> | undefined, batch: Batch): void {
   if (stats === undefined) return
   stats.rows += batch.length
   stats.bytes += batchByteSize(batch)
+}
+
+/** Rows at hand are counted at once, but progress is made only as the query takes them. */
+function paced(flow: Flow, stats: ScanStats): Flow {
+  const taken = { rows: 0, bytes: 0 }
+  Object.assign(stats, { expectedRows: stats.rows, soFar: () => taken })
+  function* splits() {
+    for (const split of flow.splits as Iterable<Batch[]>) {
+      for (const batch of split) count(taken, batch)
+      // Slices of one batch may share memory.
+      taken.bytes = Math.min(taken.bytes, stats.bytes)
+      yield split
+    }
+  }
+  return { ...flow, splits: splits() }
+}
+
+function noteReading(stats: ScanStats, reading: FileReading): void {
+  // A source that starts with all of its bytes reads them in step with its rows.
+  if (stats.files === undefined && reading.bytes > 0) {
+    stats.soFar = () => {
+      const { rows, bytes, expectedRows = 0 } = stats
+      return { rows, bytes: Math.round(bytes * Math.min(1, rows / Math.max(expectedRows, 1))) }
+    }
+  }
+  Object.assign(stats, reading)
 }
 
 /** Reads a source, and stops it as soon as the query is cancelled or needs no more, even if it does not listen. */
@@ -41,12 +67,19 @@ async function* watch(
       })
       if (stats !== undefined) stats.ms += performance.now() - start
       state = next.done ? 'ended' : 'idle'
-      if (next.done) return
+      if (next.done) {
+        if (stats !== undefined) stats.expectedRows = stats.rows
+        return
+      }
       count(stats, next.value)
       yield next.value
     }
     throw cancellation(signal)
+  } catch (error) {
+    stats?.close({ error })
+    throw error
   } finally {
+    stats?.close()
     signal?.removeEventListener('abort', onAbort)
     if (state !== 'ended') {
       stop.abort()
@@ -66,8 +99,10 @@ async function planJob(node: Scan, pending: Promise<Job>, stop: AbortController,
     stop.abort()
   })
   const flow = flowOfJob(node.fields, await pending)
-  // A profile counts rows at a step.
-  return stats ? withStep(flow, step('project', { input: node.fields, exprs: node.fields }, node)) : flow
+  if (stats === undefined) return flow
+  stats.scans.get(node)!.expectedRows = flow.rows
+  // Rows are counted at a step.
+  return withStep(flow, step('project', { input: node.fields, exprs: node.fields }, node))
 }
 
 export const planScan: Planner<Scan> = (node, run) => {
@@ -75,12 +110,14 @@ export const planScan: Planner<Scan> = (node, run) => {
   const request = requestOf(node, run.joinKeys)
   const stats = run.options.stats?.openScan(node, table.query?.(request))
   const stop = new AbortController()
-  const report = stats && ((reading: FileReading) => Object.assign(stats, reading))
+  const report = stats && ((reading: FileReading) => noteReading(stats, reading))
   const context = { ...run.options, signal: stop.signal, report }
   const batches = claimEarlyScan(node, run, stop.signal) ?? table.scan(request, context)
   if (batches instanceof Promise) return planJob(node, batches, stop, run)
   if (!Array.isArray(batches)) return flowOfStream(fields, watch(batches, stop, stats, run), run.splitRows)
   for (const batch of batches) count(stats, batch)
   const origin = { fields, batches: batches.filter((batch) => batch.length > 0) }
-  return { ...flowOfBatches(fields, batches, run.splitRows), origin }
+  const flow = { ...flowOfBatches(fields, batches, run.splitRows), origin }
+  stats?.close()
+  return stats ? paced(flow, stats) : flow
 }

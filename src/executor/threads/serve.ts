@@ -31,8 +31,7 @@ function advance({ pipeline, stopped, jobs }: Session): Outputs {
     outputs.push(next.value)
     bytes += batchByteSize(next.value) + 1024
   }
-  const stats = pipeline.stats.map((step) => ({ ...step }))
-  for (const step of pipeline.stats) Object.assign(step, { rows: 0, ms: 0 })
+  const stats = pipeline.takeStats()
   return { kind: 'outputs', outputs, done, stats, ms: performance.now() - start }
 }
 

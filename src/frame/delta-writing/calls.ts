@@ -30,11 +30,13 @@ import {
 } from '../arguments.js'
 import { Expr } from '../expr.js'
 import { LazyFrame } from '../lazy-frame.js'
+import { unwatched, watchSink } from '../observing/watch.js'
 import type { Recipe } from '../recipe.js'
 import { checkRunOptions, prepare, RUN_OPTIONS, stream } from '../run.js'
 import { FileQueries } from './file-queries.js'
 import type { SinkDeltaOptions } from './index.js'
 import { mergeSource } from './merge-queries.js'
+import { Staging } from './staging.js'
 
 const WRITE_OPTIONS = ['storage', 'targetFileBytes', ...RUN_OPTIONS] as const
 const MODE_OF_OPTION = { replaceWhere: 'overwrite', on: 'merge', sequenceBy: 'merge', deleteWhen: 'merge' } as const
@@ -75,6 +77,10 @@ const readsTable = (plan: Plan, root: string): boolean =>
 
 export async function sinkTable(recipe: Recipe, uri: string, options: SinkDeltaOptions): Promise<SinkDeltaResult> {
   checkSinkOptions(options)
+  return watchSink('sinkDelta', uri, options, (watched) => writeTable(recipe, uri, watched))
+}
+
+async function writeTable(recipe: Recipe, uri: string, options: SinkDeltaOptions): Promise<SinkDeltaResult> {
   const { mode = 'error', schemaMode, replaceWhere } = options
   const partitionBy = options.partitionBy === undefined ? undefined : distinctNames('partitionBy', options.partitionBy)
   const on = distinctNames('on', options.on ?? [])
@@ -85,22 +91,30 @@ export async function sinkTable(recipe: Recipe, uri: string, options: SinkDeltaO
   const query = await prepare(recipe, options)
   const request = { columns: query.columns, partitionBy, schemaMode, fromTable: readsTable(query.plan, table.root) }
   if (mode === 'merge') {
-    return mergeRows(table, { ...request, on, ...(await mergeSource(new LazyFrame(recipe), on, options)) })
+    const staging = new Staging(options)
+    try {
+      const source = await mergeSource(new LazyFrame(recipe), on, options, staging)
+      return await mergeRows(table, { ...request, on, ...source })
+    } finally {
+      staging.close()
+    }
   }
   return writeRows(table, {
     ...request,
     mode,
     batches: stream(query, options),
-    rangeIn: replaceWhere && ((target) => new FileQueries(target, options).rangeOf(replaceWhere as Expr)),
+    rangeIn: replaceWhere && ((target) => new FileQueries(target, unwatched(options)).rangeOf(replaceWhere as Expr)),
   })
 }
 
 export async function compactTable(uri: string, options: CompactDeltaOptions): Promise<CompactDeltaResult> {
   checkWriteOptions(checkOptions('compactDelta', options, WRITE_OPTIONS))
-  return compact(await openTable(uri, options), (snapshot, files) => {
-    const queries = new FileQueries(snapshot, options)
-    return queries.rowsOf(queries.scan(files))
-  })
+  const write = async (watched: CompactDeltaOptions) =>
+    compact(await openTable(uri, watched), (snapshot, files) => {
+      const queries = new FileQueries(snapshot, watched)
+      return queries.rowsOf(queries.scan(files))
+    })
+  return watchSink('compactDelta', uri, options, write, 'every query')
 }
 
 /** A month counts as its longest, so that no less is kept than was asked for. */

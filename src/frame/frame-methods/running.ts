@@ -3,12 +3,12 @@ import { splitBatch } from '../../core/slice.js'
 import type { RunOptions } from '../../core/source.js'
 import type { DataType } from '../../core/types.js'
 import { RunStats } from '../../executor/stats.js'
-import { explainPlan } from '../../pushdown/explain/index.js'
-import { checkChoice } from '../arguments.js'
+import { describePlan } from '../../pushdown/explain/describe.js'
+import type { ExplainFormat } from '../../pushdown/explain/index.js'
 import { toRecordBatch } from '../arrow.js'
 import { namesOf } from '../bind/columns.js'
 import { DataFrame } from '../data-frame.js'
-import { Profile } from '../profile.js'
+import { Profile, rendererOf } from '../profile.js'
 import type { Recipe } from '../recipe.js'
 import { describe, gather, prepare, run, stream } from '../run.js'
 import type { ColumnName } from '../types/exprs.js'
@@ -18,7 +18,8 @@ import { batchToRows } from '../values/to-js.js'
 
 /** The options of `explain`. */
 export interface ExplainOptions extends RunOptions {
-  readonly format?: 'text' | undefined
+  /** `text` by default. `mermaid` is a flowchart, and `html` a self-contained page. */
+  readonly format?: ExplainFormat | undefined
 }
 
 /** So that `iterRows` holds few objects at a time, however large the batches are. */
@@ -41,16 +42,16 @@ export abstract class RunningMethods<out Row> {
   /** The plan: what each source is sent, and what stays local and why. It reads no rows. */
   async explain(options: ExplainOptions = {}): Promise<string> {
     const { plan } = await prepare(this.recipe, options)
-    checkChoice('"format" of explain', options.format ?? 'text', ['text'])
-    return explainPlan(plan)
+    return rendererOf(options.format)(describePlan(plan))
   }
 
   /** Runs the query, and measures the rows, bytes and time of each step. */
   async profile(options: RunOptions = {}): Promise<Profile<Row>> {
     const query = await prepare(this.recipe, options)
     const stats = new RunStats()
+    const start = performance.now()
     const { columns, batches } = await gather(query, options, stats)
-    return new Profile(new DataFrame<Row>(columns, batches), query.plan, stats)
+    return new Profile(new DataFrame<Row>(columns, batches), query.plan, stats, performance.now() - start)
   }
 
   /** Runs the query and holds its whole result. */

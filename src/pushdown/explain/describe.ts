@@ -6,14 +6,24 @@ import { formatDecimal } from '../../core/scalar-text.js'
 import { foldTree } from '../../core/tree.js'
 import type { UserCall } from '../../core/user-function.js'
 import type { RunStats } from '../../executor/stats.js'
+import { type Site, siteFinder } from './sites.js'
 
 /** One step of a plan in words, for any renderer. All of its text may hold users' names and values, unescaped. */
 export interface Description {
   readonly operator: string
   readonly summary: string
+  readonly site: Site
+  /** The table of a scan. */
+  readonly source: string | undefined
   readonly details: readonly Detail[]
-  readonly measured: { readonly rows: number; readonly ms: number; readonly bytes?: number } | undefined
+  readonly measured:
+    | { readonly rows: number; readonly ms: number; readonly bytes?: number; readonly spilledBytes?: number }
+    | undefined
+  /** The rows that it gave, which a `select` that was not measured has from its input. */
+  readonly rows: number | undefined
   readonly inputs: readonly Description[]
+  /** What each input is to the step, where there are several. */
+  readonly roles: readonly string[]
 }
 
 export interface Detail {
@@ -26,18 +36,30 @@ type Words = [operator: string, summary: string, details?: Record<string, string
 const MAX_COLUMNS = 24
 
 export function describePlan(plan: Plan, stats?: RunStats): Description {
+  const siteOf = siteFinder()
   return foldTree<Plan, Description>(plan, inputsOf, (node, inputs) => {
     const [operator, summary, details = {}] = wordsFor(node, stats)
+    const measured = stats?.nodes.get(node)
     return {
       operator,
       summary,
+      site: siteOf(node),
+      source: node.kind === 'scan' ? node.table.name : undefined,
       details: Object.entries({ local: node.reason, ...details }).flatMap(([label, text]) =>
         text ? { label, text } : [],
       ),
-      measured: stats?.nodes.get(node),
+      measured,
+      rows: measured?.rows ?? (node.kind === 'project' ? inputs[0]!.rows : undefined),
       inputs,
+      roles: rolesOf(node),
     }
   })
+}
+
+function rolesOf(node: Plan): string[] {
+  if (node.kind === 'with') return ['query', ...node.slots.map((slot) => `shared#${slot}`)]
+  if (node.kind === 'concat') return node.inputs.map((_, i) => `part ${i + 1}`)
+  return 'left' in node ? ['left', 'right'] : []
 }
 
 const list = <Item>(items: readonly Item[], format: (item: Item) => string) => formatList(items, format, MAX_COLUMNS)

@@ -1,8 +1,8 @@
+import { formatBytes, formatRows } from '../../core/quantity-text.js'
 import type { Description } from './describe.js'
 
 /** Deeper steps are not indented further, which keeps the text of a very deep plan linear in size. */
 const MAX_INDENT = 40
-const BYTE_UNITS = ['B', 'kB', 'MB', 'GB', 'TB']
 
 /** One line for each step, its inputs indented below it. */
 export function renderText(root: Description): string {
@@ -21,12 +21,12 @@ export function renderText(root: Description): string {
   return lines.join('\n')
 }
 
-function formatMeasured({ rows, bytes, ms }: NonNullable<Description['measured']>): string {
-  const count = `${String(rows).replace(/\B(?=(\d{3})+$)/g, ',')} ${rows === 1 ? 'row' : 'rows'}`
-  return [count, ...(bytes === undefined ? [] : [formatBytes(bytes)]), `${ms.toFixed(1)} ms`].join(', ')
-}
-
-function formatBytes(bytes: number): string {
-  const power = Math.min(BYTE_UNITS.length - 1, Math.floor(Math.log10(Math.max(1, bytes)) / 3))
-  return `${(bytes / 1000 ** power).toFixed(power === 0 ? 0 : 1)} ${BYTE_UNITS[power]}`
+function formatMeasured({ rows, bytes, ms, spilledBytes }: NonNullable<Description['measured']>): string {
+  const spilled = spilledBytes ? [`${formatBytes(spilledBytes)} spilled`] : []
+  return [
+    formatRows(rows),
+    ...(bytes === undefined ? [] : [formatBytes(bytes)]),
+    `${ms.toFixed(1)} ms`,
+    ...spilled,
+  ].join(', ')
 }
