@@ -2,15 +2,13 @@ import { fail } from '../../core/errors.js'
 import { type AggregateCall, allOf, call, type Expr, FALSE, type Field, newField, TRUE } from '../../core/expr.js'
 import { argsOf, fieldsIn, substitute } from '../../core/expr-tree.js'
 import { asCondition, coerce } from '../../core/functions/coerce.js'
-import { is64BitInteger } from '../../core/functions/supertype.js'
-import { canFail } from '../../core/functions/traits.js'
 import type { Aggregate, Plan } from '../../core/plan.js'
 import { foldTree } from '../../core/tree.js'
-import { isInteger, isWideDecimal, MAX_PRECISION, types } from '../../core/types.js'
+import { types } from '../../core/types.js'
 import { reduces } from '../../core/user-function.js'
 import { aggregateOf, bareColumnOf } from '../aggregate-syntax.js'
 import { NO_SYNTAX, operandsOf, type Syntax, type SyntaxOf } from '../syntax.js'
-import { bindScalar, callKey, newCall, rebind, signatureOf } from './calls.js'
+import { bindScalar, callKey, isLongSum, mayFail, newCall, rebind, signatureOf, widened } from './calls.js'
 import { assign, checkDistinct, project, USE_ALIAS } from './columns.js'
 import { RowBinder, scopeOf } from './row-binder.js'
 import { GroupUserCalls, isElementwise, withGuards } from './user-calls.js'
@@ -22,14 +20,6 @@ export interface Grouping {
 
 const childrenAboveAggregates = (node: Syntax) =>
   node.kind === 'scalar' || node.kind === 'alias' || isElementwise(node) ? operandsOf(node) : NO_SYNTAX
-
-const WHOLE = types.decimal(MAX_PRECISION)
-
-function mayFail({ fn, args, filter = TRUE }: AggregateCall): boolean {
-  if ([...args, filter].some(canFail)) return true
-  if (fn === 'product') return isInteger(args[0]!.type)
-  return fn === 'sum' && (isWideDecimal(args[0]!.type) || args[0]!.type.kind === 'duration')
-}
 
 /** Distinct values are counted by grouping on them first, which all threads share however few the groups are. */
 function stackDistinct(plan: Aggregate): Aggregate {
@@ -92,9 +82,8 @@ export function bindAggregation(operation: string, input: Plan, grouping: Groupi
         const aggregate = callsByField.get(field)
         if (aggregate === undefined) continue
         if (!mayFail(aggregate)) {
-          if (aggregate.fn !== 'sum' || !is64BitInteger(aggregate.args[0]!.type)) continue
-          // Summed as a decimal, only the cast back can fail, and that is inside the branch.
-          const wide = { ...aggregate, field: newField(field.name, WHOLE), args: [coerce(aggregate.args[0]!, WHOLE)] }
+          if (!isLongSum(aggregate)) continue
+          const wide = widened(aggregate)
           callsByField.set(wide.field, wide)
           guarded.set(field.id, coerce(wide.field, field.type))
           continue

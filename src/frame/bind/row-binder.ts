@@ -1,5 +1,5 @@
 import { fail } from '../../core/errors.js'
-import { type Expr, type Field, TRUE, type WindowCall } from '../../core/expr.js'
+import { type Expr, type Field, isCall, TRUE, type WindowCall } from '../../core/expr.js'
 import { exprKey } from '../../core/expr-key.js'
 import { fieldsIn } from '../../core/expr-tree.js'
 import type { Plan, SortKey, Window } from '../../core/plan.js'
@@ -11,6 +11,7 @@ import { NO_SYNTAX, operandsOf, type SortSyntax, type Syntax, type SyntaxOf } fr
 import { bindScalar, callKey, type ManyRowSyntax, newCall, rebind, signatureOf } from './calls.js'
 import { type FindField, fieldFinder, project } from './columns.js'
 import { isElementwise, userCall, withGuards } from './user-calls.js'
+import { guardWindows, inputsOfCall, type Windowed, type Windows } from './window-guards.js'
 
 /** The rows that an aggregate or window function sees, and what has been bound for them. */
 export interface Scope extends Pick<Window, 'partitionBy' | 'orderBy'> {
@@ -27,6 +28,8 @@ interface Stage extends Pick<Window, 'partitionBy' | 'orderBy'> {
 }
 
 const MAX_OVER_DEPTH = 200
+/** Each over() binds its expression afresh, so nested ones that share parts take exponential time. */
+const MAX_OVER_PARTS = 1_000_000
 
 export const scopeOf = (partitionBy: readonly Expr[]): Scope => ({
   partitionBy,
@@ -45,6 +48,10 @@ export class RowBinder {
   readonly #wholeInput = scopeOf([])
   readonly #stages = new Map<string, Stage>()
   readonly #levels = new Map<Field, number>()
+  readonly #windowed = new Map<Field, Windowed>()
+  readonly #windows: Windows = { of: (field) => this.#windowed.get(field), add: (windowed) => this.#add(windowed) }
+  readonly #results: Expr[] = []
+  #overParts = 0
 
   constructor(operation: string, input: Plan) {
     this.find = fieldFinder(operation, input)
@@ -52,6 +59,12 @@ export class RowBinder {
   }
 
   bind(syntax: Syntax, scope = this.#wholeInput): Expr {
+    const expr = this.#bind(syntax, scope)
+    if (this.#stages.size > 0) this.#results.push(expr)
+    return expr
+  }
+
+  #bind(syntax: Syntax, scope: Scope): Expr {
     if (syntax.kind === 'column') return this.find(syntax.name)
     return foldTree<Syntax, Expr>(
       withGuards(syntax),
@@ -72,15 +85,13 @@ export class RowBinder {
 
   /** The plan that the bound expressions read. */
   plan(): Plan {
-    return [...this.#stages.values()]
-      .sort((a, b) => a.level - b.level)
-      .reduce<Plan>(
-        (input, { partitionBy, orderBy, calls, call }) =>
-          call
-            ? { kind: 'apply', input, partitionBy, orderBy, call }
-            : { kind: 'window', input, partitionBy, orderBy, calls: [...calls.values()] },
-        this.#input,
-      )
+    return this.#liveStages().reduce<Plan>(
+      (input, { partitionBy, orderBy, calls, call }) =>
+        call
+          ? { kind: 'apply', input, partitionBy, orderBy, call }
+          : { kind: 'window', input, partitionBy, orderBy, calls: [...calls.values()] },
+      this.#input,
+    )
   }
 
   /** Takes the columns that windows added off a plan that passes its input through. */
@@ -89,6 +100,13 @@ export class RowBinder {
   }
 
   #bindNode(node: Syntax, args: Expr[], scope: Scope): Expr {
+    if (scope.depth > 0) this.#overParts += scope.depth
+    if (this.#overParts > MAX_OVER_PARTS) {
+      fail(
+        'LIMIT_EXCEEDED',
+        `The over() calls of one step have over ${MAX_OVER_PARTS} parts once written out. Name shared parts with withColumns().`,
+      )
+    }
     switch (node.kind) {
       case 'column':
         return this.find(node.name)
@@ -96,15 +114,17 @@ export class RowBinder {
         return rebind(node.expr, this.find)
       case 'alias':
         return args[0]!
-      case 'scalar':
-        return bindScalar(node, args)
+      case 'scalar': {
+        const expr = bindScalar(node, args)
+        return this.#windowed.size > 0 && isCall(expr, 'when') ? guardWindows(expr, this.#windows) : expr
+      }
       case 'aggregate':
       case 'window':
         return this.#hoist(node, args, scope)
       case 'user':
         return this.#hoistUser(node, args, isElementwise(node) ? this.#wholeInput : scope)
       case 'over':
-        return this.bind(node.args[0]!, this.#narrow(scope, node))
+        return this.#bind(node.args[0]!, this.#narrow(scope, node))
     }
   }
 
@@ -141,21 +161,42 @@ export class RowBinder {
     // Ties in `orderBy` follow the input's order.
     if (signature.order) this.useOrder(node.fn, orderBy.length > 0 ? 'used' : signature.order)
 
-    const level = this.#levelAbove([
-      ...signature.args,
-      signature.filter ?? TRUE,
-      ...partitionBy,
-      ...orderBy.map((key) => key.expr),
-    ])
+    const name = node.args.length > 0 ? `${node.name}_${node.fn}` : node.fn
+    return this.#add({ call: newCall(node, signature, name), partitionBy, orderBy })
+  }
+
+  /** Gives the field of the call, or that of an equal one. */
+  #add({ call: wanted, partitionBy, orderBy }: Windowed): Field {
+    const inputs = inputsOfCall(wanted)
+    const level = this.#levelAbove([...inputs, ...partitionBy, ...orderBy.map((key) => key.expr)])
     const stageKey = `${level} ${partitionBy.map(exprKey).join()} by ${orderBy.map(sortKeyText).join()}`
     const stage = this.#stages.get(stageKey) ?? { level, partitionBy, orderBy, calls: new Map() }
     this.#stages.set(stageKey, stage)
 
-    const key = callKey(node, signature)
-    const call =
-      stage.calls.get(key) ?? newCall(node, signature, node.args.length > 0 ? `${node.name}_${node.fn}` : node.fn)
+    const key = callKey(wanted, { ...wanted, filter: inputs[wanted.args.length] })
+    const call = stage.calls.get(key) ?? wanted
     stage.calls.set(key, call)
     this.#levels.set(call.field, level)
+    this.#windowed.set(call.field, { call, partitionBy, orderBy })
     return call.field
+  }
+
+  /** The stages, lowest first, without the calls that only their guarded copies stand for. */
+  #liveStages(): Stage[] {
+    const live = new Set(fieldsIn(this.#results))
+    const stages = [...this.#stages.values()].sort((a, b) => a.level - b.level)
+    return stages
+      .reverse()
+      .flatMap((stage) => {
+        const calls = new Map([...stage.calls].filter(([, { field }]) => live.has(field)))
+        if (!stage.call && calls.size === 0) return []
+        const own = stage.call
+          ? [...stage.call.args, stage.call.filter ?? TRUE]
+          : [...calls.values()].flatMap(inputsOfCall)
+        for (const field of fieldsIn([...own, ...stage.partitionBy, ...stage.orderBy.map((key) => key.expr)]))
+          live.add(field)
+        return { ...stage, calls }
+      })
+      .reverse()
   }
 }

@@ -1,0 +1,62 @@
+import { col, lazyFrame, len, types, when } from 'downdraft'
+import { describe, expect, test } from 'vitest'
+
+const frame = lazyFrame({
+  g: ['a', 'a', 'b', 'b'],
+  ok: [true, false, false, null],
+  s: ['1', '2', 'x', 'y'],
+  big: [1n, 2n, 2n ** 62n, 2n ** 62n],
+})
+const number = col('s').cast(types.int32)
+const ifOk = (value) => when(col('ok')).then(value)
+
+describe.each([true, false])('when guards a function of many rows, with optimize: %s', (optimize) => {
+  const valuesOf = async (expr) =>
+    (await frame.withColumns(expr.alias('v')).collect({ optimize }))
+      .toRows({ int64: 'bigint' })
+      .map(({ v }) => v && Number(v))
+
+  test.each([
+    ['an aggregate', ifOk(number.sum().over('g')), 3],
+    ['an aggregate inside over', ifOk(number.sum()).over('g'), 3],
+    ['an aggregate of an aggregate', ifOk(number.sub(number.min()).max().over('g')), 1],
+    ['a sum that overflows', ifOk(col('big').sum().over('g')), 3],
+    ['a running sum that overflows', ifOk(col('big').cumSum().over('g')), 1],
+    ['a window', ifOk(number.shift(-1).over('g')), 2],
+    ['a nested when', ifOk(when(len().gt(0)).then(number.max().over('g'))), 2],
+    ['otherwise', when(col('ok').fillNull(false).not()).then(null).otherwise(number.max().over('g')), 2],
+    [
+      'a later condition',
+      when(col('ok').fillNull(false).not()).then(null).when(number.max().over('g').eq(2)).then(7),
+      7,
+    ],
+  ])('%s sees its whole partition, and no other', async (_, expr, first) => {
+    expect(await valuesOf(expr)).toEqual([first, null, null, null])
+  })
+
+  test('a branch that no row takes is not computed', async () => {
+    expect(await valuesOf(when(len().gt(9)).then(number.sum()).otherwise(5))).toEqual([5, 5, 5, 5])
+  })
+
+  test('a condition is not computed ahead of its own guard', async () => {
+    const inner = when(number.gt(1))
+      .then(col('big').cast(types.int8, { strict: false }).cumSum())
+      .otherwise(9)
+    expect(await valuesOf(when(col('g').eq('a')).then(inner))).toEqual([9, 3, null, null])
+  })
+
+  test('calls that read each other are copied once', async () => {
+    let centred = number.cast(types.float64)
+    for (let i = 0; i < 30; i++) centred = centred.sub(centred.mean())
+    expect(await valuesOf(ifOk(centred.over('g')))).toEqual([-0.5, null, null, null])
+  })
+
+  test('a value that is needed still fails', async () => {
+    await expect(valuesOf(ifOk(number.sum()))).rejects.toMatchObject({ code: 'INVALID_VALUE' })
+    const sum = number.sum().over('g')
+    await expect(valuesOf(ifOk(sum).otherwise(0).add(sum))).rejects.toMatchObject({ code: 'INVALID_VALUE' })
+    await expect(valuesOf(when(col('g').eq('b')).then(col('big').sum().over('g')))).rejects.toMatchObject({
+      code: 'OVERFLOW',
+    })
+  })
+})
