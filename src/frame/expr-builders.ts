@@ -1,11 +1,12 @@
 import { fail } from '../core/errors.js'
-import { checkString } from './arguments.js'
+import type { DataType } from '../core/types.js'
+import { checkString, checkType } from './arguments.js'
 import { Expr, exprOf, scalar } from './expr.js'
 import { operand } from './operands.js'
 import { aggregateSyntax, columnSyntax, type Syntax, scalarSyntax } from './syntax.js'
 import type { Checked, InputsOf, KindOf, NameOf, Operand } from './types/exprs.js'
 import type { CallKind, ColumnKind, ValueKind } from './types/kinds.js'
-import type { LiteralValue } from './types/values.js'
+import type { LiteralValue, ValueOfType } from './types/values.js'
 
 /** The column of this name. */
 export function col<Name extends string>(name: Name): NoInfer<Expr<Checked<Name>, Name, ColumnKind<Name>>> {
@@ -13,8 +14,15 @@ export function col<Name extends string>(name: Name): NoInfer<Expr<Checked<Name>
 }
 
 /** A constant. Beside a column, it takes that column's type where it can. */
-export function lit<Value extends LiteralValue>(value: Value): Expr<never, 'literal', KindOf<Value>> {
-  return exprOf(operand(value))
+export function lit<Value extends LiteralValue>(value: Value): Expr<never, 'literal', KindOf<Value>>
+/** A constant of this type. It is converted as by a strict `cast`, and keeps its type beside a column. */
+export function lit<Value extends LiteralValue, Type extends DataType>(
+  value: Value,
+  type: Type,
+): Expr<never, 'literal', ValueKind<ValueOfType<Type> | (Value & null)>>
+export function lit(value: LiteralValue, type?: DataType): unknown {
+  const constant: Expr = exprOf(operand(value))
+  return type === undefined ? constant : constant.cast(checkType('The type of lit', type))
 }
 
 /** The number of rows. */
