@@ -33,6 +33,11 @@ export interface ClockChanges {
   readonly nonExistent: 'raise' | 'null' | 'shift' | 'next'
 }
 
+/** Set only where the executor lowers a cast that is not strict, so no plan holds it. */
+export interface Leniency {
+  readonly overflowIsNull?: boolean
+}
+
 /** The functions of dates and times. Those of the calendar never see a zone: they take a wall clock. */
 export interface TemporalFunctions {
   /** Of a date. */
@@ -46,9 +51,9 @@ export interface TemporalFunctions {
   /** How many whole units of this length a duration has, as int64, cut towards zero. */
   wholeUnits: { readonly nanoseconds: bigint }
   /** What clocks in a datetime's zone show, as a datetime of the same unit without a zone. */
-  toWallClock: undefined
+  toWallClock: Leniency | undefined
   /** The reverse, to the call's zone. With a second argument, `latest` takes no instant after that one. */
-  fromWallClock: ClockChanges
+  fromWallClock: ClockChanges & Leniency
   /** A date, time or datetime as text, on the clocks of its zone. The format is that of `time-format.ts`. */
   formatTemporal: { readonly format: string }
   /** Text as the call's type, which has a zone only if the format gives an instant. Where not `strict`, it may be null. */

@@ -16,7 +16,7 @@ export function wallClockOf(expr: Expr): Expr {
   const { type } = expr
   if (type.kind !== 'datetime' || type.timeZone === undefined) return expr
   const wall = types.datetime(type.unit)
-  return isUtc(type) ? call('cast', [expr], wall, { strict: true }) : call('toWallClock', [expr], wall)
+  return isUtc(type) ? call('cast', [expr], wall, { strict: true }) : call('toWallClock', [expr], wall, undefined)
 }
 
 /** The value of `type` at which clocks show `wall`, which has its unit. */

@@ -64,11 +64,13 @@ function convert(step: Step, arg: Value, to: DataType): Partial<Value> {
 /** Dates and times of day are those of the datetime's zone. Casts between datetimes keep the ticks. */
 function castInZone(expr: Call<'cast'>): Lowering | undefined {
   const [arg, to] = [expr.args[0]!, expr.type]
+  const leniency = { overflowIsNull: !expr.options.strict }
   if (arg.type.kind === 'date' && to.kind === 'datetime' && !isUtc(to)) {
-    return { rewrite: atWallClock({ ...expr, type: types.datetime(to.unit) }, to, CALENDAR_STEP) }
+    return { rewrite: atWallClock({ ...expr, type: types.datetime(to.unit) }, to, { ...CALENDAR_STEP, ...leniency }) }
   }
   if (isUtc(arg.type) || (to.kind !== 'date' && to.kind !== 'time')) return undefined
-  return { rewrite: { ...expr, args: [wallClockOf(arg)] } }
+  const wall = wallClockOf(arg) as Call<'toWallClock'>
+  return { rewrite: { ...expr, args: [expr.options.strict ? wall : { ...wall, options: leniency }] } }
 }
 
 const isReading = (type: DataType): boolean => isTemporal(type) && type.kind !== 'duration'

@@ -26,23 +26,26 @@ function resolve(zone: TimeZone, wall: number, changes: ClockChanges, notAfter: 
   }
 }
 
-function toWallClock({ args, type }: Call<'toWallClock'>): ColumnLowering['columns'] {
+function toWallClock({ args, type, options }: Call<'toWallClock'>): ColumnLowering['columns'] {
   const [zone, perSecond] = [timeZoneOf(zoneOf(args[0]!.type)), ticksPerSecond(type)]
   return ([column], { length, arena, validity, reject }) => {
     const values = arena.allocate(BigInt64Array, length)
     const [words, results] = [wordsOf(column!), viewAs(Int32Array, values)]
+    const found = options?.overflowIsNull ? newBitmap(length, false) : undefined
     for (let row = 0; row < length; row++) {
       if (!isValid(validity, row)) continue
       const utc = secondsAt(words, row, perSecond)
-      if (!writeTicks(results, row, zone.toWall(utc), perSecond, ticksPast(words, row, utc, perSecond))) reject(row)
+      const fits = writeTicks(results, row, zone.toWall(utc), perSecond, ticksPast(words, row, utc, perSecond))
+      if (!fits && !found) reject(row)
+      if (fits && found) setBit(found, row)
     }
-    return fixedColumn(type, values)
+    return fixedColumn(type, values, found)
   }
 }
 
 function fromWallClock({ type, options }: Call<'fromWallClock'>): ColumnLowering['columns'] {
   const [zone, perSecond] = [timeZoneOf(zoneOf(type)), ticksPerSecond(type)]
-  const givesNull = options.ambiguous === 'null' || options.nonExistent === 'null'
+  const givesNull = options.ambiguous === 'null' || options.nonExistent === 'null' || options.overflowIsNull
   return ([column, limit], { length, arena, validity, reject }) => {
     const values = arena.allocate(BigInt64Array, length)
     const [words, limits, results] = [wordsOf(column!), limit && wordsOf(limit), viewAs(Int32Array, values)]
@@ -55,8 +58,10 @@ function fromWallClock({ type, options }: Call<'fromWallClock'>): ColumnLowering
         ? resolve(zone, wall, options, limits ? secondsAt(limits, row, perSecond) : Infinity)
         : only
       if (utc === undefined) continue
+      const fits = writeTicks(results, row, utc, perSecond, ticksPast(words, row, wall, perSecond))
+      if (!fits && options.overflowIsNull) continue
       if (found) setBit(found, row)
-      if (!writeTicks(results, row, utc, perSecond, ticksPast(words, row, wall, perSecond))) reject(row)
+      if (!fits) reject(row)
     }
     return fixedColumn(type, values, found)
   }
