@@ -1,3 +1,4 @@
+import { getHeapStatistics } from 'node:v8'
 import type { ArrayType, Values } from './column.js'
 
 /** Where new arrays come from. Their contents are arbitrary until written. */
@@ -23,6 +24,23 @@ export function reportSharedBytes(bytes: number): void {
   if (unreportedBytes < BALLAST_BYTES) return
   unreportedBytes = 0
   Buffer.allocUnsafeSlow(BALLAST_BYTES)
+}
+
+/** V8 starts a full collection once 64 MiB more lies outside its heap than after the last. */
+const FULL_BALLAST_BYTES = 72 << 20
+const MIN_SPENT_BYTES = 6 << 20
+let spentBytes = 0
+
+/**
+ * Notes rows that a long stream has finished with on this thread. Their buffers are freed only once every thread that
+ * saw them has collected, and most have lived long enough to need a full collection. The larger the heap, the more that
+ * costs, and the less often it is asked for.
+ */
+export function reportSpentBytes(bytes: number): void {
+  spentBytes += bytes
+  if (spentBytes < MIN_SPENT_BYTES || spentBytes < getHeapStatistics().used_heap_size / 3) return
+  spentBytes = 0
+  Buffer.allocUnsafeSlow(FULL_BALLAST_BYTES)
 }
 
 export function sharedBuffer(bytes: number): SharedArrayBuffer {

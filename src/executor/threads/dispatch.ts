@@ -5,6 +5,7 @@ import type { Output } from '../pipeline/operator.js'
 import type { PipelineSpec } from '../pipeline/pipeline.js'
 import { retain, SharedSlabs } from '../pipeline/retain.js'
 import type { NodeStats } from '../stats.js'
+import { expressionsLeavesFirst } from './leaves-first.js'
 import type { Answer, Outputs } from './messages.js'
 import { loadPool, type Thread } from './pool.js'
 
@@ -58,15 +59,21 @@ class Dispatch {
     this.#options = options
     this.#lanes = threads.map((thread) => ({ thread, unfinished: [] }))
     options.signal?.addEventListener('abort', this.#onAbort)
+    const parts = expressionsLeavesFirst(spec)
     for (const lane of this.#lanes) {
       lane.thread.listen(this.#session, (answer) => this.#receive(lane, answer))
-      lane.thread.send({ kind: 'open', session: this.#session, spec, stopped: this.#stopped })
+      lane.thread.send({ kind: 'open', session: this.#session, parts, spec, stopped: this.#stopped })
     }
   }
 
   get hasRoom(): boolean {
     const anyFree = this.#lanes.some((lane) => lane.unfinished.length < JOBS_PER_LANE)
     return anyFree && this.unread.length < this.#lanes.length * UNREAD_JOBS_PER_LANE
+  }
+
+  /** Whether the reader has enough to go on with. To wait for more splits now would only pile up outputs. */
+  get isAhead(): boolean {
+    return this.#lanes.every((_, i) => this.unread[i]?.answers.length)
   }
 
   run(splits: readonly unknown[]): void {
@@ -144,7 +151,7 @@ export async function* runOnThreads(
   try {
     let exhausted = false
     do {
-      while (!exhausted && dispatch.hasRoom) {
+      while (!exhausted && dispatch.hasRoom && !(Symbol.asyncIterator in splits && dispatch.isAhead)) {
         const bundle: unknown[] = []
         for (let atHand = true; atHand && !exhausted && bundle.length < dispatch.bundle; ) {
           const pending = splits.next()

@@ -5,7 +5,13 @@ import type { NodeStats } from '../stats.js'
 
 /** A session is one pipeline on one worker. Its jobs are answered in order. */
 export type Command = { readonly session: number } & (
-  | { readonly kind: 'open'; readonly spec: PipelineSpec; readonly stopped: Int32Array }
+  | {
+      readonly kind: 'open'
+      /** Not read. They come first so that `spec` can be posted however deep it is. */
+      readonly parts: readonly unknown[]
+      readonly spec: PipelineSpec
+      readonly stopped: Int32Array
+    }
   | { readonly kind: 'run'; readonly splits: readonly unknown[] }
   | { readonly kind: 'finish' }
   | { readonly kind: 'resume' }

@@ -35,13 +35,17 @@ export class FileQueries {
   }
 
   /** Runs a query on the files' rows with a column `FILE`, a number of files at a time, and stacks the results. */
-  async byFile(files: readonly AddFile[], query: (rows: LazyFrame) => LazyFrame): Promise<LazyFrame> {
+  async byFile(
+    files: readonly AddFile[],
+    query: (rows: LazyFrame) => LazyFrame,
+    keep = async (result: LazyFrame): Promise<LazyFrame> => (await result.collect(this.options)).lazy(),
+  ): Promise<LazyFrame> {
     const numbered = (some: readonly AddFile[], position: number) =>
       this.scan(some).withColumns(lit(position).alias(FILE)) as LazyFrame
     const results = [query(numbered([], 0))]
     for (let start = 0; start < files.length; start += FILES_PER_QUERY) {
       const scans = files.slice(start, start + FILES_PER_QUERY).map((file, i) => numbered([file], start + i))
-      results.push((await query(concat(scans)).collect(this.options)).lazy())
+      results.push(await keep(query(concat(scans))))
     }
     return concat(results)
   }

@@ -7,17 +7,16 @@ import { type Scalar, sortedDistinct } from '../../core/scalar.js'
 import { formatScalar } from '../../core/scalar-text.js'
 import { nodesOf } from '../../core/tree.js'
 import { isNested, type NamedType, types } from '../../core/types.js'
-import { converter } from '../../sinks/delta/convert.js'
 import type { MergeOutcome, MergeRequest } from '../../sinks/delta/merge.js'
 import { namesOf } from '../bind/columns.js'
-import { DataFrame } from '../data-frame.js'
 import type { Expr } from '../expr.js'
 import { col, len, lit } from '../expr-builders.js'
 import type { LazyFrame } from '../lazy-frame.js'
 import { concat } from '../make-frames.js'
-import { describe, type Result, run } from '../run.js'
+import { describe, run } from '../run.js'
 import { FILE, FileQueries } from './file-queries.js'
 import type { SinkDeltaOptions } from './index.js'
+import type { Staged, Staging } from './staging.js'
 
 // No table has columns of these names.
 const DELETES = '\0deletes'
@@ -27,8 +26,6 @@ const IS_NEWER = '\0is newer'
 const COUNT = '\0count'
 /** More distinct values than this pick files by their range. */
 const MAX_LISTED_KEYS = 1000
-
-const frameOfResult = ({ columns, batches }: Result): LazyFrame => new DataFrame(columns, batches).lazy()
 
 /** The rows of a small result. */
 async function scalarRows({ recipe }: LazyFrame, options: SinkDeltaOptions): Promise<Scalar[][]> {
@@ -42,27 +39,30 @@ async function countOf(frame: LazyFrame, options: SinkDeltaOptions): Promise<num
   return (await frame.select(len()).collect(options)).item()
 }
 
-/** One row for each key, held in memory so that the source is read once however often the merge is planned. */
+/** One row for each key, staged so that the source is read once however often the merge is planned. */
 async function newestChanges(
   source: LazyFrame,
   keys: readonly NamedType[],
   options: SinkDeltaOptions,
-): Promise<Result> {
+  staging: Staging,
+): Promise<Staged> {
   const { sequenceBy, deleteWhen } = options
   const on = namesOf(keys)
   const deletes = deleteWhen ? (deleteWhen as Expr).and(true).fillNull(false) : lit(false)
-  let changes = await run(source.withColumns(deletes.alias(DELETES)).recipe, options)
+  let changes = await staging.keep(source.withColumns(deletes.alias(DELETES)))
   if (sequenceBy !== undefined) {
-    const [all, sequence] = [frameOfResult(changes), col(sequenceBy)]
+    const [all, sequence] = [changes.frame(), col(sequenceBy)]
     if ((await countOf(all.filter(sequence.isNull()), options)) > 0) {
       fail(
         'INVALID_VALUE',
         `Column "${sequenceBy}" has a null, so "sequenceBy" cannot order the rows. Fill or drop it.`,
       )
     }
-    changes = await run(all.filter(sequence.eq(sequence.max().over(on))).recipe, options)
+    const newest = all.groupBy(on).agg(sequence.max().alias(SEQUENCE))
+    const joining = { on: [...on, SEQUENCE], how: 'semi', nullsEqual: true } as const
+    changes = await staging.keep(all.withColumns(sequence.alias(SEQUENCE)).join(newest, joining).drop(SEQUENCE))
   }
-  const counted = frameOfResult(changes).groupBy(on).agg(len().alias(COUNT))
+  const counted = changes.frame().groupBy(on).agg(len().alias(COUNT))
   const [repeated] = await scalarRows(counted.filter(col(COUNT).gt(1)).head(1), options)
   if (!repeated) return changes
   const key = keys.map(({ name, type }, i) => `${name} = ${formatScalar(repeated[i]!, type)}`).join(', ')
@@ -108,15 +108,16 @@ class Merge {
 
   constructor(
     private readonly target: Snapshot,
-    source: Result,
+    source: Staged,
     private readonly on: readonly string[],
     private readonly options: SinkDeltaOptions,
+    private readonly staging: Staging,
   ) {
     const columns = [
       ...target.columns.map(({ name, type }) => ({ name, type })),
       { name: DELETES, type: types.boolean },
     ]
-    this.changes = frameOfResult({ columns, batches: source.batches.map(converter(source.columns, columns)) })
+    this.changes = source.frame(columns)
     this.queries = new FileQueries(target, options)
     this.given = new Set(namesOf(source.columns))
   }
@@ -133,9 +134,9 @@ class Merge {
     const orderOf = (alias: string) => (sequence === undefined ? lit(0) : col(sequence)).alias(alias)
     const keys = changes.select(on, DELETES, orderOf(SEQUENCE))
     const isNewer = col(STORED_SEQUENCE).gt(col(SEQUENCE)).fillNull(false).alias(IS_NEWER)
-    return this.queries.byFile(files, (rows) =>
-      this.join(rows.select(on, FILE, orderOf(STORED_SEQUENCE)), keys, 'inner').select(on, FILE, DELETES, isNewer),
-    )
+    const matches = (rows: LazyFrame) =>
+      this.join(rows.select(on, FILE, orderOf(STORED_SEQUENCE)), keys, 'inner').select(on, FILE, DELETES, isNewer)
+    return this.queries.byFile(files, matches, async (result) => (await this.staging.keep(result)).frame())
   }
 
   async into(files: readonly AddFile[]): Promise<MergeOutcome> {
@@ -174,10 +175,11 @@ export async function mergeSource(
   source: LazyFrame,
   on: readonly string[],
   options: SinkDeltaOptions,
+  staging: Staging,
 ): Promise<Pick<MergeRequest, 'steering' | 'partial' | 'queriesFor'>> {
   const { sequenceBy, deleteWhen } = options
   const keys = await describe(source.select(on).recipe, options)
-  const changes = await newestChanges(source, keys, options)
+  const changes = await newestChanges(source, keys, options, staging)
   const conditionNodes = nodesOf(deleteWhen ? [(deleteWhen as Expr).syntax] : [], ({ args }) => args)
   const steering = new Set(namesOf([...conditionNodes].filter(({ kind }) => kind === 'column')))
   if (sequenceBy !== undefined) steering.add(sequenceBy)
@@ -185,9 +187,9 @@ export async function mergeSource(
   return {
     steering,
     // A delete needs only its key.
-    partial: (await countOf(frameOfResult(changes).filter(col(DELETES).not()), options)) === 0,
+    partial: (await countOf(changes.frame().filter(col(DELETES).not()), options)) === 0,
     async queriesFor(target) {
-      const merge = new Merge(target, changes, on, options)
+      const merge = new Merge(target, changes, on, options, staging)
       const keyColumns = target.columns.filter(({ name }) => on.includes(name))
       const filters = await Promise.all(keyColumns.map((column) => valueFilter(merge.changes, column, options)))
       return { keyFilter: allOf(filters), mergeInto: (files) => merge.into(files) }

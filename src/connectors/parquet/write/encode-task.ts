@@ -1,5 +1,5 @@
-import { shared } from '../../../core/allocator.js'
-import { type Batch, bytesColumn } from '../../../core/column.js'
+import { reportSpentBytes, shared } from '../../../core/allocator.js'
+import { type Batch, batchByteSize, bytesColumn } from '../../../core/column.js'
 import { concatArrays, concatColumns } from '../../../core/concat.js'
 import { sliceBatch } from '../../../core/slice.js'
 import type { Task } from '../../../core/task.js'
@@ -108,6 +108,7 @@ export const encodeRowGroups: Task<EncodeOptions, GroupRows, EncodedGroup> = {
     for (const { partition, spans } of groups) {
       const parts = spans.map(([batch, start, end]) => sliceBatch(batches[batch]!, start, end))
       yield withArena((kept) => encodeGroup(options, partition, parts, kept))
+      for (const part of parts) reportSpentBytes(batchByteSize(part))
     }
   },
 }

@@ -10,7 +10,7 @@ import type { Chunk, EncodedGroup } from './encode-task.js'
 import type { ColumnSummary, Compression } from './options.js'
 import { annotationOf, type FileSchema, type Leaf } from './schema.js'
 import { statisticsOf } from './statistics.js'
-import { ENCODINGS, int32Bytes, type Struct, serialize } from './thrift.js'
+import { ENCODINGS, int32Bytes, type Struct, StructList } from './thrift.js'
 
 export interface Format {
   readonly schema: FileSchema
@@ -71,7 +71,7 @@ function widen(summary: ColumnSummary, chunk: Chunk): ColumnSummary {
 export class FileLayout {
   size = MAGIC.length
   rows = 0
-  readonly #groups: Struct[] = []
+  readonly #groups = new StructList()
   #summaries: ColumnSummary[]
 
   constructor(private readonly format: Format) {
@@ -80,6 +80,11 @@ export class FileLayout {
 
   get summaries(): ColumnSummary[] {
     return this.#summaries.filter((_, i) => !this.format.schema.leaves[i]!.repeated)
+  }
+
+  /** What the row groups add to the footer. */
+  get footerBytes(): number {
+    return this.#groups.bytes
   }
 
   /** Gives the bytes that come next in the file. */
@@ -107,11 +112,9 @@ export class FileLayout {
     const notes = Object.entries(this.format.notes)
       .filter(([, types]) => types.length > 0)
       .map(([key, types]) => ({ field_1: key, field_2: JSON.stringify(types) }))
-    const metadata = serialize({
-      field_1: 1,
-      field_2: elements.map(elementStruct),
-      field_3: BigInt(this.rows),
-      field_4: this.#groups,
+    const before = { field_1: 1, field_2: elements.map(elementStruct), field_3: BigInt(this.rows) }
+    const metadata = this.#groups.serializeWithin(before, {
+      field_4: [],
       field_5: notes.length > 0 ? notes : undefined,
       field_6: 'downdraft',
       // Says that the bounds follow each type's own order.

@@ -1,6 +1,7 @@
 import type { Batch } from '../../../core/column.js'
 import { job } from '../../../core/task.js'
 import type { NamedType } from '../../../core/types.js'
+import { rowsIn } from '../../../executor/pipeline/flow.js'
 import { runJob } from '../../../executor/run-job.js'
 import type { Storage } from '../../storage/storage.js'
 import { COLUMN_TYPES_KEY, needsNote, PARTITION_TYPES_KEY } from '../noted-types.js'
@@ -9,6 +10,7 @@ import { type EncodedGroup, encodeRowGroups, type GroupRows } from './encode-tas
 import { FileLayout, type Format, MAGIC } from './file-layout.js'
 import type { FileOptions, WrittenFile } from './options.js'
 import { DEFAULT_GROUP_ROWS, wholeGroups } from './row-groups.js'
+import { RunMemory } from './run-memory.js'
 import { fileSchemaOf } from './schema.js'
 
 export function formatOf(
@@ -25,8 +27,37 @@ export function encodeGroups(
   groups: AsyncIterable<GroupRows>,
   { schema, compression }: Format,
   options: FileOptions,
+  rows?: number,
 ): AsyncIterable<EncodedGroup> {
-  return runJob(job(encodeRowGroups, { columns: schema.columns, compression }, groups, undefined), options)
+  return runJob(job(encodeRowGroups, { columns: schema.columns, compression }, groups, rows), options)
+}
+
+async function* resumed(taken: GroupRows[], rest: AsyncIterable<GroupRows>): AsyncGenerator<GroupRows> {
+  yield* taken.splice(0)
+  yield* rest
+}
+
+/** Encodes rows in their order. */
+export async function* encodeRows(
+  batches: AsyncIterable<Batch>,
+  format: Format,
+  options: FileOptions,
+): AsyncGenerator<EncodedGroup> {
+  const memory = new RunMemory()
+  const groups = wholeGroups(batches, options.rowGroupSize ?? DEFAULT_GROUP_ROWS, memory)
+  try {
+    const first = await groups.next()
+    if (first.done) return
+    // A long stream goes straight to the workers, or this thread would keep working memory that it used only once.
+    const isLong = rowsIn(first.value.batches) >= DEFAULT_GROUP_ROWS && options.threads !== 1
+    const all = resumed([first.value], groups)
+    for await (const group of encodeGroups(all, format, options, isLong ? Infinity : undefined)) {
+      memory.releaseOldest()
+      yield group
+    }
+  } finally {
+    await groups.return(undefined)
+  }
 }
 
 /** Streams rows into one file, which replaces any other at `path` once it is whole. */
@@ -41,8 +72,7 @@ export async function writeParquetFile(
   const layout = new FileLayout(format)
   async function* content() {
     yield MAGIC
-    const groups = wholeGroups(batches, options.rowGroupSize ?? DEFAULT_GROUP_ROWS)
-    for await (const group of encodeGroups(groups, format, options)) yield layout.add(group)
+    for await (const group of encodeRows(batches, format, options)) yield layout.add(group)
     yield layout.footer()
   }
   const size = await storage.write(path, content())

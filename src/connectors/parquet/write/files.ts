@@ -1,74 +1,17 @@
 import type { Batch } from '../../../core/column.js'
 import { fail } from '../../../core/errors.js'
-import type { Scalar } from '../../../core/scalar.js'
 import { formatType, isNested, type NamedType } from '../../../core/types.js'
 import type { Storage } from '../../storage/storage.js'
-import { encodeGroups, formatOf } from './file.js'
-import { FileLayout, MAGIC } from './file-layout.js'
+import type { EncodedGroup } from './encode-task.js'
+import { encodeGroups, encodeRows, formatOf } from './file.js'
+import { FileLayout, type Format } from './file-layout.js'
+import { GrowingFiles } from './growing-files.js'
 import type { FilesOptions, WrittenFile } from './options.js'
 import { Partitioner } from './partitioner.js'
-import { DEFAULT_GROUP_ROWS, wholeGroups } from './row-groups.js'
+import { DEFAULT_GROUP_ROWS } from './row-groups.js'
+import { Uploads } from './uploads.js'
 
 const DEFAULT_FILE_BYTES = 128 << 20
-/** Files grow in memory, so that none is open for long. Past this much, the largest are ended early. */
-const MAX_HELD_BYTES = 256 << 20
-/** About what the footer's entry for one column of one row group takes in memory. */
-const CHUNK_OVERHEAD_BYTES = 600
-const MAX_WRITES = 16
-
-interface GrowingFile {
-  readonly partition: readonly Scalar[]
-  readonly layout: FileLayout
-  readonly content: Uint8Array[]
-  heldBytes: number
-}
-
-/** Stores finished files, several at a time. */
-class Uploads {
-  readonly files: WrittenFile[] = []
-  readonly #paths: string[] = []
-  readonly #running: { readonly done: Promise<unknown>; readonly bytes: number }[] = []
-  #runningBytes = 0
-
-  constructor(
-    private readonly storage: Storage,
-    private readonly options: FilesOptions,
-  ) {}
-
-  async start({ partition, layout, content, heldBytes }: GrowingFile): Promise<void> {
-    while (this.#running.length >= MAX_WRITES || this.#runningBytes >= DEFAULT_FILE_BYTES) await this.#awaitOldest()
-    const path = this.options.pathOf(partition, this.#paths.length)
-    const footer = layout.footer()
-    this.#paths.push(path)
-    this.files.push({
-      path,
-      size: layout.size + footer.length,
-      rows: layout.rows,
-      partition,
-      columns: layout.summaries,
-    })
-    const done = this.storage.write(path, [MAGIC, ...content, footer])
-    // Its failure is reported when its turn comes.
-    done.catch(() => {})
-    this.#running.push({ done, bytes: heldBytes })
-    this.#runningBytes += heldBytes
-  }
-
-  async finish(): Promise<void> {
-    while (this.#running.length > 0) await this.#awaitOldest()
-  }
-
-  async undo(): Promise<void> {
-    await Promise.allSettled(this.#running.map(({ done }) => done))
-    await this.storage.remove(this.#paths)
-  }
-
-  async #awaitOldest(): Promise<void> {
-    const { done, bytes } = this.#running.shift()!
-    this.#runningBytes -= bytes
-    await done
-  }
-}
 
 function positionOfKey(columns: readonly NamedType[], name: string): number {
   const position = columns.findIndex((column) => column.name === name)
@@ -79,6 +22,26 @@ function positionOfKey(columns: readonly NamedType[], name: string): number {
   const { type } = columns[position]!
   if (isNested(type)) fail('TYPE_MISMATCH', `Cannot partition by "${name}", a ${formatType(type)}. Use a flat column.`)
   return position
+}
+
+/** Without partitions, one file at a time takes the row groups as they come. */
+async function streamFiles(groups: AsyncIterable<EncodedGroup>, format: Format, fileBytes: number, uploads: Uploads) {
+  const source = groups[Symbol.asyncIterator]()
+  async function* contentOf(layout: FileLayout, first: IteratorResult<EncodedGroup>) {
+    for (let next = first; !next.done; next = await source.next()) {
+      yield layout.add(next.value)
+      if (layout.size >= fileBytes) return
+    }
+  }
+  try {
+    for (let first = await source.next(); !first.done; first = await source.next()) {
+      const layout = new FileLayout(format)
+      await uploads.start([], layout, contentOf(layout, first))
+      await uploads.settle()
+    }
+  } finally {
+    await source.return?.()
+  }
 }
 
 /** Writes rows to as many files as their partitions and size need, and none for no rows. A failure removes them all. */
@@ -96,46 +59,24 @@ export async function writeParquetFiles(
     { ...options, fieldIds: written.map((position) => options.fieldIds?.[position]) },
     options.notesPartitions ? keys.map((position) => columns[position]!) : [],
   )
-  const partitioner = new Partitioner(keys, written)
-  const groups =
-    keys.length > 0 ? partitioner.groups(batches, rowGroupSize, options) : wholeGroups(batches, rowGroupSize)
   const uploads = new Uploads(storage, options)
-  const growing = new Map<number, GrowingFile>()
-  let heldBytes = 0
-
-  async function end(number: number): Promise<void> {
-    const file = growing.get(number)!
-    growing.delete(number)
-    heldBytes -= file.heldBytes
-    await uploads.start(file)
-  }
-
-  async function endLargest(): Promise<void> {
-    for (const [number] of [...growing].sort(([, a], [, b]) => b.heldBytes - a.heldBytes)) {
-      if (heldBytes > MAX_HELD_BYTES * 0.75) await end(number)
-    }
-  }
-
+  const growing = new GrowingFiles(format, targetFileBytes, uploads)
   try {
-    for await (const group of encodeGroups(groups, format, options)) {
-      const { partition: number, chunks } = group.tag
-      const partition = partitioner.partitions[number] ?? []
-      const file = growing.get(number) ?? { partition, layout: new FileLayout(format), content: [], heldBytes: 0 }
-      growing.set(number, file)
-      const bytes = file.layout.add(group)
-      const held = bytes.length + chunks.length * CHUNK_OVERHEAD_BYTES
-      file.content.push(bytes)
-      file.heldBytes += held
-      heldBytes += held
-      if (file.layout.size >= targetFileBytes) await end(number)
-      if (heldBytes > MAX_HELD_BYTES) await endLargest()
+    if (keys.length === 0) {
+      await streamFiles(encodeRows(batches, format, options), format, targetFileBytes, uploads)
+    } else {
+      const partitioner = new Partitioner(keys, written)
+      for await (const group of encodeGroups(partitioner.groups(batches, rowGroupSize, options), format, options)) {
+        await growing.add(partitioner.partitions[group.tag.partition]!, group)
+      }
+      await growing.endAll()
     }
-    for (const number of growing.keys()) await end(number)
-    await uploads.finish()
-    return uploads.files
+    return await uploads.finish()
   } catch (error) {
     // The first failure says more than one in cleaning up would.
     await uploads.undo().catch(() => {})
     throw error
+  } finally {
+    growing.close()
   }
 }

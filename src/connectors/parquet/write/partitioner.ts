@@ -10,6 +10,7 @@ import { runJob } from '../../../executor/run-job.js'
 import type { GroupRows, Span } from './encode-task.js'
 import { type ClusteredBatch, clusterPartitions } from './partition-task.js'
 import { DEFAULT_GROUP_ROWS, decodedSize, MAX_GROUP_BYTES, runsOf } from './row-groups.js'
+import { RunMemory } from './run-memory.js'
 
 /** Rows that wait for others of their partition. */
 interface Window {
@@ -69,10 +70,12 @@ export class Partitioner {
   ) {}
 
   async *groups(batches: AsyncIterable<Batch>, maxRows: number, options: RunOptions): AsyncGenerator<GroupRows> {
-    const clustering = job(clusterPartitions, this.keys, runsOf(batches, DEFAULT_GROUP_ROWS), undefined)
+    const memory = new RunMemory()
+    const clustering = job(clusterPartitions, this.keys, runsOf(batches, DEFAULT_GROUP_ROWS / 2, memory), undefined)
     let window: Window = { batches: [], spans: new Map(), bytes: 0 }
     for await (const batch of runJob(clustering, options)) {
       this.#add(batch, window)
+      memory.releaseOldest()
       if (window.bytes < MAX_GROUP_BYTES) continue
       yield* piecesOf(window, maxRows)
       window = { batches: [], spans: new Map(), bytes: 0 }

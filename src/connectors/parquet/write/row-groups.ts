@@ -1,12 +1,14 @@
 // Cuts a stream of batches into row groups.
-import { type Batch, byteSizeOf, type Column } from '../../../core/column.js'
+import { reportSpentBytes } from '../../../core/allocator.js'
+import { type Batch, batchByteSize, byteSizeOf, type Column } from '../../../core/column.js'
 import { sliceBatch } from '../../../core/slice.js'
-import { retain, SharedSlabs } from '../../../executor/pipeline/retain.js'
+import { retain } from '../../../executor/pipeline/retain.js'
 import type { GroupRows, Span } from './encode-task.js'
+import type { RunMemory } from './run-memory.js'
 
 export const DEFAULT_GROUP_ROWS = 131_072
 /** About the most data in a row group. */
-export const MAX_GROUP_BYTES = 64 << 20
+export const MAX_GROUP_BYTES = 32 << 20
 
 /** The bytes of some columns once their dictionaries are spelt out and their narrow values widened. */
 export const decodedSize = (columns: readonly Column[]): number =>
@@ -24,8 +26,11 @@ function decodedSizeOf(column: Column): number {
 }
 
 /** The rows in runs of a row group's size, where any thread can read them. */
-export async function* runsOf(batches: AsyncIterable<Batch>, maxRows: number): AsyncGenerator<Batch[]> {
-  const slabs = new SharedSlabs()
+export async function* runsOf(
+  batches: AsyncIterable<Batch>,
+  maxRows: number,
+  memory: RunMemory,
+): AsyncGenerator<Batch[]> {
   let run: Batch[] = []
   let rows = 0
   let bytes = 0
@@ -33,22 +38,28 @@ export async function* runsOf(batches: AsyncIterable<Batch>, maxRows: number): A
     const rowBytes = decodedSize(batch.columns) / batch.length
     for (let start = 0; start < batch.length; ) {
       const count = Math.min(batch.length - start, maxRows - rows, Math.ceil((MAX_GROUP_BYTES - bytes) / rowBytes))
-      run.push(retain(sliceBatch(batch, start, start + count), slabs))
+      run.push(retain(sliceBatch(batch, start, start + count), memory))
       start += count
       rows += count
       bytes += count * rowBytes
       if (rows < maxRows && bytes < MAX_GROUP_BYTES) continue
+      memory.endRun()
       yield run
       run = []
       rows = 0
       bytes = 0
     }
+    reportSpentBytes(batchByteSize(batch))
   }
   if (rows > 0) yield run
 }
 
-export async function* wholeGroups(batches: AsyncIterable<Batch>, maxRows: number): AsyncGenerator<GroupRows> {
-  for await (const run of runsOf(batches, maxRows)) {
+export async function* wholeGroups(
+  batches: AsyncIterable<Batch>,
+  maxRows: number,
+  memory: RunMemory,
+): AsyncGenerator<GroupRows> {
+  for await (const run of runsOf(batches, maxRows, memory)) {
     yield { batches: run, groups: [{ partition: 0, spans: run.map(({ length }, i): Span => [i, 0, length]) }] }
   }
 }
