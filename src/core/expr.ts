@@ -1,6 +1,7 @@
 import type { TemporalFunctions } from './functions/temporal-functions.js'
 import type { Scalar } from './scalar.js'
 import type { StringFunctions } from './string-functions.js'
+import { withinLimits } from './type-size.js'
 import { type DataType, types } from './types.js'
 import type { WindowFunctions } from './window-functions.js'
 
@@ -189,7 +190,7 @@ export type WindowCall = OrderedCall | AggregateCall
 let fieldCount = 0
 
 export function newField(name: string, type: DataType): Field {
-  return { kind: 'column', id: fieldCount++, name, type }
+  return { kind: 'column', id: fieldCount++, name, type: withinLimits(type) }
 }
 
 export function literal(value: Scalar, type: DataType): Literal {
@@ -205,7 +206,7 @@ export function call<Name extends FunctionName>(
   type: DataType,
   ...[options]: OptionsArgument<Name>
 ): Call<Name> {
-  return { kind: 'call', fn, args, options, type } as Call<Name>
+  return { kind: 'call', fn, args, options, type: withinLimits(type) } as Call<Name>
 }
 
 export const TRUE = literal(true, types.boolean)

@@ -174,7 +174,7 @@ export function fieldsOf(plan: Plan): readonly Field[] {
     knownFields.get(plan) ??
     foldTree<Plan, readonly Field[]>(
       plan,
-      (node) => (knownFields.has(node) ? [] : inputsOf(node)),
+      (node) => (knownFields.has(node) || node.kind === 'concat' ? [] : inputsOf(node)),
       (node, inputs) => {
         const fields = knownFields.get(node) ?? deriveFields(node, inputs)
         knownFields.set(node, fields)

@@ -1,4 +1,5 @@
 import { fail } from './errors.js'
+import { withinLimits } from './type-size.js'
 
 export type TimeUnit = 'ms' | 'us' | 'ns'
 export type SignedKind = 'int8' | 'int16' | 'int32' | 'int64'
@@ -127,18 +128,20 @@ export const types = {
   /** A length of time. */
   duration: (unit: TimeUnit = 'us'): DurationType => ({ kind: 'duration', unit: checkUnit(unit) }),
   /** Any number of values of one type. */
-  list: <Item extends DataType>(item: Item): ListType<Item> => ({ kind: 'list', item }),
+  list: <Item extends DataType>(item: Item): ListType<Item> => withinLimits({ kind: 'list', item }),
   /** A fixed set of named values. */
-  struct: <Fields extends Schema>(fields: Fields): StructType<Fields> => ({
-    kind: 'struct',
-    fields: Object.entries(fields).map(([name, type]) => ({ name, type })),
-  }),
+  struct: <Fields extends Schema>(fields: Fields): StructType<Fields> =>
+    withinLimits({
+      kind: 'struct',
+      fields: Object.entries(fields).map(([name, type]) => ({ name, type })),
+    }),
   /** Pairs of a key and a value. */
-  map: <Key extends DataType, Value extends DataType>(key: Key, value: Value): MapType<Key, Value> => ({
-    kind: 'map',
-    key,
-    value,
-  }),
+  map: <Key extends DataType, Value extends DataType>(key: Key, value: Value): MapType<Key, Value> =>
+    withinLimits({
+      kind: 'map',
+      key,
+      value,
+    }),
 } as const
 
 /** What a list holds. A map is stored as a list of `key` and `value` structs. */

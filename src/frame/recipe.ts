@@ -25,6 +25,9 @@ interface StepRecipe {
 export type Step = (input: Plan) => Plan
 
 const MAX_STEPS = 100_000
+const MAX_COLUMNS = 100_000
+/** Planning takes time and memory for each column of each step. */
+const MAX_STEP_COLUMNS = 12_000_000
 /** A longer recipe that is used twice is built and run once, or each self-join in a chain would double the plan. */
 const MAX_COPIED_STEPS = 100
 
@@ -40,8 +43,28 @@ function scanOf(table: Table): Plan {
   return { kind: 'scan', table, fields, filters: [], keepOrder: table.ordered }
 }
 
+/** Gives a function that sees each step of a query as it is built, and refuses too many columns. */
+function columnCounter(): (step: Plan) => Plan {
+  let total = 0
+  return (step) => {
+    const { length } = fieldsOf(step)
+    total += length
+    if (length > MAX_COLUMNS) {
+      fail(
+        'LIMIT_EXCEEDED',
+        `A frame has ${length} columns, and may have ${MAX_COLUMNS}. Hold the values in rows or lists.`,
+      )
+    }
+    if (total > MAX_STEP_COLUMNS) {
+      const advice = 'Select fewer columns first, or pass many expressions to one withColumns().'
+      fail('LIMIT_EXCEEDED', `The query's steps have over ${MAX_STEP_COLUMNS} columns in all. ${advice}`)
+    }
+    return step
+  }
+}
+
 /** Builds a recipe once for each use, so that the sides of a self-join share no field and each takes its own filters. */
-function expand(root: Recipe, leafOf: (recipe: Recipe) => (() => Plan) | undefined): Plan {
+function expand(root: Recipe, leafOf: (recipe: Recipe) => (() => Plan) | undefined, count: (step: Plan) => Plan): Plan {
   const steps: Recipe[] = []
   const pending = [root]
   for (let next = pending.pop(); next !== undefined; next = pending.pop()) {
@@ -50,7 +73,7 @@ function expand(root: Recipe, leafOf: (recipe: Recipe) => (() => Plan) | undefin
   }
   const plans: Plan[] = []
   for (const step of steps.reverse()) {
-    plans.push(leafOf(step)?.() ?? (step as StepRecipe).build(...plans.splice(-step.inputs.length)))
+    plans.push(count(leafOf(step)?.() ?? (step as StepRecipe).build(...plans.splice(-step.inputs.length))))
   }
   return plans[0]!
 }
@@ -67,6 +90,7 @@ function build(root: Recipe, recipes: Iterable<Recipe>, tables: ReadonlyMap<Reci
   for (const { inputs } of recipes) for (const input of inputs) uses.set(input, (uses.get(input) ?? 0) + 1)
 
   const definitions = new Map<number, Plan>()
+  const count = columnCounter()
   let stepsLeft = MAX_STEPS
   foldTree<Recipe, number>(root, inputsOfRecipe, (recipe, sizes) => {
     const size = sizes.reduce((total, input) => total + input, 1)
@@ -74,7 +98,7 @@ function build(root: Recipe, recipes: Iterable<Recipe>, tables: ReadonlyMap<Reci
       fail('LIMIT_EXCEEDED', `The query has over ${MAX_STEPS} steps. Collect a part of it and go on from that result.`)
     }
     if (size <= MAX_COPIED_STEPS || (uses.get(recipe) ?? 0) < 2) return size
-    const plan = expand(recipe, leafOf)
+    const plan = expand(recipe, leafOf, count)
     stepsLeft -= size
     if (declaresHistory(plan)) return size
     // A use cannot reach into the definition to ask for its order later.
@@ -85,7 +109,7 @@ function build(root: Recipe, recipes: Iterable<Recipe>, tables: ReadonlyMap<Reci
     leaves.set(recipe, () => useOf(slot, definition, newFields()))
     return 1
   })
-  return withDefinitions(expand(root, leafOf), definitions)
+  return withDefinitions(expand(root, leafOf, count), definitions)
 }
 
 /** Finds the columns of all tables at once, and then resolves every name and type. Reads no rows. */

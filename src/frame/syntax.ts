@@ -1,3 +1,4 @@
+import { fail } from '../core/errors.js'
 import type { AggregateFunctions, Expr as BoundExpr, WindowFunctions, WindowName } from '../core/expr.js'
 import type { PublicAggregate } from '../core/functions/aggregates.js'
 import type { ScalarName, ScalarOptions } from '../core/functions/scalars.js'
@@ -30,6 +31,8 @@ interface Traits {
   /** Whether it has a value for each row, as against one for all of them. */
   readonly perRow: boolean
   readonly args: readonly Syntax[]
+  /** The longest way down to a column or literal. */
+  readonly depth: number
 }
 
 export interface SortSyntax {
@@ -40,15 +43,32 @@ export interface SortSyntax {
 
 export const NO_SYNTAX: readonly Syntax[] = []
 
-export const columnSyntax = (name: string): Syntax => ({ kind: 'column', name, perRow: true, args: NO_SYNTAX })
+const MAX_DEPTH = 200_000
+
+function depthAbove(args: readonly Syntax[]): number {
+  const below = args.reduce((deepest, arg) => Math.max(deepest, arg.depth), 0)
+  if (below < MAX_DEPTH) return below + 1
+  return fail(
+    'LIMIT_EXCEEDED',
+    `An expression is over ${MAX_DEPTH} calls deep. For many alternatives use isIn() or a join.`,
+  )
+}
+
+export const columnSyntax = (name: string): Syntax => ({
+  kind: 'column',
+  name,
+  perRow: true,
+  args: NO_SYNTAX,
+  depth: 0,
+})
 
 /** A literal, or a predicate that the engine handed to the user. */
 export function boundSyntax(expr: BoundExpr): Syntax {
-  return { kind: 'bound', name: 'literal', perRow: expr.kind !== 'literal', args: NO_SYNTAX, expr }
+  return { kind: 'bound', name: 'literal', perRow: expr.kind !== 'literal', args: NO_SYNTAX, depth: 0, expr }
 }
 
 export function aliasSyntax(arg: Syntax, name: string): Syntax {
-  return { kind: 'alias', name, perRow: arg.perRow, args: [arg] }
+  return { kind: 'alias', name, perRow: arg.perRow, args: [arg], depth: depthAbove([arg]) }
 }
 
 export function scalarSyntax<Name extends ScalarName>(
@@ -57,7 +77,7 @@ export function scalarSyntax<Name extends ScalarName>(
   options?: ScalarOptions<Name>,
 ): Syntax {
   const { name } = args[fn === 'when' ? 1 : 0]!
-  return { kind: 'scalar', name, perRow: args.some((arg) => arg.perRow), args, fn, options }
+  return { kind: 'scalar', name, perRow: args.some((arg) => arg.perRow), args, depth: depthAbove(args), fn, options }
 }
 
 export function aggregateSyntax<Name extends PublicAggregate>(
@@ -65,7 +85,7 @@ export function aggregateSyntax<Name extends PublicAggregate>(
   args: readonly Syntax[],
   options?: AggregateFunctions[Name],
 ): Syntax {
-  return { kind: 'aggregate', name: args[0]?.name ?? fn, perRow: false, args, fn, options }
+  return { kind: 'aggregate', name: args[0]?.name ?? fn, perRow: false, args, depth: depthAbove(args), fn, options }
 }
 
 export function windowSyntax<Name extends WindowName>(
@@ -73,16 +93,24 @@ export function windowSyntax<Name extends WindowName>(
   args: readonly Syntax[],
   options?: WindowFunctions[Name],
 ): Syntax {
-  return { kind: 'window', name: args[0]?.name ?? fn, perRow: true, args, fn, options }
+  return { kind: 'window', name: args[0]?.name ?? fn, perRow: true, args, depth: depthAbove(args), fn, options }
 }
 
 export function userSyntax(user: UserFunction, args: readonly Syntax[]): Syntax {
   const perRow = user.kind === 'elementwise' ? args[0]!.perRow : !reduces(user)
-  return { kind: 'user', name: args[0]!.name, perRow, args, user }
+  return { kind: 'user', name: args[0]!.name, perRow, args, depth: depthAbove(args), user }
 }
 
 export function overSyntax(arg: Syntax, partitionBy: readonly Syntax[], orderBy: readonly SortSyntax[]): Syntax {
-  return { kind: 'over', name: arg.name, perRow: true, args: [arg], partitionBy, orderBy }
+  return {
+    kind: 'over',
+    name: arg.name,
+    perRow: true,
+    args: [arg],
+    depth: depthAbove([arg, ...partitionBy]),
+    partitionBy,
+    orderBy,
+  }
 }
 
 /** The arguments, with a chain such as `a.or(b).or(c)` read as one call, so that it binds in linear time. */

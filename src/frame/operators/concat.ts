@@ -33,6 +33,9 @@ function combinedFields(inputs: readonly Plan[]): Field[] {
   return [...found].map(([name, type]) => newField(name, type))
 }
 
+/** In a loop the first list is the long one, which `concat` copies as a block. */
+const joined = <Item>([first, ...rest]: readonly (readonly Item[])[]): Item[] => first!.concat(rest.flat())
+
 export function concatenate(options: ConcatOptions): (...inputs: Plan[]) => Plan {
   const { how = 'vertical' } = checkOptions('concat', options, ['how'])
   checkChoice('"how" of concat', how, ['vertical', 'diagonal'])
@@ -58,8 +61,8 @@ export function concatenate(options: ConcatOptions): (...inputs: Plan[]) => Plan
     return {
       kind: 'concat',
       fields,
-      inputs: parts.flatMap((part) => part.inputs),
-      rows: parts.flatMap((part) => part.rows),
+      inputs: joined(parts.map((part) => part.inputs)),
+      rows: joined(parts.map((part) => part.rows)),
     }
   }
 }

@@ -1,4 +1,4 @@
-import { isAscii } from 'node:buffer'
+import { constants, isAscii } from 'node:buffer'
 import { bothValid, clearBit, getBit, isValid, newBitmap } from '../../core/bitmap.js'
 import {
   type Batch,
@@ -10,6 +10,7 @@ import {
   withValidity,
 } from '../../core/column.js'
 import { scalarAt } from '../../core/column-scalars.js'
+import { fail } from '../../core/errors.js'
 import { formatScalar } from '../../core/scalar-text.js'
 import { sliceColumn, splitBatch } from '../../core/slice.js'
 import type { StructType } from '../../core/types.js'
@@ -105,6 +106,12 @@ function readStrings({ offsets, data, length }: BytesColumn, out: unknown[]): vo
     while (end < length && offsets[end + 1]! - base <= MAX_PARENT_BYTES) end++
 
     const span = bytes.subarray(base, offsets[end])
+    if (span.length > constants.MAX_STRING_LENGTH) {
+      fail(
+        'LIMIT_EXCEEDED',
+        `A text of ${span.length} bytes is longer than a JavaScript string can be. Cut it with str.slice(), or cast it to binary.`,
+      )
+    }
     if (isAscii(span)) {
       const text = span.toString('latin1')
       for (let i = row; i < end; i++) out[i] = text.substring(offsets[i]! - base, offsets[i + 1]! - base)
