@@ -65,12 +65,13 @@ async function* scan(
   const predicate = filters.length > 0 ? publicExpr(allOf(filters)) : undefined
   try {
     throwIfCancelled(signal)
-    for await (const given of definition.read({ columns: asked.map(({ name }) => name), predicate, limit, signal })) {
+    const batches = definition.read({ columns: asked.map(({ name }) => name), predicate, limit, signal })
+    for await (const given of untilAborted(batches, signal)) {
       throwIfCancelled(signal)
-      const batches = recordBatchesOf(given)?.map((batch) => fromRecordBatch(batch, fields)) ?? [
+      const parts = recordBatchesOf(given)?.map((batch) => fromRecordBatch(batch, fields)) ?? [
         fromArrays(given, asked, fields),
       ]
-      yield* batches.filter((batch) => batch.length > 0)
+      yield* parts.filter((batch) => batch.length > 0)
     }
     // A source that stops on the signal has not delivered all its rows.
     throwIfCancelled(signal)
@@ -79,6 +80,42 @@ async function* scan(
     const { code, retryable } =
       cause instanceof DowndraftError ? cause : ({ code: 'SOURCE_FAILED', retryable: false } as const)
     throw new DowndraftError(`Source "${definition.name}" failed: ${messageOf(cause)}`, { code, retryable, cause })
+  }
+}
+
+/** How long a source that has been told to stop may take to clean up, before the query ends without it. */
+const LEAVE_MS = 1000
+
+/** A source that waits for something and ignores the signal must not hold up its query's end. */
+async function* untilAborted<Item>(items: AsyncIterable<Item> | Iterable<Item>, signal: AbortSignal) {
+  const iterator = (async function* () {
+    yield* items
+  })()
+  let timer: NodeJS.Timeout | undefined
+  let abandoned = false
+  let giveUp = () => {}
+  const startClock = () => {
+    timer = setTimeout(() => {
+      abandoned = true
+      giveUp()
+    }, LEAVE_MS)
+  }
+  const unlessAbandoned = (step: Promise<IteratorResult<Item>>) =>
+    new Promise<IteratorResult<Item>>((resolve, reject) => {
+      giveUp = () => resolve({ done: true, value: undefined })
+      step.then(resolve, reject)
+      if (abandoned) giveUp()
+    })
+  signal.addEventListener('abort', startClock, { once: true })
+  try {
+    for (let step = await unlessAbandoned(iterator.next()); !step.done; step = await unlessAbandoned(iterator.next())) {
+      yield step.value
+    }
+  } finally {
+    await unlessAbandoned(iterator.return()).finally(() => {
+      signal.removeEventListener('abort', startClock)
+      clearTimeout(timer)
+    })
   }
 }
 

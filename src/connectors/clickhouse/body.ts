@@ -2,6 +2,7 @@ import { addAbortSignal, type Readable } from 'node:stream'
 import { cancellation, type DowndraftError } from '../../core/errors.js'
 import type { RequestContext } from './client.js'
 import { brokenStream } from './errors.js'
+import type { Watch } from './silence.js'
 
 /** More than the server's longest report of an error. */
 const TAIL_BYTES = 1 << 15
@@ -17,6 +18,7 @@ export class Body {
   constructor(
     private readonly stream: Readable,
     private readonly context: RequestContext,
+    private readonly watch?: Watch,
   ) {
     if (context.signal) addAbortSignal(context.signal, stream)
     this.#chunks = stream.on('error', () => {})[Symbol.asyncIterator]()
@@ -46,7 +48,8 @@ export class Body {
   }
 
   async #next(): Promise<boolean> {
-    const chunk: Buffer | null | undefined = await this.#chunks.next().then(
+    const next = this.#chunks.next()
+    const chunk: Buffer | null | undefined = await (this.watch?.during(next) ?? next).then(
       ({ value }) => value,
       (error) => {
         this.#failure = error

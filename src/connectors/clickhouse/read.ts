@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer'
+import type { Readable } from 'node:stream'
 import type * as Arrow from 'apache-arrow'
 import type { Batch, BytesColumn, Column } from '../../core/column.js'
 import { nullColumn, scalarAt } from '../../core/column-scalars.js'
@@ -9,6 +10,7 @@ import { loadArrow } from '../arrow/load.js'
 import { columnFromArrow } from '../arrow/read.js'
 import { Body } from './body.js'
 import { type RequestContext, type Statement, send } from './client.js'
+import { Watch } from './silence.js'
 
 const CONTINUATION = -1
 const PREFIX_BYTES = 8
@@ -90,6 +92,20 @@ function readColumn(data: Arrow.Data, { name, type }: NamedType, source: string)
   )
 }
 
+const MOST_RETRIES = 3
+
+/** A kept socket that the server has closed meanwhile fails before any answer, so no row can come twice. */
+async function sendRead(context: RequestContext, statement: Statement): Promise<Readable> {
+  for (let retries = 0; ; retries++) {
+    try {
+      return await send(context, statement)
+    } catch (error) {
+      const code = ((error as Error).cause as NodeJS.ErrnoException | undefined)?.code
+      if (retries === MOST_RETRIES || (code !== 'ECONNRESET' && code !== 'EPIPE')) throw error
+    }
+  }
+}
+
 /** Streams the result of a SELECT. The server sends only as fast as the batches are taken. */
 export async function* readBatches(
   context: RequestContext,
@@ -97,10 +113,12 @@ export async function* readBatches(
   columns: readonly NamedType[],
 ): AsyncGenerator<Batch> {
   const { RecordBatchReader } = loadArrow()
-  const stream = await send(context, { ...statement, sql: `${statement.sql}\nFORMAT ArrowStream` })
+  const watch = new Watch(context)
+  let stream: Readable | undefined
   try {
+    stream = await watch.during(sendRead(watch.context, { ...statement, sql: `${statement.sql}\nFORMAT ArrowStream` }))
     let schema: Uint8Array | undefined
-    for await (const message of messagesOf(new Body(stream, context))) {
+    for await (const message of messagesOf(new Body(stream, watch.context, watch))) {
       schema ??= message
       if (message === schema) continue
       for (const { numRows: length, data } of RecordBatchReader.from([schema, message])) {
@@ -108,8 +126,11 @@ export async function* readBatches(
         yield { length, columns: columns.map((column, i) => readColumn(data.children[i]!, column, context.source)) }
       }
     }
+  } catch (error) {
+    throw watch.failure ?? error
   } finally {
-    stream.destroy()
+    watch.end()
+    stream?.destroy()
   }
 }
 

@@ -32,10 +32,10 @@ export interface Prepared {
 /** What the read path uses of a connection, which may come from the user's own copy of `mysql2`. */
 export interface DriverConnection extends EventEmitter {
   readonly stream: Socket
-  readonly config: object
+  readonly config: { readonly connectTimeout?: number }
   readonly threadId: number
   readonly _handshakePacket: { readonly serverVersion: string }
-  query(sql: string, callback: Callback<{ readonly serverStatus: number }>): unknown
+  query(sql: string | object, callback: Callback<{ readonly serverStatus: number }>): unknown
   prepare(sql: string, callback: Callback<Prepared>): unknown
   pause(): void
   resume(): void
@@ -59,6 +59,8 @@ export interface Lease extends WireLease {
   readonly connection: DriverConnection
   /** Asks the server, on a connection outside the pool, to stop what this one is running. Never rejects. */
   killQuery(): Promise<void>
+  /** Runs `work` on a connection outside the pool, which is dropped if that takes longer than `withinMs`. */
+  aside<Result>(withinMs: number, work: (other: DriverConnection) => Promise<Result>): Promise<Result>
 }
 
 export interface Connections {
@@ -68,7 +70,7 @@ export interface Connections {
 }
 
 const CONNECT_MS = 10_000
-const KILL_MS = 3000
+export const KILL_MS = 3000
 /** A pool that has handed no connection back for this long is taken to be stuck. */
 const STUCK_MS = 100
 
@@ -80,18 +82,26 @@ export function hangUp(connection: DriverConnection, reason: string): void {
   connection.stream.destroy(new Error(reason))
 }
 
-function killQuery(driver: Driver, { config, threadId }: DriverConnection): Promise<void> {
-  const killer = new driver.Connection({ config: Object.assign(Object.create(Object.getPrototypeOf(config)), config) })
-  const timer = setTimeout(hangUp, KILL_MS, killer, 'The server did not answer')
-  killer.on('error', () => {})
-  return new Promise((resolve) =>
-    killer.query(`kill query ${threadId}`, (error) => {
-      clearTimeout(timer)
-      if (error) killer.destroy()
-      else killer.end()
-      resolve()
-    }),
-  )
+async function aside<Result>(
+  driver: Driver,
+  { config }: DriverConnection,
+  withinMs: number,
+  work: (other: DriverConnection) => Promise<Result>,
+): Promise<Result> {
+  const other = new driver.Connection({ config: Object.assign(Object.create(Object.getPrototypeOf(config)), config) })
+  const timer = setTimeout(hangUp, withinMs, other, 'The server did not answer')
+  other.on('error', () => {})
+  try {
+    const result = await work(other)
+    other.end()
+    return result
+  } catch (error) {
+    other.destroy()
+    other.stream.destroy()
+    throw error
+  } finally {
+    clearTimeout(timer)
+  }
 }
 
 function poolConnections(driver: Driver, pool: DriverPool, sharedWithUser: boolean): Connections['acquire'] {
@@ -107,7 +117,12 @@ function poolConnections(driver: Driver, pool: DriverPool, sharedWithUser: boole
       connection,
       sharedWithUser,
       isWanted,
-      killQuery: () => killQuery(driver, connection),
+      aside: (withinMs, work) => aside(driver, connection, withinMs, work),
+      async killQuery() {
+        const kill = (other: DriverConnection) =>
+          called((done) => other.query(`kill query ${connection.threadId}`, done))
+        await aside(driver, connection, KILL_MS, kill).catch(() => {})
+      },
       release(broken) {
         releasedAt = performance.now()
         if (!sharedWithUser) connection.stream.unref()

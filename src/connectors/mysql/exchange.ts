@@ -2,10 +2,11 @@ import { dataViewOf } from '../../core/copy-bytes.js'
 import { fail } from '../../core/errors.js'
 import type { WireRows } from '../wire/decoder.js'
 import type { Running } from '../wire/read.js'
-import { called, type ExecuteCommand, hangUp, type Lease, type Packet, type Prepared } from './connections.js'
+import { called, type ExecuteCommand, hangUp, KILL_MS, type Lease, type Packet, type Prepared } from './connections.js'
 import { isFatal } from './errors.js'
 import type { Field } from './fields.js'
 import { enterSession } from './session.js'
+import { endOrphan, watchLease } from './silence.js'
 
 export interface RowHandler {
   /** The cursors are only valid during the call. */
@@ -32,12 +33,15 @@ const GIVE_UP_MS = 5000
 /** Runs statements in turn on one connection, then releases it. Rows bypass the driver's parser. */
 export class Exchange implements Running {
   error: unknown
+  foundStale = false
   readonly finished: Promise<void>
   #stopped = false
   #paused = false
   #running = true
   #timers: NodeJS.Timeout[] = []
   #killed: Promise<void> | undefined
+  /** The latest statement that the server has prepared. */
+  #accepted: string | undefined
 
   #handler: RowHandler | undefined
   #bitmapBytes = 0
@@ -83,12 +87,18 @@ export class Exchange implements Running {
     const { lease } = this
     const ignore = () => {}
     lease.connection.on('error', ignore)
+    const unwatch = watchLease(lease)
     let leave: (() => Promise<unknown>) | undefined
     try {
       leave = await enterSession(lease)
       for (const statement of statements) if (!this.#stopped) await this.#execute(statement)
     } catch (cause) {
-      if (isFatal(cause)) leave = undefined
+      if (isFatal(cause)) {
+        leave = undefined
+        if (this.#accepted === undefined) this.foundStale = true
+        // A server notices that its client is gone only when it next writes to it.
+        else void endOrphan(lease, this.#accepted, KILL_MS)
+      }
       this.#fail(cause)
     }
     this.#running = false
@@ -100,6 +110,7 @@ export class Exchange implements Running {
       () => true,
       () => false,
     )
+    unwatch()
     if (isClean) lease.connection.off('error', ignore)
     lease.release(!isClean)
   }
@@ -112,6 +123,7 @@ export class Exchange implements Running {
 
   async #execute({ sql, values, needsRun, onFields }: Statement): Promise<void> {
     const prepared = await called<Prepared>((callback) => this.lease.connection.prepare(sql, callback))
+    this.#accepted = sql
     try {
       if (prepared.parameterCount !== values.length) {
         fail('INVALID_ARGUMENT', 'The placeholders of the query do not match its params. Pass one value for each ?.')

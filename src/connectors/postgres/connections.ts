@@ -3,6 +3,7 @@ import type { Socket } from 'node:net'
 import pg from 'pg'
 import { fail } from '../../core/errors.js'
 import type { Lease as WireLease } from '../wire/read.js'
+import { patience } from '../wire/silence.js'
 
 /** What the read path uses of a `pg.Client`, which may come from the user's own copy of `pg`. */
 export interface DriverClient extends EventEmitter {
@@ -13,6 +14,9 @@ export interface DriverClient extends EventEmitter {
   readonly sslNegotiation?: string
   readonly processID: number | null
   readonly secretKey: number | null
+  readonly connectionParameters: object
+  readonly password: unknown
+  readonly _connectionTimeoutMillis?: number
   readonly _connecting: boolean
   readonly _queryQueue?: readonly unknown[]
   readonly queryQueue: readonly unknown[]
@@ -25,6 +29,7 @@ export interface DriverPool extends EventEmitter {
   readonly idleCount: number
   readonly totalCount: number
   readonly options: { readonly max: number }
+  readonly _clients?: readonly DriverClient[]
   connect(): Promise<DriverClient & { release(destroy: boolean): void }>
 }
 
@@ -40,9 +45,23 @@ export interface Connections {
   spare(): number
 }
 
-const CONNECT_SECONDS = 10
+const KEEP_ALIVE_MS = 30_000
 /** A pool that has handed no connection back for this long is taken to be stuck. */
 const STUCK_MS = 100
+
+/** A pool has no limit on connecting unless its owner set one. Waiting for a turn is not connecting. */
+async function limitingConnects<Result>(pool: DriverPool, waiting: Promise<Result>): Promise<Result> {
+  const seenAt = new Map<DriverClient, number>()
+  const timer = setInterval(() => {
+    for (const client of pool._clients ?? []) {
+      if (!client._connecting || client._connectionTimeoutMillis) continue
+      if (!seenAt.has(client)) seenAt.set(client, performance.now())
+      if (performance.now() - seenAt.get(client)! < patience.ms) continue
+      client.connection.stream.destroy(new Error('timeout expired'))
+    }
+  }, patience.ms / 10).unref()
+  return waiting.finally(() => clearInterval(timer))
+}
 
 export function poolConnections(pool: DriverPool, sharedWithUser = true): Connections {
   let releasedAt = 0
@@ -53,7 +72,8 @@ export function poolConnections(pool: DriverPool, sharedWithUser = true): Connec
   return {
     spare: () => pool.options.max - pool.totalCount + pool.idleCount - pool.waitingCount,
     async acquire() {
-      const client = await pool.connect()
+      const client = await (sharedWithUser ? limitingConnects(pool, pool.connect()) : pool.connect())
+      client.connection.stream.setKeepAlive?.(true, KEEP_ALIVE_MS)
       return { client, disposable: true, sharedWithUser, isWanted, release: (broken) => client.release(broken) }
     },
   }
@@ -87,7 +107,7 @@ export function clientConnections(client: DriverClient): Connections {
 }
 
 function connectMilliseconds(url: string): number {
-  return 1000 * Number(/[?&]connect_timeout=(\d+)/.exec(url)?.[1] ?? CONNECT_SECONDS)
+  return 1000 * Number(/[?&]connect_timeout=(\d+)/.exec(url)?.[1] ?? patience.ms / 1000)
 }
 
 /** A pool of the library's own, which never keeps the process alive while idle. */
@@ -102,8 +122,6 @@ export function urlConnections(url: string): Connections & { close(): Promise<vo
         connectionString: url,
         connectionTimeoutMillis: connectMilliseconds(url),
         fallback_application_name: 'downdraft',
-        keepAlive: true,
-        keepAliveInitialDelayMillis: 30_000,
       })
       clients.add(this)
       this.once('end', () => clients.delete(this))

@@ -1,8 +1,10 @@
 import type { WireRows } from '../wire/decoder.js'
 import { type CancelRequest, requestCancel } from './cancel.js'
 import type { Lease } from './connections.js'
+import { isFatal } from './errors.js'
 import { Framer, type MessageHandler } from './framing.js'
 import * as wire from './messages.js'
+import { watchClient } from './silence.js'
 
 export interface Statement {
   readonly sql: string
@@ -29,7 +31,8 @@ const SAVEPOINT = fence(
 const GRACE_MS = 10
 /** A cancel that arrives between two messages is ignored, so it is repeated. */
 const REPEAT_MS = 400
-const CANCELS_BEFORE_DROPPING = 5
+/** After this long, a statement that will not stop loses its pooled connection. */
+const GIVE_UP_MS = 2000
 
 type Phase = 'queued' | 'probing' | 'opening' | 'running' | 'closing' | 'settling' | 'done'
 type DataListener = (chunk: Buffer) => void
@@ -45,6 +48,7 @@ export class Exchange implements MessageHandler {
   callback: (() => void) | undefined
   /** The first failure. */
   error: unknown
+  foundStale = false
   /** Settles when the connection has been given back. Never rejects. */
   readonly finished: Promise<void>
 
@@ -53,6 +57,8 @@ export class Exchange implements MessageHandler {
   #phase: Phase = 'queued'
   #current = -1
   #stopped = false
+  #stoppedAt = 0
+  #unwatch = ignore
   #statusBefore = 'I'
   #driverListeners: DataListener[] = []
   #cancels: CancelRequest[] = []
@@ -88,6 +94,10 @@ export class Exchange implements MessageHandler {
     return this.#isReading && this.#phase !== 'probing'
   }
 
+  get #isUnanswered(): boolean {
+    return this.#phase === 'probing' || this.#phase === 'opening'
+  }
+
   pause(): void {
     if (this.#isReading && !this.#stopped) this.#socket.pause()
   }
@@ -100,6 +110,7 @@ export class Exchange implements MessageHandler {
   stop(): void {
     if (this.#stopped || this.#phase === 'done') return
     this.#stopped = true
+    this.#stoppedAt = performance.now()
     if (this.holding && this.#hasSent) this.#socket.write(this.#fence.close)
     this.resume()
     this.#cancelTimer = setTimeout(this.#cancel, GRACE_MS)
@@ -107,6 +118,7 @@ export class Exchange implements MessageHandler {
 
   /** Called by `pg` when it is this query's turn. */
   submit(): void {
+    this.#unwatch = watchClient(this.lease.client, () => this.#isUnanswered)
     this.#driverListeners = this.#socket.listeners('data') as DataListener[]
     this.#socket.on('data', this.#onData)
     for (const listener of this.#driverListeners) this.#socket.off('data', listener)
@@ -123,6 +135,8 @@ export class Exchange implements MessageHandler {
   handleError(error: unknown): void {
     if (this.#phase === 'done') return
     this.#fail(error)
+    // A server notices that its client is gone only when it next writes to it.
+    if (this.#socket.destroyed && this.#phase === 'running') requestCancel(this.lease.client)
     if (this.#phase === 'queued' || this.#socket.destroyed) this.#finish(true)
   }
 
@@ -176,6 +190,10 @@ export class Exchange implements MessageHandler {
   #fail(error: unknown): void {
     if (this.#stopped) return
     this.error = error
+    this.foundStale =
+      this.lease.disposable &&
+      this.#isUnanswered &&
+      (this.#socket.destroyed || (isFatal(error) && 'severity' in Object(error)))
     this.stop()
     this.onError()
   }
@@ -216,7 +234,8 @@ export class Exchange implements MessageHandler {
   }
 
   readonly #cancel = (): void => {
-    if (this.lease.disposable && this.#cancels.length >= CANCELS_BEFORE_DROPPING) this.#socket.destroy()
+    const overdue = performance.now() - this.#stoppedAt > GIVE_UP_MS
+    if (this.lease.disposable && overdue) this.#socket.destroy()
     else if (this.#phase === 'running') this.#cancels.push(requestCancel(this.lease.client))
     this.#cancelTimer = setTimeout(this.#cancel, this.#phase === 'running' ? REPEAT_MS : GRACE_MS)
     this.#cancelTimer.unref()
@@ -224,6 +243,7 @@ export class Exchange implements MessageHandler {
 
   #finish(broken: boolean): void {
     this.#phase = 'done'
+    this.#unwatch()
     clearTimeout(this.#cancelTimer)
     // A broken client may report its end once more.
     if (!broken) this.lease.client.off('error', ignore)
