@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { rmSync } from 'node:fs'
 import { fileURLToPath } from 'node:url'
-import { col, lazyFrame } from 'downdraft'
+import { col, lazyFrame, types } from 'downdraft'
 import { build } from 'esbuild'
 import { expect, onTestFinished } from 'vitest'
 import { clickhouseDatabase, testOnClickhouse as test } from '../support/clickhouse.js'
@@ -47,6 +47,14 @@ test('a connection that is cut in mid-stream adds no rows, and a rerun adds them
   expect(await write()).toMatchObject({ rows: ROWS })
   expect(await rowsOf(`select toInt32(uniqExact(x)), toInt32(count()) from ${name}`)).toEqual([[ROWS + 1, ROWS + 1]])
   await expect.poll(proxy.open).toBe(0)
+})
+
+test('a source that fails adds no rows and makes no table', async () => {
+  const name = await table()
+  const failing = large.withColumns(col('s').cast(types.int8))
+  await expect(failing.sinkClickhouse(name, connection)).rejects.toThrow(/int8/)
+  await expect(failing.sinkClickhouse('unmade', connection, { engine: 'Log' })).rejects.toThrow(/int8/)
+  expect([await count(name), await rowsOf('exists unmade'), await staged()]).toEqual([1, [[0]], []])
 })
 
 test('a signal ends the write', async () => {
@@ -124,5 +132,11 @@ test('a process that is killed adds no rows, and a rerun adds them once', async 
   const [left] = await staged()
   expect([await count(name), (await count(left)) > 0]).toEqual([1, true])
   await large.sinkClickhouse(name, connection)
-  expect(await count(name)).toBe(ROWS + 1)
+  expect([await count(name), await staged()]).toEqual([ROWS + 1, [left]])
+
+  const fourDaysLater = {
+    exec: (request) => client.exec({ ...request, query: request.query.replace('now()', 'now() + interval 4 day') }),
+  }
+  await small.sinkClickhouse(name, fourDaysLater)
+  expect(await staged()).toEqual([])
 })

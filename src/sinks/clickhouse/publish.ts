@@ -40,16 +40,20 @@ export async function rename(context: RequestContext, staging: Staging, target: 
   }
 }
 
-/** How many parts the target has, merged away or not, with the very files of a staged part. */
-async function countTwins(context: RequestContext, staged: TableName, target: TableName): Promise<number> {
-  const partsOf = ({ database, name }: TableName) =>
-    `system.parts where database = ${quoteText(database)} and table = ${quoteText(name)}`
-  const hashes = `select hash_of_all_files from ${partsOf(staged)}`
-  const [row] = await ask(
-    context,
-    `select toString(count()) from ${partsOf(target)} and hash_of_all_files in (${hashes})`,
-  )
-  return Number(row![0])
+const partsOf = ({ database, name }: TableName) =>
+  `system.parts where database = ${quoteText(database)} and table = ${quoteText(name)}`
+
+/** Parts are numbered as they arrive. */
+async function lastBlockOf(context: RequestContext, table: TableName): Promise<bigint> {
+  const [row] = await ask(context, `select toString(max(max_block_number)) from ${partsOf(table)}`)
+  return BigInt(row![0]!)
+}
+
+/** Whether the target got a part with the very files of a staged one. Parts stay listed for minutes after a merge. */
+async function hasArrived(context: RequestContext, staged: TableName, target: TableName, lastBlock: bigint) {
+  const isTwin = `hash_of_all_files in (select hash_of_all_files from ${partsOf(staged)})`
+  const sql = `select name from ${partsOf(target)} and min_block_number > ${lastBlock} and ${isTwin} limit 1`
+  return (await ask(context, sql)).length > 0
 }
 
 async function untilEnded(context: RequestContext, id: string): Promise<void> {
@@ -68,7 +72,7 @@ export async function attach(context: RequestContext, staging: Staging, target: 
     throw conflict(`${context.source} got a materialized view during the write, which would miss these rows.`)
   }
   // Not every user may read system.parts, which only matters if the answer is lost.
-  const before = await countTwins(context, staging.table, target).catch(() => undefined)
+  const lastBlock = await lastBlockOf(context, target).catch(() => undefined)
   throwIfCancelled(context.signal)
   const id = randomUUID()
   try {
@@ -79,13 +83,13 @@ export async function attach(context: RequestContext, staging: Staging, target: 
   } catch (error) {
     if (serverCodeOf(error) !== undefined) throw error
     const settling = within(context, SETTLE_MS)
-    const after = await staging
+    const isDone = await staging
       .markUnfinished()
       .then(() => untilEnded(settling, id))
-      .then(() => countTwins(settling, staging.table, target))
+      .then(() => (lastBlock === undefined ? undefined : hasArrived(settling, staging.table, target, lastBlock)))
       .catch(() => undefined)
-    if (before === undefined || after === undefined || after < before) throw staging.keep(error, UNKNOWN)
-    if (after === before) throw error
+    if (isDone === undefined) throw staging.keep(error, UNKNOWN)
+    if (!isDone) throw error
   }
 }
 
