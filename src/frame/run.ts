@@ -104,15 +104,27 @@ function refuseResult(rows: number, bytes: number): never {
   )
 }
 
+/** Hands each batch to `take`. What that throws is a failure of the query, which leaving a loop would not be. */
+export async function consume(batches: AsyncGenerator<Batch>, take: (batch: Batch) => void): Promise<void> {
+  for await (const batch of batches) {
+    try {
+      take(batch)
+    } catch (error) {
+      await batches.throw(error)
+      throw error
+    }
+  }
+}
+
 export async function gather(query: Prepared, options: RunOptions, stats?: RunStats): Promise<Result> {
   const batches: Batch[] = []
   const most = Math.max(memoryLimitOf(options.memoryLimit), ALWAYS_COLLECTED_BYTES)
   const bytes = new ByteCounter()
-  for await (const batch of stream(query, options, stats)) {
+  await consume(stream(query, options, stats), (batch) => {
     batches.push(batch)
     bytes.add(batch)
     if (bytes.total > most) refuseResult(rowsIn(batches), most)
-  }
+  })
   return { columns: query.columns, batches }
 }
 

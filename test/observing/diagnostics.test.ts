@@ -1,25 +1,14 @@
-import { subscribe, unsubscribe } from 'node:diagnostics_channel'
 import { join } from 'node:path'
 import { inspect } from 'node:util'
 import { col, defineSource, lazyFrame, scanDb, scanParquet, types } from 'downdraft'
 import { expect, test } from 'vitest'
 import { watchSink } from '../../src/frame/observing/watch.js'
 import { sqliteFile } from '../support/sqlite.js'
+import { eventsOf, namesOf } from './support.js'
 
 const { db, folder, url } = sqliteFile()
 db.exec('create table t (id integer primary key); insert into t values (1), (2), (3)')
 const table = scanDb({ table: 't' }, url)
-const CHANNELS = ['scan', 'sink'].flatMap((kind) => ['start', 'end', 'error'].map((phase) => `${kind}:${phase}`))
-
-async function eventsOf(call) {
-  const events = []
-  const listener = (message, name) => events.push({ on: name.replace('downdraft:', ''), message, ...message })
-  for (const name of CHANNELS) subscribe(`downdraft:${name}`, listener)
-  await call().catch((error) => Object.assign(events, { thrown: error }))
-  for (const name of CHANNELS) unsubscribe(`downdraft:${name}`, listener)
-  return events
-}
-const namesOf = (events) => events.map(({ on }) => on)
 
 test('a scan publishes its statement, and then what it delivered on the same object', async () => {
   const [start, end, ...rest] = await eventsOf(() => table.filter(col('id').gt(1)).collect())

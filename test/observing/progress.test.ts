@@ -136,6 +136,10 @@ describe('onProgress', () => {
     expect((await failing((options) => numbers.select(col('id').cast(types.int8)).collect(options))).state).toBe(
       'failed',
     )
+    const refuse = () => {
+      throw new Error('no')
+    }
+    expect((await failing((options) => numbers.collectFold('id', 0, refuse, options))).state).toBe('failed')
     const path = join(folder, 'taken')
     await numbers.sinkDelta(path)
     expect((await failing((options) => numbers.sinkDelta(path, options))).state).toBe('failed')

@@ -5,7 +5,7 @@ import { assign, namesOf, project } from '../bind/columns.js'
 import { RowBinder } from '../bind/row-binder.js'
 import { keysOf } from '../operands.js'
 import { type Recipe, stepRecipe } from '../recipe.js'
-import { prepare, type Result, run, stream } from '../run.js'
+import { consume, prepare, type Result, run, stream } from '../run.js'
 import { aliasSyntax, type Syntax, userSyntax } from '../syntax.js'
 import type { ValueOptions } from '../values/options.js'
 import type { Callback } from './loop.js'
@@ -41,7 +41,7 @@ export async function collectFold(
   const rows = rowFunction('collectFold', fn, checkObject('The options of collectFold', options).values)
   const query = await prepare(inOrder('collectFold', input, argumentsOf('collectFold', columns)), options)
   const caller = new RowCaller({ ...rows, state: { initial } }, namesOf(query.columns))
-  for await (const batch of stream(query, options)) caller.fold(batch, ONE_GROUP)
+  await consume(stream(query, options), (batch) => caller.fold(batch, ONE_GROUP))
   return caller.states(1)[0]
 }
 

@@ -29,11 +29,11 @@ function positionsOf(outline: readonly Placed[]): { line: number; column: number
   return positions
 }
 
-/** The end of a path tells more than its start. */
+/** The end of a path tells more than its start, and the tables of one statement share their engine. */
 function nameOf({ source, operator }: Description): string {
   if (source === undefined) return operator
-  const isLongPath = source.length > NAME_LENGTH && source.includes('/')
-  return isLongPath ? `…${source.slice(1 - NAME_LENGTH)}` : shortened(source, NAME_LENGTH)
+  if (source.length > NAME_LENGTH && source.includes('/')) return `…${source.slice(1 - NAME_LENGTH)}`
+  return shortened(source.replace(/, \w+ table /g, ', '), NAME_LENGTH)
 }
 
 /** The whole tree in one picture: rows flow from the sources on the left to the result, and each step links to its box. */

@@ -20,7 +20,7 @@ h2 { font-size: 16px; margin: 28px 0 10px }
 h3 { font-size: 14px }
 small { color: var(--soft); font-size: 13px; font-weight: 400; margin-left: 10px }
 ul { list-style: none }
-code, dd, .reasons a { font: 12.5px/1.55 var(--mono) }
+pre, code, dd, .reasons a { font: 12.5px/1.55 var(--mono) }
 .sites li, figure, .reasons, article { background: var(--card); border: 1px solid var(--line); border-radius: 8px }
 
 .sites { display: grid; grid-template-columns: repeat(auto-fit, minmax(205px, 1fr)); gap: 10px; margin: 16px 0 10px }
@@ -90,7 +90,7 @@ dd { flex: 1; min-width: 0 }
 :is(.cause, .local, .note, .skipped, .first) dd { font: inherit; font-size: 13px }
 .query dd { max-height: none }
 .sql {
-  max-height: 26em; overflow: auto; padding: 6px 10px; border: 1px solid var(--line); border-radius: 6px;
+  max-height: 44em; overflow: auto; padding: 6px 10px; border: 1px solid var(--line); border-radius: 6px;
   background: var(--code); white-space: pre-wrap;
 }
 .sql b { color: var(--keyword); font-weight: 600 }
