@@ -3,6 +3,7 @@ import { writeParquetFile } from '../connectors/parquet/write/file.js'
 import { writeParquetFiles } from '../connectors/parquet/write/files.js'
 import type { Compression, WrittenFile } from '../connectors/parquet/write/options.js'
 import { type Storage, type StorageOptions, storageFor } from '../connectors/storage/index.js'
+import { hasEnded, ownerTag } from '../connectors/storage/owner.js'
 import { fail } from '../core/errors.js'
 import type { Scalar } from '../core/scalar.js'
 import { formatScalar } from '../core/scalar-text.js'
@@ -44,6 +45,31 @@ function folderName({ name, type }: NamedType, value: Scalar): string {
   return `${key}=${readsAsNull ? text.replace(/^./, escapeCharacter) : text}`
 }
 
+/** The name of a file that a write of partitions makes, below its folder. */
+const OWN_FILE = /^(?:[^/]*=[^/]*\/)+(?:part-\d{8}\.parquet|\.downdraft-[^/]*\.tmp)$/
+
+/** Clears away a write whose process was killed. Its marker goes last, so that no reader meets a part of it. */
+async function clearAbandoned(storage: Storage, folder: string, marker: string): Promise<void> {
+  const ownerOf = async (path: string) => Buffer.from((await storage.readFile(path)) ?? []).toString()
+  const owner = await ownerOf(marker)
+  if (!hasEnded(owner)) return
+  // Of several reruns, one does the clearing. Otherwise a late one could remove what an early one has written.
+  const claims = [`${marker}.${owner}`]
+  while (!(await storage.createIfAbsent(claims.at(-1)!, Buffer.from(ownerTag())))) {
+    const rival = await ownerOf(claims.at(-1)!)
+    if (!hasEnded(rival) || claims.includes(`${marker}.${rival}`)) return
+    claims.push(`${marker}.${rival}`)
+  }
+  try {
+    if ((await ownerOf(marker)) !== owner) return
+    const paths = (await storage.list(folder, { recursive: true })).map(({ path }) => path)
+    await storage.remove(paths.filter((path) => OWN_FILE.test(path.slice(folder.length + 1))))
+    await storage.remove([marker])
+  } finally {
+    await storage.remove(claims)
+  }
+}
+
 /** Runs a write while it alone has an empty folder. The marker stays behind if the process is killed. */
 async function inEmptyFolder(storage: Storage, folder: string, write: (started: string[]) => Promise<WrittenFile[]>) {
   const marker = `${folder}/${UNFINISHED_MARKER}`
@@ -54,9 +80,10 @@ async function inEmptyFolder(storage: Storage, folder: string, write: (started: 
     fail('SINK_FAILED', `Partitions need an empty folder, but ${folder} holds ${other.path}. ${advice}`)
   }
 
+  await clearAbandoned(storage, folder, marker)
   // Checked first as well, so that readers of an earlier write never meet the marker.
   await checkEmpty()
-  if (!(await storage.createIfAbsent(marker, new Uint8Array(0)))) {
+  if (!(await storage.createIfAbsent(marker, Buffer.from(ownerTag())))) {
     fail(
       'SINK_FAILED',
       `Another write to ${folder} is running or was cut short. If none is running, remove the folder.`,

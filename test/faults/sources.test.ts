@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { closeConnections, col, defineSource, scanClickhouse, scanDb, types } from 'downdraft'
+import { closeConnections, col, defineSource, scanClickhouse, types } from 'downdraft'
 import { afterAll, describe, expect, test } from 'vitest'
 import { at, startDatadog } from '../datadog/server.js'
 import { clickhouseDatabase, testOnClickhouse } from '../support/clickhouse.js'

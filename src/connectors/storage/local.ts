@@ -7,6 +7,7 @@ import { fail, throwIfCancelled } from '../../core/errors.js'
 import { changedFile, shortFile } from './errors.js'
 import { limiter } from './limiter.js'
 import { diskError, errnoOf, isMissing } from './local-errors.js'
+import { hasEnded, ownerTag } from './owner.js'
 import type { Chunks, FileInfo, ListOptions, Storage } from './storage.js'
 
 const MAX_READ_BYTES = 2 ** 30
@@ -75,6 +76,8 @@ export class LocalStorage implements Storage {
       // A link keeps pointing at the file, and a private file stays private.
       return { target: await realpath(path), mode: existing.mode & 0o777 }
     })
+    // Only a file that is streamed is unfinished for long, which makes the listing worth its time.
+    if (Symbol.asyncIterator in chunks) await removeAbandoned(dirname(target))
     return this.publish(target, chunks, mode, async (temporary, size) => {
       await rename(temporary, target)
       return size
@@ -106,7 +109,7 @@ export class LocalStorage implements Storage {
   ): Promise<Result> {
     const writing = <Value>(step: () => Promise<Value>) => this.attempt('write', path, step)
     const folder = dirname(path)
-    const temporary = posix.join(folder, `.downdraft-${randomUUID()}.tmp`)
+    const temporary = posix.join(folder, `.downdraft-${ownerTag()}-${randomUUID()}.tmp`)
     await writing(() => mkdir(folder, { recursive: true }))
     const file = await writing(() => open(temporary, 'wx', mode))
     try {
@@ -139,6 +142,14 @@ export class LocalStorage implements Storage {
     } catch (error) {
       throw diskError(action, path, error)
     }
+  }
+}
+
+/** Removes what killed writers have left, which could otherwise fill the disk night by night. */
+async function removeAbandoned(folder: string): Promise<void> {
+  for (const name of await readdir(folder).catch(() => [])) {
+    const owner = /^\.downdraft-(\w+)-[\da-f-]{36}\.tmp$/.exec(name)?.[1]
+    if (owner && hasEnded(owner)) await unlink(posix.join(folder, name)).catch(() => {})
   }
 }
 
