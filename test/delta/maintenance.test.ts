@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, renameSync, symlinkSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { compactDelta, lazyFrame, vacuumDelta } from 'downdraft'
 import { expect, test } from 'vitest'
@@ -60,6 +60,23 @@ test('of the files that no log names, only old leftovers of writers go', async (
   symlinkSync(elsewhere, join(path, 'part=linked'))
   expect(await vacuumDelta(path, { retain: '0s' })).toEqual({ files: leftovers, bytes: 2 })
   expect(others.every((name) => existsSync(join(path, name)))).toBe(true)
+})
+
+test('a vacuum removes neither what a needed link leads to, nor anything outside that the log has removed', async () => {
+  const [path, elsewhere] = [newPath(), newPath()]
+  await write(path, [1])
+  const live = join(path, decodeURIComponent(logged(path, 0, 'add')[0].path))
+  renameSync(live, join(path, 'moved.parquet'))
+  symlinkSync(join(path, 'moved.parquet'), live)
+  age(join(path, 'moved.parquet'), 30)
+  for (const name of ['a.parquet', 'b.parquet']) plant(elsewhere, name, 30)
+  symlinkSync(elsewhere, join(path, 'part=linked'))
+  symlinkSync(join(elsewhere, 'b.parquet'), join(path, 'link.parquet'))
+  const removed = ['part=linked/a.parquet', 'link.parquet', join(elsewhere, 'a.parquet')]
+  commit(path, 1, ...removed.map((name) => ({ remove: { path: name, dataChange: false, deletionTimestamp: 1 } })))
+  for (const version of [0, 1]) age(commitFile(path, version), 30)
+  expect((await vacuumDelta(path)).files).toEqual(['link.parquet'])
+  expect(['a.parquet', 'b.parquet'].every((name) => existsSync(join(elsewhere, name)))).toBe(true)
 })
 
 test('a file that the log names through a link stays', async () => {

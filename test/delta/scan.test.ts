@@ -1,3 +1,4 @@
+import { symlinkSync } from 'node:fs'
 import { col, date, datetime, len, scanDelta, types } from 'downdraft'
 import { expect, test } from 'vitest'
 import { field, filesRead, handmade, metaData, protocol, rowsOf, struct, valuesIn } from './handmade.js'
@@ -178,6 +179,25 @@ test.each([
   table.commit(protocol(), metaData({ id: 'integer' }), add)
   await expect(scanDelta(table.root).collect()).rejects.toThrow('outside the table')
   expect(await valuesIn(scanDelta(table.root, { allowOutsidePaths: true }))).toEqual([1])
+})
+
+test.each(['file', 'folder'])('a link to a %s leads outside the table only where that is allowed', async (kind) => {
+  const table = handmade()
+  const path = kind === 'file' ? 'link.parquet' : 'link/secret.parquet'
+  const add = await table.add('select 1 as id', { name: '../secret.parquet', path })
+  table.commit(protocol(), metaData({ id: 'integer' }), add)
+  symlinkSync(kind === 'file' ? '../secret.parquet' : '..', `${table.root}/${path.split('/')[0]}`)
+  await expect(scanDelta(table.root).collect()).rejects.toThrow('outside the table')
+  expect(await valuesIn(scanDelta(table.root, { allowOutsidePaths: true }))).toEqual([1])
+})
+
+test('a table may be reached through a link, and hold links to its own files', async () => {
+  const table = handmade()
+  const add = await table.add('select 1 as id', { name: 'real.parquet', path: 'link.parquet' })
+  table.commit(protocol(), metaData({ id: 'integer' }), add)
+  symlinkSync('real.parquet', `${table.root}/link.parquet`)
+  symlinkSync(table.root, `${table.root}-link`)
+  expect(await valuesIn(scanDelta(`${table.root}-link`))).toEqual([1])
 })
 
 test('wrong options are refused at once', () => {

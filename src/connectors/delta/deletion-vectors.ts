@@ -3,6 +3,7 @@ import { fail } from '../../core/errors.js'
 import type { Storage } from '../storage/storage.js'
 import type { AddFile, DeletionVector } from './actions.js'
 import { failCorrupt } from './errors.js'
+import { refuseOutsideLinks } from './links.js'
 import { logDirectory, pathToOpen, toLogPath } from './paths.js'
 import { readRoaring } from './roaring.js'
 
@@ -65,6 +66,7 @@ export async function readDeletedRows(
   }
   const uri = vectorUri(root, vector)
   const path = uri === undefined ? undefined : pathToOpen(root, uri, allowOutsidePaths)
+  if (path && !allowOutsidePaths) await refuseOutsideLinks(storage, root, [path])
   const data = path
     ? await readStored(storage, path, vector)
     : decodeZ85(root, vector.pathOrInlineDv).subarray(0, vector.sizeInBytes)

@@ -1,7 +1,7 @@
-import { realpath } from 'node:fs/promises'
-import { posix, sep } from 'node:path'
+import { posix } from 'node:path'
 import type { FileAction } from '../../connectors/delta/actions.js'
 import { vectorUri } from '../../connectors/delta/deletion-vectors.js'
+import { realPaths } from '../../connectors/delta/links.js'
 import { loadSnapshot } from '../../connectors/delta/load.js'
 import { listLog, readCommit } from '../../connectors/delta/log.js'
 import { resolvePath } from '../../connectors/delta/paths.js'
@@ -41,18 +41,23 @@ async function retainedFiles({ storage, root }: DeltaTable, snapshot: Snapshot, 
   return files
 }
 
-/** Leaves out what lies in another table's folder, or behind a link. */
-async function ownFiles({ storage, root }: DeltaTable, listed: readonly FileInfo[], files: readonly FileInfo[]) {
+/** Leaves out what lies in another table's folder or behind a link, and what a needed file is a link to. */
+async function ownFiles(
+  { storage, root }: DeltaTable,
+  listed: readonly FileInfo[],
+  files: readonly FileInfo[],
+  needed: readonly string[],
+) {
   const tables = new Set(listed.map(({ path }) => path.slice(0, path.lastIndexOf('/_delta_log/') + 1)))
   const others = [...tables].filter((folder) => folder.length > root.length + 1)
-  const folders = new Set(files.map(({ path }) => posix.dirname(path)))
-  const real = (path: string) => realpath(path).then((found) => found.replaceAll(sep, '/'), String)
-  const realRoot = storage.isLocal ? await real(root) : undefined
-  for (const folder of folders) {
-    const isLinked = realRoot !== undefined && (await real(folder)) !== realRoot + folder.slice(root.length)
-    if (isLinked || others.some((other) => `${folder}/`.startsWith(other))) folders.delete(folder)
-  }
-  return files.filter(({ path }) => folders.has(posix.dirname(path)))
+  const own = files.filter(({ path }) => !others.some((other) => path.startsWith(other)))
+  if (!storage.isLocal || own.length === 0) return own
+  const [realRoot, ...realFolders] = await realPaths([root, ...own.map(({ path }) => posix.dirname(path))])
+  const realFiles = await realPaths(own.map(({ path }) => path))
+  const targets = new Set(await realPaths(needed))
+  return own.filter(
+    ({ path }, i) => realFolders[i] === realRoot + posix.dirname(path).slice(root.length) && !targets.has(realFiles[i]),
+  )
 }
 
 export async function vacuum(
@@ -82,7 +87,7 @@ export async function vacuum(
     if (removedFromTable.has(file.path)) return !relative(file).startsWith('_delta_log/')
     return file.modifiedMs < abandonedMs && LEFTOVER.test(relative(file))
   })
-  const files = await ownFiles(table, listed, unused)
+  const files = await ownFiles(table, listed, unused, [...neededPaths])
   if (!dryRun) await storage.remove(files.map(({ path }) => path))
   return { files: files.map(relative), bytes: files.reduce((total, { size }) => total + size, 0) }
 }

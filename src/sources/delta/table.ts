@@ -1,6 +1,7 @@
 import type { AddFile } from '../../connectors/delta/actions.js'
 import { fieldIdOf, physicalNameOf } from '../../connectors/delta/columns.js'
 import { readDeletedRows } from '../../connectors/delta/deletion-vectors.js'
+import { refuseOutsideLinks } from '../../connectors/delta/links.js'
 import { pathToOpen } from '../../connectors/delta/paths.js'
 import type { ColumnMapping } from '../../connectors/delta/protocol.js'
 import type { DeltaField, DeltaType } from '../../connectors/delta/schema.js'
@@ -61,6 +62,8 @@ async function readFiles(
       deletedRows: file.deletionVector ? () => readDeletedRows(storage, root, file, allowOutsidePaths) : undefined,
     }
   })
+  const paths = files.map(({ info }) => info.path)
+  if (!allowOutsidePaths) await refuseOutsideLinks(storage, root, paths)
   const wanted = columns.map(({ name, type, field }) => ({ name, type, stored: locatorOf(field, columnMapping) }))
   const [totalFiles, rows] = [index.files.length, index.rowsIn(positions)]
   return parquetJob({ storage, files, totalFiles, columns: wanted, fields, filters, limit, rows }, context)
