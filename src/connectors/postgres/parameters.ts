@@ -22,17 +22,26 @@ function binaryOid(type: DataType): number | undefined {
 }
 
 const arrayText = (items: readonly string[]): string => `{${items.join(',')}}`
-const quoted = (text: string): string => `"${text.replace(/["\\]/g, '\\$&')}"`
+const SPECIAL = /["\\]/
+const escaped = (text: string): string => text.replace(/["\\]/g, '\\$&')
+const quoted = (text: string): string => `"${escaped(text)}"`
+
+/** Join keys come by the hundred thousand, and few need escaping, so no string is made for the others. */
+function stringArrayText(items: readonly string[]): string {
+  if (items.length === 0) return '{}'
+  return `{"${items.map((item) => (SPECIAL.test(item) ? escaped(item) : item)).join('","')}"}`
+}
 
 /** Encodes a value that the server's type can hold. */
 export function encodeScalar(value: Scalar, type: DataType): WireValue {
   if (value === null) return null
   switch (type.kind) {
     case 'list': {
+      if (type.item.kind === 'string') return stringArrayText(value as readonly string[])
       const items = (value as readonly Scalar[]).map((item) => encodeScalar(item, type.item))
       const oid = binaryOid(type.item)
       if (oid !== undefined) return Buffer.concat([int32s(1, 0, oid, items.length, 1), lengthPrefixed(items)])
-      return arrayText(type.item.kind === 'string' ? (items as string[]).map(quoted) : (items as string[]))
+      return arrayText(items as string[])
     }
     case 'binary':
       return value as Uint8Array

@@ -33,7 +33,7 @@ function split(node: Aggregate, descent: Descent): Plan | undefined {
   const counts = node.calls.filter(({ fn, filter }) => fn === 'nUnique' && !filter)
   const counted = counts.map(({ field, args: [expr] }) => ({ field: newField(field.name, expr!.type), expr: expr! }))
   const parts = splitCalls(node.calls.filter((one) => !counts.includes(one)))
-  if (!parts?.partial.every(({ fn }) => SERVER_PARTS.has(fn))) return undefined
+  if (!parts?.partial.every(({ fn }) => SERVER_PARTS.has(fn)) || parts.partial.some(canOverflow)) return undefined
 
   const widened = new Map<number, Expr>()
   const calls = parts.partial.map((part) => cheapened(part, widened))
@@ -49,6 +49,18 @@ function split(node: Aggregate, descent: Descent): Plan | undefined {
   const finish = new Map(parts.finish.map((column) => [column.field.id, column]))
   const columns = fieldsOf(node).map((field) => finish.get(field.id) ?? passThrough(field))
   return { kind: 'project', input: mapExprs(merge, (expr) => substitute(expr, widened)), columns }
+}
+
+/** Ten billion values of this many digits still add up within a decimal's 38. */
+const MOST_SUMMED_DIGITS = 28
+
+/** Part of a sum may overflow where the whole does not, or belong to rows that a join goes on to drop. */
+function canOverflow({ fn, args: [arg] }: AggregateCall): boolean {
+  if (fn !== 'sum' || arg!.type.kind !== 'decimal' || arg!.type.precision <= MOST_SUMMED_DIGITS) return false
+  const from = isCall(arg!, 'cast') ? arg.args[0]!.type : arg!.type
+  const range = integerRange(from)
+  const gained = arg!.type.scale - (from.kind === 'decimal' ? from.scale : 0)
+  return !range || String(range[1]).length + gained > MOST_SUMMED_DIGITS
 }
 
 /** Servers add narrow integers far faster than decimals, and billions of them fit in 64 bits. */

@@ -5,7 +5,7 @@ import { isUtc, zoneOf } from '../../../../core/functions/wall-clock.js'
 import { type DataType, formatType, integerRange, isFloat, isInteger, isTemporal } from '../../../../core/types.js'
 import { Refusal, type Sql } from '../../dialect.js'
 import { checked, roundHalfEven } from './numbers.js'
-import { atUtc, atZoneOf, intervalOf, ticksOf } from './times.js'
+import { atUtc, atZoneOf, ifFinite, intervalOf, ticksOf } from './times.js'
 import { cast, inBytes, microsPerTick, number, type PostgresForm, typeName } from './values.js'
 
 /** Gives `undefined` where the server has no exact cast. */
@@ -70,7 +70,7 @@ const fromText: Conversion = (value, _, to, strict) => {
 }
 
 const fromTemporal: Conversion = (value, from, to, strict) => {
-  if (isInteger(to)) return fit(ticksOf(value, from), to, strict)
+  if (isInteger(to)) return ifFinite(value, from, fit(ticksOf(value, from), to, strict), to)
   if (!isTemporal(to)) return undefined
   const isCoarser = microsPerTick(to) > microsPerTick(from)
   // A cast to a finer unit can overflow, which the server has no way to turn into null.
@@ -79,7 +79,8 @@ const fromTemporal: Conversion = (value, from, to, strict) => {
   if (from.kind === 'date') return isUtc(to) ? atZoneOf(cast(value, 'timestamp'), to) : undefined
   if (to.kind !== 'datetime') {
     const wall = atZoneOf(value, from)
-    return wall instanceof Refusal ? wall : cast(wall, typeName(to)!)
+    if (wall instanceof Refusal) return wall
+    return to.kind === 'time' ? ifFinite(value, from, cast(wall, 'time'), to) : cast(wall, typeName(to)!)
   }
   const [wasZoned, isZoned] = [zoneOf(from) !== undefined, to.timeZone !== undefined]
   if (!isCoarser) return wasZoned === isZoned ? value : atUtc(value)
@@ -98,7 +99,7 @@ function casting(convert: Conversion, repeats: number): PostgresForm<'cast'> {
   }
 }
 
-/** Whether it only reads the date or the time off a datetime, which no value on the server can fail. */
+/** Whether it only reads the date or the time off a datetime, which no finite value on the server can fail. */
 const takesPart = ({ args, type }: Call<'cast'>): boolean =>
   args[0]!.type.kind === 'datetime' && (type.kind === 'date' || type.kind === 'time')
 
@@ -108,5 +109,5 @@ export const casts = {
   decimal: casting(fromExact, 3),
   float: casting(fromFloat, 5),
   string: casting(fromText, 4),
-  temporal: casting(fromTemporal, 2),
+  temporal: casting(fromTemporal, 4),
 }

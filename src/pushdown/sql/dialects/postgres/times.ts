@@ -31,6 +31,13 @@ export function atZoneOf(value: Sql, type: DataType): Sql | Refusal {
 /** An offset, unlike a zone's name, is not looked up for each row. */
 export const atUtc = (value: Sql): Sql => sql`(${value} at time zone interval '0')`
 
+/** The server gives null for most parts of infinity, where reading it is an error. So this raises one too. */
+export function ifFinite(value: Sql, type: DataType, result: Sql, resultType: DataType): Sql {
+  if (type.kind !== 'date' && type.kind !== 'datetime') return result
+  const raised = sql`('A date or timestamp is ' || ${value}::text || '. Filter it out first.')::int2::text`
+  return sql`(case when not isfinite(${value}) then ${cast(raised, typeName(resultType)!)} else ${result} end)`
+}
+
 /** The stored integer of a temporal value, as a numeric or an int4. */
 export function ticksOf(value: Sql, type: DataType): Sql {
   if (type.kind === 'date') return sql`(${value} - date '1970-01-01')`
@@ -132,8 +139,18 @@ export const shifting: PostgresForm<'add' | 'sub'> = {
 }
 
 export const timeForms: PostgresForms = {
-  datePart: { temporal: { repeats: 2, write: ([day], { options }) => datePart(day!.sql, options.part) } },
-  timePart: { temporal: { write: timePart } },
+  datePart: {
+    temporal: {
+      repeats: 4,
+      write: ([day], { options, type }) => ifFinite(day!.sql, day!.type, datePart(day!.sql, options.part), type),
+    },
+  },
+  timePart: {
+    temporal: {
+      repeats: 3,
+      write: (args, call) => ifFinite(args[0]!.sql, args[0]!.type, timePart(args, call), call.type),
+    },
+  },
   truncate: { temporal: { repeats: 4, write: truncate } },
   addMonths: {
     temporal: {
