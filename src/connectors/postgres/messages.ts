@@ -69,9 +69,9 @@ export function bind(values: readonly WireValue[], binary: readonly boolean[]): 
   )
 }
 
-/** Binds `count` values that are in binary format already, each after its length. */
-export const bindBinary = (count: number, values: Uint8Array): Buffer =>
-  message('B', '\0\0', int16s([1, 1, count]), values, int16s([0]))
+/** Binds values that are encoded already, each after its length. `binary` has an entry for each. */
+export const bindEncoded = (binary: readonly boolean[], values: Uint8Array): Buffer =>
+  message('B', '\0\0', int16s([binary.length, ...binary.map(Number), binary.length]), values, int16s([0]))
 
 export function parseFields(body: Buffer): WireField[] {
   const fields: WireField[] = []

@@ -92,12 +92,12 @@ export class PlanTranslator {
     fields: readonly Field[],
     select: (value: Sql, position: number) => Sql | undefined,
     around: (query: Sql) => Sql,
-  ): CompiledSql | Refusal {
+  ): Omit<Statement, 'columns'> | Refusal {
     return attempt(() => {
       const query = this.#whole(plan)
       const values = fields.map(({ id }) => accepted(query.fields.get(id)!.value).sql)
       const selections = values.map((value, at) => select(value, at) ?? refuse('a value cannot be stored exactly'))
-      return this.#compile(query, selections, around)
+      return { ...this.#compile(query, selections, around), scope: this.#scope }
     })
   }
 

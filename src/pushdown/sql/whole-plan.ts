@@ -8,14 +8,18 @@ import { Refusal, type Sql } from './dialect.js'
 import { PlanTranslator, readsOf } from './plan-translator.js'
 import type { CompiledSql } from './select.js'
 
-/**
- * Writes a statement around a query. `select` gives what to select for the value of each of its columns, and `around`
- * the statement. It gives `undefined` where `select` does, or where the database cannot run the query exactly.
- */
-export type WholePlan = (
-  select: (value: Sql, position: number) => Sql | undefined,
-  around: (query: Sql) => Sql,
-) => CompiledSql | undefined
+/** A query that one database can run by itself. */
+export interface WholePlan {
+  /**
+   * Writes a statement `around` the query, in which `select` gives what to select for the value of each column. It gives
+   * `undefined` where `select` does.
+   */
+  write(select: (value: Sql, position: number) => Sql | undefined, around: (query: Sql) => Sql): CompiledSql | undefined
+  /** Fails, as a scan would, if a table is no longer as it was when the query was planned. */
+  confirm(signal: AbortSignal): Promise<void>
+}
+
+const NO_ROWS: CompiledSql = { sql: 'select 1 limit 0', params: [] }
 
 /** An optimized plan as SQL, if all that it reads is in this database. Rows on the wire are no concern here. */
 export function wholePlanIn(database: object, optimized: Plan): WholePlan | undefined {
@@ -33,8 +37,21 @@ export function wholePlanIn(database: object, optimized: Plan): WholePlan | unde
   const nodes = [...nodesOf([body], (node) => readsOf(node, definitions))]
   const sources = nodes.flatMap((node) => (node.kind === 'scan' ? [backingOf(node.table)?.source] : []))
   if (sources.length === 0 || sources.some((source) => source?.database !== database)) return undefined
-  return (select, around) => {
-    const statement = new PlanTranslator(sources[0]!, definitions).within(body, fieldsOf(body), select, around)
-    return statement instanceof Refusal ? undefined : statement
+  const translate = (...how: Parameters<WholePlan['write']>) =>
+    new PlanTranslator(sources[0]!, definitions).within(body, fieldsOf(body), ...how)
+  const plain = translate(
+    (value) => value,
+    (query) => query,
+  )
+  if (plain instanceof Refusal) return undefined
+  return {
+    write(select, around) {
+      const statement = translate(select, around)
+      return statement instanceof Refusal ? undefined : { sql: statement.sql, params: statement.params }
+    },
+    async confirm(signal) {
+      const used = new Map(Array.from(plain.scope.sources, ([source, columns]) => [source, [...columns]]))
+      for await (const _ of sources[0]!.database!.read({ statement: NO_ROWS, columns: [], sources: used }, { signal }));
+    },
   }
 }

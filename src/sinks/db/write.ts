@@ -1,4 +1,3 @@
-import { sql } from 'kysely'
 import type { Batch } from '../../core/column.js'
 import { DowndraftError, fail, throwIfCancelled } from '../../core/errors.js'
 import { splitBatch } from '../../core/slice.js'
@@ -108,13 +107,14 @@ function streaming(batches: AsyncIterable<Batch> | Iterable<Batch>, signal: Abor
 
 /** A server does not say which value it refused, so after such a failure the rows are streamed, which does. */
 async function inDatabase(write: Write, wholePlan: WholePlan): Promise<SinkDbResult | undefined> {
+  await wholePlan.confirm(write.signal ?? new AbortController().signal)
   try {
     return await attempt(write, (session, { loaded }, transfer) => {
       const assign = (value: Sql, at: number) => loaded[at]!.column.assign(value, write.columns[at]!.type)
-      if (!wholePlan(assign, (query) => sql`${query}`)) return undefined
+      if (!wholePlan.write(assign, (query) => query)) return undefined
       return {
         inDatabase: true,
-        fill: (into) => session.execute(wholePlan(assign, (query) => transfer.insertion(into, query))!),
+        fill: (into) => session.execute(wholePlan.write(assign, (query) => transfer.insertion(into, query))!),
       }
     })
   } catch (error) {

@@ -30,8 +30,8 @@ function comparesExactly(from: DataType, to: DataType): boolean {
 function assignment(value: Sql, from: DataType, { sqlType }: Facts, server: ServerType, slot: Slot): Sql | undefined {
   if (!comparesExactly(from, slot.type)) return undefined
   const stored = sql`(${value})::${sql.raw(sqlType)}`
-  if (server.oid === OID.money || server.oid === OID.timetz || server.item?.modifier! >= 0) return undefined
-  if (from.kind === 'list') return slot.item!.test || slot.item!.maxBytes ? undefined : stored
+  if (server.oid === OID.money || server.oid === OID.timetz || (server.item?.modifier ?? -1) >= 0) return undefined
+  if (from.kind === 'list') return !server.item || slot.item!.test || slot.item!.maxBytes ? undefined : stored
   let same = sql`${stored} = ${value}`
   if (from.kind === 'string') {
     if (slot.maxCharacters === undefined && slot.maxBytes === undefined && server.oid !== OID.bpchar) {

@@ -132,7 +132,8 @@ export async function insertRows(load: Load): Promise<void> {
   const { transaction, columns, formats } = load
   const encoders = formats.map(({ encoder }) => encoder)
   // A cast to the type without its modifier leaves it to the assignment to refuse what is too long.
-  const casts = formats.map(({ sentAs }, i) => (sentAs ? `::${sentAs}::${columns[i]!.server.name}` : ''))
+  const casts = formats.map(({ sentAs }, i) => (sentAs === 'text[]' ? `::text[]::${columns[i]!.server.name}` : ''))
+  const binary = formats.map(({ sentAs }) => sentAs !== 'text')
   const statements = new Map<number, Buffer>()
   const statementFor = (rows: number) => {
     const tuple = (row: number) => `(${casts.map((cast, i) => `$${row * casts.length + i + 1}${cast}`)})`
@@ -146,7 +147,7 @@ export async function insertRows(load: Load): Promise<void> {
     const most = Math.min(Math.ceil(INSERT_VALUES / columns.length), rowsPerPiece(batch))
     for (const piece of splitBatch(batch, most)) {
       const values = encodeRows(piece.columns, encoders, false)
-      const messages = [statementFor(piece.length), wire.bindBinary(piece.length * columns.length, values)]
+      const messages = [statementFor(piece.length), wire.bindEncoded(Array(piece.length).fill(binary).flat(), values)]
       await transaction.request([...messages, wire.EXECUTE, wire.SYNC]).catch((error) =>
         nameValue(load, error, (where) => {
           const at = Number(/portal parameter \$(\d+)/.exec(where)?.[1]) - 1
