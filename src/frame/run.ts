@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events'
 import type { Batch } from '../core/column.js'
 import { fail, throwIfCancelled } from '../core/errors.js'
 import { JoinKeys } from '../core/join-keys.js'
@@ -42,6 +43,8 @@ export function checkRunOptions(options: RunOptions): void {
   const { signal, onProgress, threads, batchSize, pushdown, optimize } = checkObject('The run options', options)
   if (signal !== undefined && typeof signal?.addEventListener !== 'function')
     invalid('"signal"', 'an AbortSignal', signal)
+  // Any number of scans and queries may share a signal, and Node would warn of a leak past ten.
+  if (signal instanceof EventTarget) setMaxListeners(0, signal)
   if (onProgress !== undefined && typeof onProgress !== 'function') invalid('"onProgress"', 'a function', onProgress)
   if (threads !== undefined) checkInteger('"threads"', threads, 1)
   if (options.memoryLimit !== undefined) checkMemoryLimit(options.memoryLimit)
