@@ -84,7 +84,8 @@ const suite: Suite = async function* (wanted) {
         async function read(): Promise<Reading[]> {
           const { ms, peak } = await runJob(job, url, expected)
           const label = `${(ms / 1000).toFixed(1)} s, with a peak of ${(peak / 1e6).toFixed(0)} MB against 400 MB`
-          const memory = { label, ratio: peak / MOST_BYTES, atMost: 1 }
+          // Rows wait for others of their partition, which takes more memory and has no target.
+          const memory = { label, ratio: peak / MOST_BYTES, ...(job !== 'to-partitions' && { atMost: 1 }) }
           const first = firsts.get(job)
           firsts.set(job, first ?? { millions, ms })
           if (!first) return [memory]

@@ -28,19 +28,23 @@ export function reportSharedBytes(bytes: number): void {
 
 /** V8 starts a full collection once 64 MiB more lies outside its heap than after the last. */
 const FULL_BALLAST_BYTES = 72 << 20
-const MIN_SPENT_BYTES = 6 << 20
+const MIN_SPENT_BYTES = 8 << 20
 let spentBytes = 0
+
+export function requestFullCollection(): void {
+  spentBytes = 0
+  Buffer.allocUnsafeSlow(FULL_BALLAST_BYTES)
+}
 
 /**
  * Notes rows that a long stream has finished with on this thread. Their buffers are freed only once every thread that
  * saw them has collected, and most have lived long enough to need a full collection. The larger the heap, the more that
  * costs, and the less often it is asked for.
  */
-export function reportSpentBytes(bytes: number): void {
+export function reportSpentBytes(bytes: number, slackBytes = MIN_SPENT_BYTES): void {
   spentBytes += bytes
-  if (spentBytes < MIN_SPENT_BYTES || spentBytes < getHeapStatistics().used_heap_size / 3) return
-  spentBytes = 0
-  Buffer.allocUnsafeSlow(FULL_BALLAST_BYTES)
+  if (spentBytes < Math.max(slackBytes, MIN_SPENT_BYTES) || spentBytes < getHeapStatistics().used_heap_size / 3) return
+  requestFullCollection()
 }
 
 export function sharedBuffer(bytes: number): SharedArrayBuffer {

@@ -1,4 +1,5 @@
 import type { MessagePort } from 'node:worker_threads'
+import { requestFullCollection } from '../../core/allocator.js'
 import { batchByteSize } from '../../core/column.js'
 import { DowndraftError, messageOf } from '../../core/errors.js'
 import type { Output } from '../pipeline/operator.js'
@@ -9,6 +10,8 @@ import { watchStop } from './stop.js'
 
 /** A job that has made this much stops until the caller has read it. */
 const MAX_UNREAD_BYTES = 32 << 20
+/** A worker's heap hardly grows, so in a long stream nothing else would free the shared buffers that it has seen. */
+const MS_BETWEEN_COLLECTIONS = 150
 
 interface Session {
   readonly pipeline: Pipeline
@@ -16,6 +19,7 @@ interface Session {
   readonly stopped: Int32Array
   readonly jobs: Progress[]
   paused: boolean
+  uncollectedMs: number
 }
 
 function advance({ pipeline, stopped, jobs }: Session): Outputs {
@@ -58,7 +62,7 @@ export function serve(port: MessagePort): void {
     const id = command.session
     if (command.kind === 'open') {
       const pipeline = new Pipeline(command.spec, new SharedSlabs())
-      sessions.set(id, { pipeline, stopped: command.stopped, jobs: [], paused: false })
+      sessions.set(id, { pipeline, stopped: command.stopped, jobs: [], paused: false, uncollectedMs: 0 })
     }
     if (command.kind === 'close') close(id)
     const session = sessions.get(id)
@@ -71,6 +75,10 @@ export function serve(port: MessagePort): void {
       if (outputs.done) session.jobs.shift()
       session.paused = !outputs.done
       answer({ session: id, ...outputs })
+      session.uncollectedMs += outputs.ms
+      if (session.uncollectedMs < MS_BETWEEN_COLLECTIONS) continue
+      session.uncollectedMs = 0
+      requestFullCollection()
     }
   }
 

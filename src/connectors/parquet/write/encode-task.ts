@@ -1,5 +1,5 @@
 import { reportSpentBytes, shared } from '../../../core/allocator.js'
-import { type Batch, batchByteSize, bytesColumn } from '../../../core/column.js'
+import { type Batch, bytesColumn } from '../../../core/column.js'
 import { concatArrays, concatColumns } from '../../../core/concat.js'
 import { sliceBatch } from '../../../core/slice.js'
 import type { Task } from '../../../core/task.js'
@@ -98,6 +98,7 @@ function encodeGroup(options: EncodeOptions, partition: number, parts: readonly 
     }),
   )
   const bytes = concatArrays(pages, shared)
+  reportSpentBytes(bytes.length)
   const value = bytesColumn(types.binary, Int32Array.of(0, bytes.length), bytes)
   return { length: 1, columns: [value], tag: { partition, rows: rowsIn(parts), chunks } }
 }
@@ -108,7 +109,6 @@ export const encodeRowGroups: Task<EncodeOptions, GroupRows, EncodedGroup> = {
     for (const { partition, spans } of groups) {
       const parts = spans.map(([batch, start, end]) => sliceBatch(batches[batch]!, start, end))
       yield withArena((kept) => encodeGroup(options, partition, parts, kept))
-      for (const part of parts) reportSpentBytes(batchByteSize(part))
     }
   },
 }

@@ -1,5 +1,5 @@
-import { reportSpentBytes, shared } from '../../../core/allocator.js'
-import { type Batch, batchByteSize } from '../../../core/column.js'
+import { shared } from '../../../core/allocator.js'
+import type { Batch } from '../../../core/column.js'
 import { concatBatches } from '../../../core/concat.js'
 import type { Task } from '../../../core/task.js'
 import { bucketRows } from '../../../executor/buckets.js'
@@ -24,9 +24,5 @@ function cluster(keys: readonly number[], parts: readonly Batch[], arena: Arena)
 /** Takes the positions of the partition columns, and few enough rows to reorder within the processor's cache. */
 export const clusterPartitions: Task<readonly number[], readonly Batch[], ClusteredBatch> = {
   name: 'clusterPartitions',
-  *run(keys, parts) {
-    const clustered = withArena((arena) => cluster(keys, parts, arena))
-    yield clustered
-    reportSpentBytes(2 * batchByteSize(clustered))
-  },
+  run: (keys, parts) => [withArena((arena) => cluster(keys, parts, arena))],
 }

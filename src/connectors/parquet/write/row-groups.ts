@@ -1,6 +1,5 @@
 // Cuts a stream of batches into row groups.
-import { reportSpentBytes } from '../../../core/allocator.js'
-import { type Batch, batchByteSize, byteSizeOf, type Column } from '../../../core/column.js'
+import { type Batch, byteSizeOf, type Column } from '../../../core/column.js'
 import { sliceBatch } from '../../../core/slice.js'
 import { retain } from '../../../executor/pipeline/retain.js'
 import type { GroupRows, Span } from './encode-task.js'
@@ -49,7 +48,6 @@ export async function* runsOf(
       rows = 0
       bytes = 0
     }
-    reportSpentBytes(batchByteSize(batch))
   }
   if (rows > 0) yield run
 }

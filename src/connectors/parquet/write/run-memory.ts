@@ -1,4 +1,4 @@
-import { sharedBuffer } from '../../../core/allocator.js'
+import { reportSpentBytes, sharedBuffer } from '../../../core/allocator.js'
 import type { ArrayType, Values } from '../../../core/column.js'
 import { SharedSlabs } from '../../../executor/pipeline/retain.js'
 
@@ -18,6 +18,8 @@ export class RunMemory extends SharedSlabs {
 
   override allocate<Array extends Values>(Type: ArrayType<Array>, length: number): Array {
     const bytes = Math.ceil((length * Type.BYTES_PER_ELEMENT) / 16) * 16
+    // What is copied here is garbage afterwards.
+    reportSpentBytes(bytes)
     if (bytes > MAX_BLOCK_BYTES) return super.allocate(Type, length)
     if (this.#used + bytes > (this.#blocks.at(-1)?.byteLength ?? -1)) {
       this.#blocks.push(this.#take(bytes))
