@@ -1,5 +1,5 @@
 import { inspect } from 'node:util'
-import { col, lazyFrame, scanClickhouse, types } from 'downdraft'
+import { col, lazyFrame, lit, scanClickhouse, types } from 'downdraft'
 import { expect } from 'vitest'
 import { clickhouseDatabase, testOnClickhouse as test } from '../support/clickhouse.js'
 
@@ -48,13 +48,14 @@ test('converts the types that ClickHouse lacks', async () => {
   const frame = lazyFrame({ x: [1500] }).select(
     col('x').cast(types.duration('ms')).alias('span'),
     col('x').cast(types.time).alias('time'),
+    lit(null).alias('nothing'),
     col('x').cast(types.datetime('ms')).alias('wall'),
     col('x').cast(types.datetime('ms', '+05:30')).alias('offset'),
   )
   await frame.sinkClickhouse('lacking', connection, { engine: 'Memory' })
   const instant = '1970-01-01 00:00:01.500'
-  expect(await rowsOf('select toInt32(span), toInt32(time), wall, offset from lacking')).toEqual([
-    [1500, 1500, instant, instant],
+  expect(await rowsOf('select toInt32(span), toInt32(time), wall, offset, nothing from lacking')).toEqual([
+    [1500, 1500, instant, instant, null],
   ])
 })
 
@@ -104,6 +105,7 @@ test.for([
   ['Time64(3)', text('23:59:59.5', types.time), '23:59:59.500'],
   [`Enum8('a' = 1, '1' = 2)`, column(['1']), '1'],
   [`Nullable(Enum8('a' = 1))`, column([null], types.string), null],
+  ['Nullable(Date)', column([null]), null],
   ['LowCardinality(Nullable(String))', column(['é']), 'é'],
   ['FixedString(3)', column(['é']), 'é'],
   ['Nullable(UUID)', column([UUID]), UUID],
