@@ -3,7 +3,7 @@ import { ByteCounter, memoryLimitOf } from '../../core/memory-limit.js'
 import type { RunOptions, Table } from '../../core/source.js'
 import type { NamedType } from '../../core/types.js'
 import { type Spilled, SpillFile } from '../../executor/spill/file.js'
-import { readInTurn } from '../../executor/spill/read.js'
+import { bundled, readBatch } from '../../executor/spill/read.js'
 import { converter } from '../../sinks/delta/convert.js'
 import { memoryTable } from '../../sources/memory.js'
 import { frameOf, type LazyFrame } from '../lazy-frame.js'
@@ -33,7 +33,7 @@ function spilledTable(stored: readonly NamedType[], pieces: readonly Spilled[], 
       const wanted = <Item>(items: readonly Item[]) => items.filter((_, i) => names.has(stored[i]!.name))
       const convert = converter(wanted(stored), fields)
       const narrowed = pieces.map((piece) => ({ ...piece, columns: wanted(piece.columns) }))
-      for (const batch of readInTurn(narrowed, READ_BYTES)) yield convert(batch)
+      for (const bundle of bundled(narrowed, READ_BYTES)) yield convert(readBatch(bundle))
     },
   }
 }
