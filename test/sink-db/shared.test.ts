@@ -1,4 +1,4 @@
-import { col, defineSource, lazyFrame, len, lit, scanDb, types } from 'downdraft'
+import { col, concat, defineSource, lazyFrame, len, lit, scanDb, types } from 'downdraft'
 import { describe, expect } from 'vitest'
 import { openTargets } from './engine.js'
 
@@ -190,6 +190,28 @@ for (const { name, db, test } of await openTargets()) {
       }
       const mixed = scan(source).join(numbers(3), { on: 'id' })
       expect(await sink(mixed, fresh())).toMatchObject({ rows: 2, inDatabase: false })
+    })
+
+    test('what runs in the database stores what the query gives', async () => {
+      const rows = people([1, 'a'], [2, 'A'], [3, 'a'], [4, null], [5, 'b'])
+      const source = scan(await made('id bigint, name varchar(9)', rows))
+      const totals = source.groupBy('name').agg(col('id').sum())
+      const queries = [
+        source.withColumns(col('id').div(4).alias('share'), col('id').gt(2).alias('late'), lit('x').alias('tag')),
+        source.sort('id', { descending: true }).head(2),
+        source.join(totals.rename({ id: 'total' }), { on: 'name', how: 'left' }),
+        concat([totals.filter(col('id').gt(2)), totals.select('name', col('id').add(100))]).select('id'),
+        source.withColumns(col('id').max().over('name').alias('last')),
+      ]
+      const places = []
+      for (const query of queries) {
+        const [there, here] = [fresh(), fresh()]
+        places.push((await sink(query, there)).inDatabase)
+        await sink(query, here, { pushdown: false })
+        const sorted = async (table) => (await content(table)).map((row) => JSON.stringify(row)).sort()
+        expect(await sorted(there)).toEqual(await sorted(here))
+      }
+      if (name === 'postgres') expect(places).not.toContain(false)
     })
 
     for (const pushdown of [true, false]) {

@@ -95,7 +95,10 @@ export class PlanTranslator {
   ): Omit<Statement, 'columns'> | Refusal {
     return attempt(() => {
       const query = this.#whole(plan)
-      const values = fields.map(({ id }) => accepted(query.fields.get(id)!.value).sql)
+      const values = fields.map((field) => {
+        const { stored, value } = query.fields.get(field.id)!
+        return stored ? accepted(value).sql : this.#output(query, field).selection
+      })
       const selections = values.map((value, at) => select(value, at) ?? refuse('a value cannot be stored exactly'))
       return { ...this.#compile(query, selections, around), scope: this.#scope }
     })
