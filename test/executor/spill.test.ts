@@ -68,8 +68,8 @@ const textOf = (row: unknown) => JSON.stringify(row, (_, value) => (typeof value
 
 /** Under a limit of one byte everything spills. With room for a few batches, the first rows are held before it does. */
 const SETTINGS: RunOptions[] = [
-  { threads: 1, memoryLimit: 1, batchSize: 4 },
-  { threads: 2, memoryLimit: '600B', batchSize: 16 },
+  { threads: 1, memoryLimit: 1, batchSize: 8 },
+  { threads: 2, memoryLimit: '600B', batchSize: 24 },
 ]
 
 describe.each(SETTINGS)('with %o', (options) => {
@@ -140,6 +140,17 @@ describe.each(SETTINGS)('with %o', (options) => {
         .join(other.head(150), { how: 'cross' })
         .select(col('id').mul(col('otherId')).sum(), len()),
     )
+  })
+
+  test('as-of and interval joins keep the left order', async () => {
+    const right = other.withColumns(col('key').cast(types.int32), col('otherId').add(300).alias('end'))
+    for (const strategy of ['backward', 'forward', 'nearest'] as const) {
+      await check(skewed.joinAsof(right, { leftOn: 'id', rightOn: 'otherId', by: 'key', strategy }), { ordered: true })
+    }
+    await check(skewed.filteredJoinAsof(right, { leftOn: 'id', rightOn: 'otherId' }), { ordered: true })
+    const between = { on: 'id', start: 'otherId', end: 'end', by: 'key' } as const
+    await check(skewed.joinBetween(right, between), { ordered: true })
+    await check(skewed.tail(500).joinBetween(right, { ...between, how: 'inner', matches: 'all' }), { ordered: true })
   })
 
   test('windows by partition keep the order of their input', async () => {

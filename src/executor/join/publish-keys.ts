@@ -51,7 +51,7 @@ export async function publishSpilled(
 ): Promise<void> {
   if (key.worthSending === undefined) return run.joinKeys.publish(key.slot!, undefined)
   const parts = pieces.map((piece) => ({ ...piece, columns: [piece.columns[position]!] }))
-  const scan = () => readInTurn(parts, run.budget.splitBytes)
+  const scan = () => readInTurn(parts, run.budget)
   return publishFrom(key, { type: parts[0]!.columns[0]!.type, rows: rowsIn(parts), scan }, run)
 }
 

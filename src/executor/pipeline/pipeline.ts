@@ -7,7 +7,7 @@ import type { NodeStats } from '../stats.js'
 import { NOTHING, type Operator, type Output } from './operator.js'
 import { retain } from './retain.js'
 import { joinBatches } from './row-buffer.js'
-import { createOperator, type Reader, readSplit, type Step } from './steps.js'
+import { createOperator, type Reader, readSplit, reusesMemory, type Step } from './steps.js'
 
 /** A pipeline as plain data. */
 export interface PipelineSpec {
@@ -46,7 +46,7 @@ export class Pipeline {
   *run(splits: readonly unknown[]): Progress {
     for (const split of splits) {
       const { reader } = this.#spec
-      if (reader.name === 'task' || reader.name === 'spilledJoin') yield* this.#feedEach(split)
+      if (reusesMemory(reader)) yield* this.#feedEach(split)
       else yield* this.#feed(readSplit(reader, split), 0)
       yield* this.#drain('endSplit')
     }

@@ -12,6 +12,7 @@ import { partitionByRange, sort } from '../sort/operators.js'
 import { keepContenders } from '../sort/top-rows.js'
 import { joinSpilled } from '../spill/join.js'
 import { readSpilled, readSpilledPartitions } from '../spill/read.js'
+import { joinSpilledTimeline } from '../spill/timeline.js'
 import { runTask } from '../tasks.js'
 import { probeAsof, probeIntervals } from '../timeline/probe.js'
 import { buildTimeline } from '../timeline/timeline.js'
@@ -50,10 +51,15 @@ const READERS = {
   spilled: readSpilled,
   spilledJoin: joinSpilled,
   spilledPartitions: readSpilledPartitions,
+  spilledTimeline: joinSpilledTimeline,
 } satisfies Record<string, (options: never, split: never) => Iterable<Batch>>
 
 type Operators = typeof OPERATORS
 type Readers = typeof READERS
+
+/** Whether a reader may use a batch's memory again for its next one. */
+export const reusesMemory = ({ name }: Reader): boolean =>
+  name === 'task' || name === 'spilledJoin' || name === 'spilledTimeline'
 
 export interface Step {
   readonly operator: keyof Operators

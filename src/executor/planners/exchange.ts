@@ -31,7 +31,7 @@ export function flowOfChunks(fields: readonly Field[], chunks: readonly Chunk[],
 }
 
 /** A flow, and the positions of its keys. */
-interface Keyed {
+export interface Keyed {
   readonly flow: Flow
   readonly keys: readonly number[]
 }

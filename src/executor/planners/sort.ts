@@ -5,7 +5,7 @@ import { fieldsIn } from '../../core/expr-tree.js'
 import type { Plan, Sort } from '../../core/plan.js'
 import { fieldsOf } from '../../core/plan-tree.js'
 import { positionsOf } from '../operators/project.js'
-import { type Flow, flowOfBatches, flowOfStream, rowsIn, withStep } from '../pipeline/flow.js'
+import { type Flow, flowOfBatches, flowOfStream, withStep } from '../pipeline/flow.js'
 import type { Planner, Run } from '../pipeline/run.js'
 import { asPartial, reader, step } from '../pipeline/steps.js'
 import type { KeyPosition } from '../sort/order.js'
@@ -61,8 +61,7 @@ async function exchangeSpilled(input: Store, job: Job): Promise<Flow> {
 /** The first rows of a store in order. Where `final`, they count as the node's rows in a profile. */
 async function sorted(store: Store, job: Job, output: readonly Field[], final: boolean): Promise<Flow> {
   const { node, run, fields, keys, limit } = job
-  const { batches, hasSpilled } = store
-  const rows = rowsIn(hasSpilled ? store.pieces : batches)
+  const { batches, hasSpilled, rows } = store
   const small = !hasSpilled && rows <= run.splitRows
   const ranges = hasSpilled
     ? await exchangeSpilled(store, job)

@@ -15,7 +15,7 @@ import type { Output } from '../pipeline/operator.js'
 import { retain } from '../pipeline/retain.js'
 import type { Planner, Run } from '../pipeline/run.js'
 import { asPartial, reader, step } from '../pipeline/steps.js'
-import { INDEXED, Store } from '../spill/store.js'
+import { INDEXED, PINNED, Store } from '../spill/store.js'
 import type { WindowSpec } from '../window/evaluate.js'
 import type { Reach } from '../window/frames.js'
 import { inputsOf, isOrderedCall, type WindowFunction, windowFunctionOf } from '../window/functions.js'
@@ -184,11 +184,11 @@ export const planWindow: Planner<Window> = async (node, run, wanted = fieldsOf(n
   }
 
   // Without partitions all rows are needed at once, so spilling them would gain nothing.
-  const store = node.partitionBy.length > 0 ? await new Store(run, node, INDEXED).fill(input) : undefined
-  if (store?.hasSpilled) return spilledWindow(store.drain(input.fields), kept, list, spec, node, run)
+  const store = await new Store(run, node, node.partitionBy.length > 0 ? INDEXED : PINNED).fill(input)
+  if (store.hasSpilled) return spilledWindow(store.drain(input.fields), kept, list, spec, node, run)
 
   // Columns that only pass through stay where they are.
-  const batches = store?.batches ?? (await run.collect(input))
+  const { batches } = store
   const only = (fields: readonly Field[]) => {
     const positions = positionsOf(fields, input.fields)
     return batches.map((batch) => pickColumns(batch, positions))
@@ -209,5 +209,5 @@ export const planWindow: Planner<Window> = async (node, run, wanted = fieldsOf(n
     results = withStep(await asOneSplit(inputs, run), step('window', spec, node))
   } else results = await byPartition(inputs, spec, node, run)
   const flow = flowOfStream([...kept, ...resultsOf(spec)], beside(only(kept), run.stream(results)), run.splitRows, rows)
-  return store?.releasedAfter(flow) ?? flow
+  return store.releasedAfter(flow)
 }

@@ -16,12 +16,15 @@ export class Budget {
   readonly partitionBytes: number
   /** How much of a file makes one unit of parallel work. */
   readonly splitBytes: number
+  /** How much a thread may have finished with before it asks for a garbage collection. */
+  readonly slackBytes: number
 
   constructor(limit: number, threads: number, splitRows: number) {
     this.free = limit
     const share = Math.max(limit / threads / COPIES_PER_THREAD, splitRows * NARROW_ROW_BYTES)
     this.partitionBytes = Math.min(share, MAX_PARTITION_BYTES)
     this.splitBytes = Math.min(share, MAX_SPLIT_BYTES)
+    this.slackBytes = limit / (threads + 1) / 2
   }
 
   close(): void {

@@ -9,6 +9,7 @@ import { buildRowsByMatch } from '../join/leftovers.js'
 import { type ProbeMode, probeJoin } from '../join/probe.js'
 import { pickColumns } from '../morsel.js'
 import { rowsIn } from '../pipeline/flow.js'
+import type { Operator } from '../pipeline/operator.js'
 import { Arena } from '../scratch.js'
 import type { Spilled } from './file.js'
 import { bundled, piecesOf, readBatch, readInTurn, type SpilledPartitions, type SpilledRange } from './read.js'
@@ -50,11 +51,11 @@ export function* joinSpilled(options: SpilledJoinOptions, [index, from, to]: Spi
   yield* probeRowsByMatch(probe!, found, options)
 }
 
-/** Sets the byte in `found` of each probe row that has a match. A batch lasts until the next is asked for. */
+/** Sets the byte in `found` of each probe row that has a match. */
 function* joinBlock(
   block: readonly Spilled[],
   pieces: readonly Spilled[],
-  { build, probe, mode, after, nullsEqual, splitBytes, morselRows }: SpilledJoinOptions,
+  { build, probe, mode, after, nullsEqual, morselRows, ...pace }: SpilledJoinOptions,
   found?: Uint8Array,
 ): Generator<Batch> {
   const rows = readBatch(block)
@@ -68,29 +69,18 @@ function* joinBlock(
   }
   const probing = { table, payload, keys: probe.keys, output: probe.output, mode, nullsEqual, matched }
   const operator = probeJoin(probing, { output: heap, morselRows }, found && note)
-  const arena = new Arena()
-  try {
-    for (const batch of readInTurn(pieces, splitBytes)) {
-      for (const morsel of splitBatch(batch, morselRows)) {
-        yield* operator.push(morsel, arena)
-        arena.release()
-      }
-    }
-  } finally {
-    operator.close!()
-    arena.release()
-  }
+  yield* pushThrough(operator, readInTurn(pieces, pace), morselRows)
   if (matched) yield* buildRowsByMatch(table, payload, matched, after === 'matched', probe.types, morselRows)
 }
 
 function* probeRowsByMatch(
   pieces: readonly Spilled[],
   found: Uint8Array,
-  { build, probe, mode, splitBytes }: SpilledJoinOptions,
+  { build, probe, mode, ...pace }: SpilledJoinOptions,
 ): Generator<Batch> {
   const wanted = mode === 'semi' ? 1 : 0
   let seen = 0
-  for (const batch of readInTurn(pieces, splitBytes)) {
+  for (const batch of readInTurn(pieces, pace)) {
     const rows = new Int32Array(batch.length)
     let length = 0
     for (let row = 0; row < batch.length; row++) if (found[seen + row] === wanted) rows[length++] = row
@@ -98,5 +88,21 @@ function* probeRowsByMatch(
     if (length === 0) continue
     const { columns } = takeBatch(pickColumns(batch, probe.output), rows.subarray(0, length))
     yield { length, columns: [...columns, ...build.types.map((type) => nullColumn(type, length))] }
+  }
+}
+
+/** Runs an operator that holds no rows back, and closes it. An output lasts until the next is asked for. */
+export function* pushThrough(operator: Operator, batches: Iterable<Batch>, morselRows: number): Generator<Batch> {
+  const arena = new Arena()
+  try {
+    for (const batch of batches) {
+      for (const morsel of splitBatch(batch, morselRows)) {
+        yield* operator.push(morsel, arena)
+        arena.release()
+      }
+    }
+  } finally {
+    operator.close?.()
+    arena.release()
   }
 }

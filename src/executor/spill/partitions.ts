@@ -22,7 +22,7 @@ export function partitionsFor(bytes: number, { budget }: Run): number {
  * large for a thread is partitioned again, for as long as that helps.
  */
 export async function splitsOfPartitions(first: Partitioning, repartition: Repartition | undefined, run: Run) {
-  const { partitionBytes, splitBytes } = run.budget
+  const { partitionBytes, splitBytes, slackBytes } = run.budget
   const partitionings: Partitioning[] = []
   const splits: SpilledRange[] = []
 
@@ -56,7 +56,7 @@ export async function splitsOfPartitions(first: Partitioning, repartition: Repar
   }
 
   await visit(first, 0)
-  const partitions: SpilledPartitions = { partitionings, splitBytes }
+  const partitions: SpilledPartitions = { partitionings, splitBytes, slackBytes }
   return { partitions, splits, rows: rowsIn(first.flat()) }
 }
 

@@ -1,5 +1,5 @@
 import { readSync } from 'node:fs'
-import { type Allocator, heap } from '../../core/allocator.js'
+import { type Allocator, heap, reportSpentBytes } from '../../core/allocator.js'
 import { sliceBits } from '../../core/bitmap.js'
 import {
   type Batch,
@@ -19,6 +19,7 @@ import { fail, messageOf } from '../../core/errors.js'
 import type { Output } from '../pipeline/operator.js'
 import { withArena } from '../scratch.js'
 import { throwIfStopped } from '../threads/stop.js'
+import type { Budget } from './budget.js'
 import type { Spilled } from './file.js'
 
 /** Scratch memory never shrinks, so only this much passes through it. */
@@ -117,14 +118,18 @@ export function* bundled(pieces: readonly Spilled[], bytes: number): Generator<S
   if (held > 0) yield bundle
 }
 
-/** The pieces in batches of about `bytes`, each read only when it is asked for. */
-export function* readInTurn(pieces: readonly Spilled[], bytes: number): Generator<Batch> {
-  for (const bundle of bundled(pieces, bytes)) yield readBatch(bundle)
+export type Pace = Pick<Budget, 'splitBytes' | 'slackBytes'>
+
+/** The pieces in batches of about a split, each read only when it is asked for. */
+export function* readInTurn(pieces: readonly Spilled[], { splitBytes, slackBytes }: Pace): Generator<Batch> {
+  for (const bundle of bundled(pieces, splitBytes)) yield* readSpilled(slackBytes, bundle)
 }
 
 /** A split of pieces as one batch, with the tag of the first. */
-export function readSpilled(_: undefined, pieces: readonly Spilled[]): Output[] {
-  return [{ ...readBatch(pieces), tag: pieces[0]!.tag }]
+export function readSpilled(slackBytes: number, pieces: readonly Spilled[]): Output[] {
+  reportSpentBytes(bytesIn(pieces), slackBytes)
+  const [batch, { tag }] = [readBatch(pieces), pieces[0]!]
+  return [tag === undefined ? batch : { ...batch, tag }]
 }
 
 /** Spilled rows that are laid out by partition, as a `Chunk` is. */
@@ -133,9 +138,8 @@ export type SpilledChunk = Spilled<Int32Array>
 /** The chunks of each input of a step, all partitioned alike. */
 export type Partitioning = readonly (readonly SpilledChunk[])[]
 
-export interface SpilledPartitions {
+export interface SpilledPartitions extends Pace {
   readonly partitionings: readonly Partitioning[]
-  readonly splitBytes: number
 }
 
 /** Some partitions of one partitioning. */
@@ -147,9 +151,6 @@ export function piecesOf(chunks: readonly SpilledChunk[], from: number, to: numb
     .filter(({ length }) => length > 0)
 }
 
-export function readSpilledPartitions(
-  { partitionings, splitBytes }: SpilledPartitions,
-  [index, from, to]: SpilledRange,
-): Iterable<Batch> {
-  return readInTurn(piecesOf(partitionings[index]![0]!, from, to), splitBytes)
+export function readSpilledPartitions(options: SpilledPartitions, [index, from, to]: SpilledRange): Iterable<Batch> {
+  return readInTurn(piecesOf(options.partitionings[index]![0]!, from, to), options)
 }

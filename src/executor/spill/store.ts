@@ -1,4 +1,4 @@
-import { heap } from '../../core/allocator.js'
+import { heap, reportSpentBytes } from '../../core/allocator.js'
 import { type Batch, batchByteSize } from '../../core/column.js'
 import type { Field } from '../../core/expr.js'
 import { ByteCounter } from '../../core/memory-limit.js'
@@ -15,6 +15,8 @@ import { bundled } from './read.js'
 /** How many times over held rows count: with one copy of them, or with a copy and a table that is built on it. */
 export const COPIED = 2
 export const INDEXED = 4
+/** Rows that do not count never spill. */
+export const PINNED = 0
 
 const MAX_WAITING = 256
 
@@ -41,6 +43,10 @@ export class Store {
 
   get hasSpilled(): boolean {
     return this.#file !== undefined
+  }
+
+  get rows(): number {
+    return rowsIn(this.hasSpilled ? this.pieces : this.batches)
   }
 
   /** The size of the rows on disk. */
@@ -134,7 +140,9 @@ export class Store {
     if (batches.length === 0) return
     const before = this.#file!.bytes
     this.#written.push(this.#file!.write(batches.length === 1 ? batches[0]! : asOne(batches)))
-    this.#run.options.stats?.addSpilled(this.#node, this.#file!.bytes - before)
+    const bytes = this.#file!.bytes - before
+    reportSpentBytes(bytes, this.#run.budget.slackBytes)
+    this.#run.options.stats?.addSpilled(this.#node, bytes)
   }
 }
 
@@ -143,6 +151,7 @@ const asOne = (batches: Output[]): Batch =>
 
 /** Rows that the threads read back themselves. */
 export function flowOfSpilled(fields: readonly Field[], pieces: readonly Spilled[], run: Run): Flow {
-  const splits = [...bundled(pieces, run.budget.splitBytes)]
-  return { fields, reader: reader('spilled', undefined), splits, steps: [], rows: rowsIn(pieces), serial: false }
+  const { splitBytes, slackBytes } = run.budget
+  const splits = [...bundled(pieces, splitBytes)]
+  return { fields, reader: reader('spilled', slackBytes), splits, steps: [], rows: rowsIn(pieces), serial: false }
 }

@@ -1,19 +1,20 @@
 import { heap } from '../../core/allocator.js'
 import { isValid } from '../../core/bitmap.js'
-import type { Batch, Column } from '../../core/column.js'
+import type { Column } from '../../core/column.js'
 import { scalarAt } from '../../core/column-scalars.js'
 import { type Expr, FALSE } from '../../core/expr.js'
 import type { AsofJoin, IntervalJoin } from '../../core/plan.js'
 import { compareScalars } from '../../core/scalar.js'
 import { endTests, mergeSpans, type Point, type Span, spanTests, withinReach } from '../../core/spans.js'
-import { publishDistinct } from '../join/publish-keys.js'
-import { rowsIn } from '../pipeline/flow.js'
+import { publishDistinct, publishSpilled } from '../join/publish-keys.js'
 import type { Run } from '../pipeline/run.js'
+import { readInTurn } from '../spill/read.js'
+import type { Store } from '../spill/store.js'
 import { atOrBefore, type Points, pointsOf } from './points.js'
 
 /** The rows of the side that ran first, and where its keys and points are among their columns. */
 export interface HeldSide {
-  readonly batches: readonly Batch[]
+  readonly store: Store
   readonly keys: readonly number[]
   readonly points: readonly number[]
 }
@@ -23,13 +24,18 @@ type Tests = (key: Expr) => Expr[]
 /** More intervals than this go as the one range around them all. */
 const MAX_MERGED_INTERVALS = 16_384
 
-const columnsAt = ({ batches }: HeldSide, position: number): Column[] =>
-  batches.map(({ columns }) => columns[position]!)
+function* columnsAt({ store }: HeldSide, position: number, run: Run): Generator<Column> {
+  for (const { columns } of store.batches) yield columns[position]!
+  const pieces = store.pieces.map((piece) => ({ ...piece, columns: [piece.columns[position]!] }))
+  for (const { columns } of readInTurn(pieces, run.budget)) yield columns[0]!
+}
 
 /** Tells the scans on the other side of a join which keys and points can match this side's rows. False if none can. */
 export async function publishBounds(node: AsofJoin | IntervalJoin, side: HeldSide, run: Run): Promise<boolean> {
   for (const [i, key] of node.keys.entries()) {
-    if (key.slot !== undefined) await publishDistinct(key, columnsAt(side, side.keys[i]!), run)
+    if (key.slot === undefined) continue
+    if (side.store.hasSpilled) await publishSpilled(key, side.store.pieces, side.keys[i]!, run)
+    else await publishDistinct(key, [...columnsAt(side, side.keys[i]!, run)], run)
   }
   if (node.pointSlots === undefined) return true
   const tests = await pointTests(node, side, run)
@@ -44,19 +50,22 @@ async function pointTests(node: AsofJoin | IntervalJoin, side: HeldSide, run: Ru
     const spans = await intervalsIn(side, run)
     return spans.length === 0 ? undefined : [within(spans)]
   }
-  const span = await extentOf(columnsAt(side, side.points[0]!), run)
+  const span = await extentOf(columnsAt(side, side.points[0]!, run), run)
   if (span === undefined) return undefined
   if (node.kind === 'asofJoin') return [within([withinReach(span, node)])]
   return [within([{ low: undefined, high: span.high }]), (end) => endTests(end, span.low, type)]
 }
 
 async function intervalsIn(side: HeldSide, run: Run): Promise<Span[]> {
-  const [starts, ends] = [columnsAt(side, side.points[0]!), columnsAt(side, side.points[1]!)]
-  if (rowsIn(side.batches) > MAX_MERGED_INTERVALS) {
-    const first = await extentOf(starts, run)
-    const last = ends.some(hasNull) ? undefined : await extentOf(ends, run)
+  const pointsAt = (which: number) => columnsAt(side, side.points[which]!, run)
+  if (side.store.rows > MAX_MERGED_INTERVALS) {
+    const first = await extentOf(pointsAt(0), run)
+    let isOpen = false
+    for (const column of pointsAt(1)) isOpen ||= hasNull(column)
+    const last = isOpen ? undefined : await extentOf(pointsAt(1), run)
     return first ? [{ low: first.low, high: last?.high }] : []
   }
+  const [starts, ends] = [[...pointsAt(0)], [...pointsAt(1)]]
   const spans: Span[] = []
   for (const [i, column] of starts.entries()) {
     for (let row = 0; row < column.length; row++) {
@@ -73,7 +82,7 @@ function hasNull({ validity, length }: Column): boolean {
 }
 
 /** From the least to the greatest point, unless all are null. */
-async function extentOf(columns: readonly Column[], run: Run): Promise<Span | undefined> {
+async function extentOf(columns: Iterable<Column>, run: Run): Promise<Span | undefined> {
   const found: Point[] = []
   for (const column of columns) {
     for (const row of extremeRows(pointsOf(column, heap), column.validity)) found.push(scalarAt(column, row) as Point)

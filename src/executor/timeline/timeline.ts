@@ -54,7 +54,7 @@ export function buildTimeline(options: TimelineOptions, { output }: OperatorCont
   }
 }
 
-function timelineOf(batch: Batch, { keys, point, ties, end }: TimelineOptions, memory: Allocator): Timeline {
+export function timelineOf(batch: Batch, { keys, point, ties, end }: TimelineOptions, memory: Allocator): Timeline {
   const { index, groups, count } =
     keys.length === 0
       ? { index: undefined, groups: new Int32Array(batch.length), count: 1 }
