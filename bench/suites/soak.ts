@@ -7,8 +7,6 @@ import { runSql, startPostgres } from '../../test/support/servers/postgres.js'
 import type { Reading, Suite } from '../harness.js'
 
 const QUERIES = 10_000
-/** Enough to fill the caches, start the threads and compile what is hot. */
-const WARM_UP = 2000
 const AT_ONCE = 50
 const POOL_SIZE = 5
 const ROWS = 10_000
@@ -38,7 +36,7 @@ async function runQuery(index: number, pool: pg.Pool, signal: AbortSignal): Prom
     case 1:
       return failsWith(
         'SOURCE_FAILED',
-        scanDb(`select 1 / (id - ${id}) as x from ${NAME}.numbers`, pool).collect({ signal }),
+        scanDb(`select 1 / (id - ${id}) as x${index} from ${NAME}.numbers`, pool).collect({ signal }),
       )
     case 2:
       for await (const _ of scanDb('select generate_series(1, 2000000000) as i', pool).iterBatches({ signal })) break
@@ -51,10 +49,10 @@ async function runQuery(index: number, pool: pg.Pool, signal: AbortSignal): Prom
   }
 }
 
-async function runMany(count: number, pool: pg.Pool, signal: AbortSignal): Promise<void> {
-  let next = 0
+async function runRound(first: number, pool: pg.Pool, signal: AbortSignal): Promise<void> {
+  let next = first
   const takeTurns = async () => {
-    while (next < count) await runQuery(next++, pool, signal)
+    while (next < first + QUERIES) await runQuery(next++, pool, signal)
   }
   await Promise.all(Array.from({ length: AT_ONCE }, takeTurns))
 }
@@ -79,10 +77,11 @@ async function soak(url: string): Promise<Reading[]> {
   const pool = new pg.Pool({ connectionString: url, max: POOL_SIZE, application_name: NAME, idleTimeoutMillis: 0 })
   const { signal } = new AbortController()
   try {
-    await runMany(WARM_UP, pool, signal)
+    // A first round fills the caches, which are bounded. The second brings statements that they have not seen.
+    await runRound(0, pool, signal)
     const before = await held(pool)
     const start = performance.now()
-    await runMany(QUERIES, pool, signal)
+    await runRound(QUERIES, pool, signal)
     console.log(`  ${((performance.now() - start) / 1000).toFixed(1)} s`)
     const after = await held(pool)
     const sessions = await runSql(url, 'select state from pg_stat_activity where application_name = $1', [NAME])

@@ -138,7 +138,8 @@ class PostgresDatabase implements Database, SqlDatabase<PostgresTraits, Postgres
     const everything = compileSql(sql`select * from ${relation.sql}`, relation, postgres).sql
     let shape = Buffer.alloc(0)
     const onDescription = (body: Buffer) => {
-      shape = Buffer.from(body)
+      // It is kept, and a piece of Node's pool would keep all 8 kB of that.
+      shape = Buffer.alloc(body.length, body)
     }
     await run(context, [{ sql: everything, onDescription }])
     const known = this.#descriptions.get(everything)
