@@ -47,6 +47,7 @@ export const item = (array: string, index = '%row', bytes = 4): string =>
 export const load = (array: string, index = '%row'): string => `(i32.load ${item(array, index)})`
 export const store = (array: string, index: string, value: string): string =>
   `(i32.store ${item(array, index)} ${value})`
+export const set = (local: string, value: string): string => `(local.set $${local} ${value})`
 export const increase = (local: string, by: string): string => `(local.set $${local} (i32.add %${local} ${by}))`
 
 /** Bit `index` of a bitmap and those after it in its byte, in the low bits. */

@@ -2,6 +2,7 @@ import { pipeline, Readable } from 'node:stream'
 import { createGzip } from 'node:zlib'
 import { encodeJsonLines } from '../connectors/json-lines.js'
 import { type StorageOptions, storageFor } from '../connectors/storage/index.js'
+import { batchByteSize } from '../core/column.js'
 import { splitBatch } from '../core/slice.js'
 import type { RunOptions } from '../core/source.js'
 import { job } from '../core/task.js'
@@ -22,6 +23,9 @@ export interface SinkNdjsonResult {
   readonly bytes: number
 }
 
+/** Long rows are encoded a few at a time, since their text is made in working memory. */
+const PIECE_BYTES = 4 << 20
+
 export const sinkNdjson: Sink<SinkNdjsonOptions, SinkNdjsonResult> = async (uri, fields, batches, options) => {
   const { storage, path } = await storageFor(uri, options.storage, options.signal)
   let rows = 0
@@ -30,7 +34,9 @@ export const sinkNdjson: Sink<SinkNdjsonOptions, SinkNdjsonResult> = async (uri,
     const slabs = new SharedSlabs()
     for await (const batch of batches) {
       rows += batch.length
-      for (const part of splitBatch(batch, MORSEL_ROWS)) yield retain(part, slabs)
+      const fitting = Math.ceil((batch.length * PIECE_BYTES) / (batchByteSize(batch) + 1))
+      if (batch.length > 0)
+        for (const part of splitBatch(batch, Math.min(fitting, MORSEL_ROWS))) yield retain(part, slabs)
     }
   }
 

@@ -1,18 +1,30 @@
 import { clearBit, countBits, getBit, isValid, newBitmap } from '../../core/bitmap.js'
-import { type BytesColumn, bytesColumn, type Column, fixedColumn } from '../../core/column.js'
+import {
+  arrayTypeOf,
+  type BitsColumn,
+  type BytesColumn,
+  bitsColumn,
+  bytesColumn,
+  type Column,
+  type FixedColumn,
+  fixedColumn,
+  withValidity,
+} from '../../core/column.js'
 import { columnFromScalars, scalarAt } from '../../core/column-scalars.js'
 import { call, newField } from '../../core/expr.js'
 import { tryParseScalar } from '../../core/scalar-text.js'
 import { type DataType, formatType, isNumeric, type NamedType, types } from '../../core/types.js'
 import { compileProjection } from '../../executor/compile/index.js'
+import { POWERS_OF_TEN } from '../../executor/compile/text/floats.js'
 import type { Arena } from '../../executor/scratch.js'
+import { FORMS, readFields } from './fields.js'
 import { APOSTROPHE, needsEscape } from './formulas.js'
-import { copySpans, findSpans, MAX_DECIMALS, parseNumbers } from './routines.js'
+import { copySpans } from './routines.js'
 import { failAt, type Layout, type Rows, type Text } from './rows.js'
 import { COMMA, holdsIntact, POINT, swapMarkBytes, swapMarks } from './values.js'
 
 const [PLUS, MINUS, LETTER_Z] = [43, 45, 90]
-const POWERS_OF_TEN = Float64Array.from({ length: MAX_DECIMALS + 1 }, (_, i) => Number(`1e${i}`))
+const DECIMALS = { ms: 3, us: 6, ns: 9 }
 
 export interface CsvColumn extends NamedType {
   /** Whether the type comes from the first rows, and so must not change a later value. */
@@ -61,30 +73,21 @@ function refuse({ text, layout, starts, ends }: Spans, row: number, { name, type
   return failAt('INVALID_VALUE', layout.path, text.lineAt(starts[row]!), problem)
 }
 
-function readNumbers(spans: Spans, column: CsvColumn, { decimalComma }: Spelling, arena: Arena): Column {
+function readRareNumbers(
+  spans: Spans,
+  rare: Int32Array,
+  { values }: FixedColumn,
+  column: CsvColumn,
+  { decimalComma }: Spelling,
+): void {
   const { starts, ends, text } = spans
   const { type } = column
-  const isFloat = type.kind === 'float64'
-  const values = isFloat ? arena.allocate(Float64Array, starts.length) : arena.allocate(BigInt64Array, starts.length)
-  const rare = arena.allocate(Int32Array, starts.length)
-  const [point, powers] = [decimalComma ? COMMA : POINT, arena.addressOf(POWERS_OF_TEN)]
-  const parse = parseNumbers(isFloat)
-  const count = parse(
-    starts.byteOffset,
-    ends.byteOffset,
-    starts.length,
-    values.byteOffset,
-    rare.byteOffset,
-    point,
-    powers,
-  )
-  for (const row of rare.subarray(0, count)) {
+  for (const row of rare) {
     const written = text.slice(starts[row]!, ends[row]!)
     const plain = decimalComma ? swapMarks(written) : written
     const value = column.inferred && !holdsIntact(plain, type) ? undefined : tryParseScalar(plain, type)
     values[row] = (value ?? refuse(spans, row, column)) as number | bigint
   }
-  return fixedColumn(type, values, spans.validity)
 }
 
 /** Takes out the apostrophes that keep formulas from running. */
@@ -148,8 +151,6 @@ function converterTo(type: DataType): (text: BytesColumn, arena: Arena) => Colum
 function parserOf(column: CsvColumn, spelling: Spelling): (spans: Spans, arena: Arena) => Column {
   const { type } = column
   if (type.kind === 'string') return (spans, arena) => readText(spans, spelling.unescapeFormulas, arena)
-  if (type.kind === 'int64' || type.kind === 'float64')
-    return (spans, arena) => readNumbers(spans, column, spelling, arena)
   const convert = converterTo(type)
   return (spans, arena) => {
     const text = readText(spans, false, arena)
@@ -166,17 +167,41 @@ function parserOf(column: CsvColumn, spelling: Spelling): (spans: Spans, arena: 
   }
 }
 
+function formOf({ kind }: DataType): number {
+  return kind === 'string' ? FORMS.text : (FORMS[kind as keyof typeof FORMS] ?? FORMS.other)
+}
+
+/** Room for the values that `readFields` reads itself. */
+function blankColumn(type: DataType, length: number, arena: Arena): BitsColumn | FixedColumn | undefined {
+  if (formOf(type) <= FORMS.other) return undefined
+  if (type.kind === 'boolean') return bitsColumn(type, length, newBitmap(length, false, arena))
+  return fixedColumn(type, arena.allocate(arrayTypeOf(type), length))
+}
+
 export function columnReader(column: CsvColumn, spelling: Spelling): ColumnReader {
-  const isText = column.type.kind === 'string'
-  const [find, parse] = [findSpans(isText), parserOf(column, spelling)]
+  const { type } = column
+  const time = type.kind === 'datetime' ? type : undefined
+  const read = readFields(formOf(type), time ? DECIMALS[time.unit] : 0, time?.timeZone !== undefined)
+  const point = spelling.decimalComma ? COMMA : POINT
   const nullWords = spelling.nullValues.map((word) => Buffer.from(word))
+  let parse: ReturnType<typeof parserOf> | undefined
   return (text, layout, { table, length }, position, arena) => {
     const [starts, ends] = [arena.allocate(Int32Array, length), arena.allocate(Int32Array, length)]
-    const validity = newBitmap(length, true, arena)
+    const [present, unread] = [newBitmap(length, true, arena), arena.allocate(Int32Array, length + 1)]
+    const made = blankColumn(type, length, arena)
+    const values = made?.layout === 'bits' ? made.bits : made?.values
+    const outputs = [starts, ends, present, values, unread].map((array) => array?.byteOffset ?? 0)
     const [first, stride] = [table.byteOffset + position * 4, (layout.width + 1) * 4]
-    const bytes = find(first, stride, length, layout.quote, starts.byteOffset, ends.byteOffset, validity.byteOffset)
-    const spans = { text, layout, starts, ends, bytes, validity }
-    for (const word of nullWords) markNulls(spans, word, isText)
-    return parse(countBits(validity, length) < length ? spans : { ...spans, validity: undefined }, arena)
+    const bytes = read(first, stride, length, layout.quote, ...outputs, point, arena.addressOf(POWERS_OF_TEN))
+    const found = { text, layout, starts, ends, bytes, validity: present }
+    for (const word of nullWords) markNulls(found, word, type.kind === 'string')
+    const spans = countBits(present, length) < length ? found : { ...found, validity: undefined }
+    const rare = unread.subarray(1, 1 + unread[0]!).filter((row) => getBit(present, row))
+    if (made?.layout === 'fixed' && isNumeric(type)) readRareNumbers(spans, rare, made, column, spelling)
+    else if (!made || rare.length > 0) {
+      parse ??= parserOf(column, spelling)
+      return parse(spans, arena)
+    }
+    return withValidity(made, spans.validity)
   }
 }

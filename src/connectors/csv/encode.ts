@@ -1,5 +1,4 @@
 import { isValid } from '../../core/bitmap.js'
-import { BytesBuilder } from '../../core/bytes-builder.js'
 import { type Batch, type BytesColumn, bytesColumn, type Column, type FixedColumn } from '../../core/column.js'
 import { columnFromScalars, nullColumn, scalarAt } from '../../core/column-scalars.js'
 import { call, newField } from '../../core/expr.js'
@@ -7,9 +6,10 @@ import { formatScalar } from '../../core/scalar-text.js'
 import type { Task } from '../../core/task.js'
 import { type DataType, isFloat, isNumeric, types } from '../../core/types.js'
 import { compileProjection } from '../../executor/compile/index.js'
+import { formatFloats } from '../../executor/compile/text/floats.js'
 import { flat } from '../../executor/compile/text/spans.js'
-import { bitsFrom, eachRow, increase, item, routines } from '../../executor/routine.js'
 import { Arena } from '../../executor/scratch.js'
+import { joinCells } from '../join-cells.js'
 import { APOSTROPHE, MAY_NEED_ESCAPE, needsEscape } from './formulas.js'
 import { SPACE } from './routines.js'
 import { swapMarkBytes } from './values.js'
@@ -31,44 +31,9 @@ export interface Lines extends Batch {
   readonly tag: { readonly escaped: number }
 }
 
-/** Each column has four addresses: of its offsets, data and validity (or 0), and of the mark that follows its cells. */
-const joinCells = routines(() => ({
-  params: 'columns last rows out nullStart nullSize lineSize',
-  locals: 'column from size done address',
-  body: `${eachRow(`
-    (local.set $column %columns)
-    (loop $cells
-      (local.set $address ${item('(i32.load %column)')})
-      (local.set $from (i32.add (i32.load offset=4 %column) (i32.load %address)))
-      (local.set $size (i32.sub (i32.load offset=4 %address) (i32.load %address)))
-      (if (local.tee $address (i32.load offset=8 %column)) (then
-        (if (i32.eqz (i32.and ${bitsFrom('%address', '%row')} #1))
-          (then (local.set $from %nullStart) (local.set $size %nullSize)))))
-      (local.set $done #0)
-      (loop $copy
-        (v128.store (i32.add %out %done) (v128.load (i32.add %from %done)))
-        (br_if $copy (i32.lt_u (local.tee $done (i32.add %done #16)) %size)))
-      ${increase('out', '%size')}
-      (i32.store %out (i32.load offset=12 %column))
-      ${increase('out', '#1')}
-      (br_if $cells (i32.le_u (local.tee $column (i32.add %column #16)) %last)))
-    ${increase('out', '(i32.sub %lineSize #1)')}`)}
-    (return %out)`,
-}))
-
-/** A whole float keeps its point, so that readers take it for one. */
-function formatFloats({ values, type, length }: FixedColumn): BytesColumn {
-  const out = new BytesBuilder(types.string, length, length * 20)
-  for (let row = 0; row < length; row++) {
-    const value = values[row] as number
-    const text = formatScalar(value, type)
-    out.appendString(Number.isInteger(value) && !/[.e]/.test(text) ? `${text}.0` : text)
-  }
-  return out.finish()
-}
-
 export function formatterOf(type: DataType): (column: Column, arena: Arena) => Column {
-  if (isFloat(type)) return (column) => ({ ...formatFloats(column as FixedColumn), validity: column.validity })
+  // A whole float keeps its point, so that readers take it for one.
+  if (isFloat(type)) return (column, arena) => formatFloats(column as FixedColumn, arena, { keepsPoint: true })
   if (type.kind === 'null') return ({ length }) => nullColumn(types.string, length)
   if (type.kind === 'binary') {
     return (column) => {
@@ -101,21 +66,10 @@ export class Encoder {
   }
 
   encode({ columns, length }: Batch, arena: Arena): Uint8Array {
-    const { separator, lineTerminator } = this.#format
-    const table = arena.allocate(Int32Array, columns.length * 4)
-    let size = length * (columns.length * (1 + this.#nullWord.length) + lineTerminator.length)
-    for (const [i, column] of columns.entries()) {
-      const { offsets, data, validity } = this.#cells(column, i, arena)
-      const mark = i === columns.length - 1 ? lineTerminator : separator
-      const addresses = [offsets, data, validity].map((array) => (array ? arena.addressOf(array) : 0))
-      table.set([...addresses, Buffer.from(mark).readUIntLE(0, mark.length)], i * 4)
-      size += offsets[length]! - offsets[0]!
-    }
-    const out = arena.allocate(Uint8Array, size)
-    const [first, nulls] = [table.byteOffset, arena.addressOf(this.#nullWord)]
-    const last = first + (columns.length - 1) * 16
-    const end = joinCells()(first, last, length, out.byteOffset, nulls, this.#nullWord.length, lineTerminator.length)
-    return out.subarray(0, end - out.byteOffset)
+    const { separator, lineTerminator, nullValue } = this.#format
+    const cells = columns.map((column, i) => this.#cells(column, i, arena))
+    const marks = ['', ...columns.slice(1).map(() => separator), lineTerminator]
+    return joinCells(cells, length, marks, nullValue, arena).data
   }
 
   #cells(column: Column, position: number, arena: Arena): BytesColumn {

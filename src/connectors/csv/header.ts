@@ -2,7 +2,7 @@ import { fail } from '../../core/errors.js'
 import { type Arena, withArena } from '../../executor/scratch.js'
 import { unescapeFormula } from './formulas.js'
 import { LINE_BREAK } from './pieces.js'
-import { CR, STATE, STOP } from './routines.js'
+import { CR, SPACE, STATE, STOP } from './routines.js'
 import { type Dialect, ENCODING_ADVICE, failAt, type Layout, NO_QUOTE, type Piece, Text } from './rows.js'
 
 const SEPARATORS = [...',;\t|'].map((mark) => mark.charCodeAt(0))
@@ -28,10 +28,36 @@ export interface Header {
   readonly rest: Piece
 }
 
-interface CsvRecord {
-  readonly start: number
-  readonly next: number
-  readonly cells: readonly string[]
+/** One row. Its cells are cut only if they are looked at, which few are. */
+class CsvRecord {
+  #cells: readonly string[] | undefined
+
+  constructor(
+    private readonly text: Text,
+    private readonly dialect: Dialect,
+    readonly start: number,
+    readonly next: number,
+    readonly width: number,
+  ) {}
+
+  get cells(): readonly string[] {
+    const { text, dialect, width } = this
+    this.#cells ??= withArena((arena) => {
+      const table = arena.allocate(Int32Array, width + 1)
+      text.tokenize(this.start, dialect, table.byteOffset, width, 1)
+      return Array.from({ length: width }, (_, i) => text.field(table[i]!, table[i + 1]!, dialect.quote))
+    })
+    return this.#cells
+  }
+
+  get isBlank(): boolean {
+    const { separator, quote } = this.dialect
+    for (let at = this.start; at < this.next; at++) {
+      const byte = this.text.memory[at]!
+      if (byte > SPACE && byte < 0x80 && byte !== separator && byte !== quote) return false
+    }
+    return this.cells.every((cell) => cell === '')
+  }
 }
 
 /** The first rows as one separator would cut them. */
@@ -45,19 +71,17 @@ interface Reading extends Dialect {
 function readWith(text: Text, from: number, dialect: Dialect, hasHeader: boolean, arena: Arena): Reading {
   const records: CsvRecord[] = []
   const counts = new Map<number, number>()
-  let table = arena.allocate(Int32Array, 1)
+  const table = arena.allocate(Int32Array, 1)
   let broken = 0
-  for (let start = from; records.length < SAMPLE_RECORDS && start < text.end; start = text.state[STATE.next]!) {
+  for (let start = from; records.length < SAMPLE_RECORDS && start < text.end; ) {
     const stop = text.tokenize(start, dialect, table.byteOffset, 0, 1)
     if (stop === STOP.textAfterQuote) broken = SAMPLE_RECORDS
     if (stop !== STOP.oddRow) break
-    const [width, next] = [text.state[STATE.fields]!, text.state[STATE.next]!]
-    if (table.length <= width) table = arena.allocate(Int32Array, width * 2)
-    text.tokenize(start, dialect, table.byteOffset, width, 1)
-    const cells = Array.from({ length: width }, (_, i) => text.field(table[i]!, table[i + 1]!, dialect.quote))
-    if (cells.every((cell) => cell === '') && (hasHeader || width === 1)) continue
-    records.push({ start, next, cells })
-    counts.set(width, (counts.get(width) ?? 0) + 1)
+    const record = new CsvRecord(text, dialect, start, text.state[STATE.next]!, text.state[STATE.fields]!)
+    start = record.next
+    if (record.isBlank && (hasHeader || record.width === 1)) continue
+    records.push(record)
+    counts.set(record.width, (counts.get(record.width) ?? 0) + 1)
   }
   const [width, count] = [...counts].sort((a, b) => b[1] - a[1] || b[0] - a[0])[0] ?? [0, 0]
   return { ...dialect, records, width, share: count / (records.length + broken || 1) }
@@ -67,7 +91,7 @@ function chooseReading(readings: readonly Reading[], path: string, line: number)
   const [best, second] = readings
     .filter(({ width }) => width > 1)
     .sort((a, b) => b.share - a.share || b.width - a.width)
-  if (best === undefined) return readings.find(({ records }) => (records[0]?.cells.length ?? 0) > 1) ?? readings[0]!
+  if (best === undefined) return readings.find(({ records }) => (records[0]?.width ?? 0) > 1) ?? readings[0]!
   if (second?.share !== 1 || (best.records.length === 1 && second.width < best.width)) return best
   const [one, other] = [best, second].map(({ separator }) => JSON.stringify(String.fromCharCode(separator)))
   return failAt('INVALID_VALUE', path, line, `both ${one} and ${other} could separate the fields. Pass "separator"`)

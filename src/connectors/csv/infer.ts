@@ -1,9 +1,9 @@
 import { type DataType, types } from '../../core/types.js'
 import { withArena } from '../../executor/scratch.js'
 import { failAt, type Layout, type Piece, rowsOf, Text } from './rows.js'
-import { COMMA, holdsIntact, isWholeNumber, SAFE_DIGITS, swapMarks } from './values.js'
+import { COMMA, holdsIntact, isWholeNumber, POINT, SAFE_DIGITS, swapMarks } from './values.js'
 
-const SEMICOLON = 0x3b
+const [MINUS, ZERO, SEMICOLON] = [0x2d, 0x30, 0x3b]
 /** A thousand and more, or a number with three decimals. */
 const EITHER_WAY = /^-?[1-9]\d{0,2}[.,]\d{3}$/
 
@@ -13,6 +13,19 @@ const TEMPORAL_TYPES: readonly DataType[] = [
   types.time,
   ...(['us', 'ns'] as const).flatMap((unit) => [types.datetime(unit), types.datetime(unit, 'UTC')]),
 ]
+
+/** Whether these bytes are a short number in the plainest spelling, with a point only if that is allowed. */
+function isPlainNumber(memory: Uint8Array, start: number, end: number, mayHavePoint: boolean): boolean {
+  const first = start + Number(memory[start] === MINUS)
+  if (end - start > SAFE_DIGITS) return false
+  let point = end
+  for (let at = first; at < end; at++) {
+    if ((memory[at]! - ZERO) >>> 0 < 10) continue
+    if (memory[at] !== POINT || point < end || !mayHavePoint) return false
+    point = at
+  }
+  return point === first + 1 || (point > first && memory[first] !== ZERO)
+}
 
 /** What a column's values say for one decimal mark. */
 interface Mark {
@@ -36,6 +49,12 @@ class Guess {
 
   get isText(): boolean {
     return this.candidates.length === 0 && !this.point.fits && !this.comma.fits
+  }
+
+  /** Whether a field is known to change nothing, without being made a string. */
+  isSettledOn(memory: Uint8Array, start: number, end: number): boolean {
+    const isFloat = this.candidates.length === 0 && this.point.certain
+    return (isFloat || this.candidates[0]?.kind === 'int64') && isPlainNumber(memory, start, end, isFloat)
   }
 
   /** Gives the mark that this value is the first to leave in doubt. */
@@ -94,6 +113,7 @@ export class Inference {
         for (const [position, name] of names.entries()) {
           const guess = this.#guesses.get(name)
           for (let at = position; at < rows * stride && guess?.isText === false; at += stride) {
+            if (guess.isSettledOn(text.memory, table[at]! + 1, table[at + 1]!)) continue
             const quoted = Number(text.memory[table[at]! + 1] === layout.quote)
             const field = characters.slice(table[at]! + 1 + quoted - text.start, table[at + 1]! - quoted - text.start)
             const value = withoutSpaces(field)

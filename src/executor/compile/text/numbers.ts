@@ -1,5 +1,4 @@
 import { clearBit, isValid, newBitmap, setBit } from '../../../core/bitmap.js'
-import { BytesBuilder } from '../../../core/bytes-builder.js'
 import {
   arrayTypeOf,
   bitsColumn,
@@ -18,6 +17,7 @@ import { type DataType, integerRange, isFloat, isNumeric, isWideDecimal, types }
 import { scaleOf } from '../functions/arithmetic.js'
 import { mapScalars } from '../functions/rows.js'
 import type { ColumnContext, Lowering, Lowerings } from '../lowering.js'
+import { formatFloats, POWERS_OF_TEN } from './floats.js'
 import { textReader } from './js-text.js'
 import { flat, utf8 } from './spans.js'
 
@@ -26,8 +26,6 @@ const MINUS = 0x2d
 const POINT = 0x2e
 const WORD = 2 ** 32
 const BILLION = 1e9
-/** All that a float64 holds exactly. */
-const POWERS_OF_TEN = Float64Array.from({ length: 23 }, (_, i) => Number(`1e${i}`))
 
 /** Marks a row whose text is no value: as failed, or as null in `validity`. */
 function refusals(strict: boolean, { length, arena, reject }: ColumnContext) {
@@ -170,12 +168,6 @@ function formatIntegers(column: FixedColumn, { length, arena, validity }: Column
   return bytesColumn(types.string, offsets, data.subarray(0, at))
 }
 
-function formatFloats({ values, type }: FixedColumn, { length }: ColumnContext): Column {
-  const out = new BytesBuilder(types.string, length, length * 20)
-  for (let row = 0; row < length; row++) out.appendString(formatScalar(values[row]!, type))
-  return out.finish()
-}
-
 /** The cast between text and a number or a boolean, if it is one. */
 export function castNumberText(arg: Expr, to: DataType, strict: boolean): Lowering | undefined {
   if (arg.type.kind === 'string') {
@@ -189,8 +181,10 @@ export function castNumberText(arg: Expr, to: DataType, strict: boolean): Loweri
     const [yes, no, unknown] = ['true', 'false', null].map((value) => literal(value, to))
     return { rewrite: call('when', [arg, yes!, call('not', [arg], types.boolean), no!, unknown!], to) }
   }
-  const format = isFloat(arg.type) ? formatFloats : formatIntegers
-  return isNumeric(arg.type) ? { columns: ([column], context) => format(column as FixedColumn, context) } : undefined
+  if (isFloat(arg.type)) return { columns: ([column], { arena }) => formatFloats(column as FixedColumn, arena) }
+  return isNumeric(arg.type)
+    ? { columns: ([column], context) => formatIntegers(column as FixedColumn, context) }
+    : undefined
 }
 
 function parseInBase(text: string, base: number): bigint | undefined {
