@@ -11,6 +11,7 @@ import {
   byteWidthOf,
   type Column,
   dictionaryColumn,
+  type FixedColumn,
   fixedColumn,
   slotsPerRow,
   type Values,
@@ -18,11 +19,12 @@ import {
 } from '../core/column.js'
 import { concatBatches, concatColumns } from '../core/concat.js'
 import { checkOffset } from '../core/copy-bytes.js'
-import { take, takeAllOrNull } from '../core/take.js'
+import { take, takeAllOrNull, takeInt32 } from '../core/take.js'
+import { types } from '../core/types.js'
 import { batchOf } from './morsel.js'
 import { everyArray } from './pipeline/retain.js'
 import { bitsFrom, eachRow, increase, item, load, routines, store } from './routine.js'
-import { type Arena, isScratch, staging, withArena } from './scratch.js'
+import { Arena, isScratch, staging, withArena } from './scratch.js'
 
 const MOVES: Record<number, readonly [load: string, store: string]> = {
   1: ['i32.load8_u', 'i32.store8'],
@@ -49,6 +51,24 @@ const movingBits = routines(() => {
   return {
     params: 'rows indices bits out',
     body: eachRow(`(i32.store8 (i32.add %out (i32.shr_u %row #3)) ${byte})`, 8),
+  }
+})
+
+/** A bitmap that fits one vector, as the results for a small dictionary do, is looked up 16 rows at a time. */
+const VECTOR_BITS = 128
+const movingFewBits = routines(() => {
+  const four = (k: number) => `(v128.load offset=${k * 16} ${item('%indices')})`
+  const eight = (k: number) => `(i16x8.narrow_i32x4_u ${four(k)} ${four(k + 1)})`
+  return {
+    params: 'rows indices bits out',
+    locals: 'all:v128 places:v128',
+    body: `(local.set $all (v128.load %bits)) ${eachRow(
+      `(local.set $places (i8x16.narrow_i16x8_u ${eight(0)} ${eight(2)}))
+      (i32.store16 (i32.add %out (i32.shr_u %row #3)) (i8x16.bitmask (i8x16.ne (i8x16.splat #0) (v128.and
+        (i8x16.swizzle %all (i8x16.shr_u %places #3))
+        (i8x16.swizzle (v128.const i8x16 1 2 4 8 16 32 64 128 1 2 4 8 16 32 64 128) (v128.and %places (i8x16.splat #7)))))))`,
+      16,
+    )}`,
   }
 })
 
@@ -104,7 +124,8 @@ function gatherColumn(column: Column, indices: Int32Array, arena: Arena): Column
   }
   const bitsAt = (bits: Uint8Array) => {
     const out = arena.allocate(Uint8Array, bitmapBytes(length))
-    movingBits()(length, byteOffset, staging.addressOf(bits), out.byteOffset)
+    const move = column.length <= VECTOR_BITS ? movingFewBits() : movingBits()
+    move(length, byteOffset, staging.addressOf(bits), out.byteOffset)
     return out
   }
   const valuesAt = <Array extends Values>(values: Values, bytes: number, out: Array) => {
@@ -134,12 +155,22 @@ function gatherColumn(column: Column, indices: Int32Array, arena: Arena): Column
 export function gather(batch: Batch, indices: Int32Array, arena: Arena): Batch {
   const { length } = indices
   if (batch.columns.length === 0) return { length, columns: [] }
-  const padded = arena
-    .allocate(Int32Array, length + 8)
-    .fill(0, length)
-    .subarray(0, length)
-  arena.copyInto(padded, indices)
+  let padded = indices
+  if (length % 8 !== 0 || !isScratch(indices)) {
+    padded = arena
+      .allocate(Int32Array, length + 8)
+      .fill(0, length)
+      .subarray(0, length)
+    arena.copyInto(padded, indices)
+  }
   return { length, columns: batch.columns.map((column) => gatherColumn(column, padded, arena)) }
+}
+
+/** `takeInt32`, as WebAssembly where the result is to be in scratch memory. */
+export function gatherInt32(values: Int32Array, indices: Int32Array, memory: Allocator): Int32Array {
+  if (!(memory instanceof Arena)) return takeInt32(values, indices, memory)
+  return (gather(batchOf([fixedColumn(types.int32, values)]), indices, memory).columns[0] as FixedColumn)
+    .values as Int32Array
 }
 
 /** `takeBatch` by way of scratch memory, a column at a time. Copying in first turns cache misses into a stream. */

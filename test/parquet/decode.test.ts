@@ -2,6 +2,7 @@ import { deepStrictEqual } from 'node:assert'
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { parquetWriteBuffer } from 'hyparquet-writer'
 import { afterAll, expect, test } from 'vitest'
 import { planRowGroup, withChildren } from '../../src/connectors/parquet/metadata.js'
 import { decodeRowGroup } from '../../src/connectors/parquet/read/decode.js'
@@ -58,6 +59,48 @@ test.each(['uncompressed', 'snappy', 'gzip', 'brotli', 'lz4_raw', 'zstd', 'zstd,
 
 test('lists go on across batches, and one may be longer than a batch', async () => {
   await expectSameAsDuckdb(await write([sometimes('range(if(i % 9000 = 7, 40000, i % 3))')], 20_000))
+})
+
+/** Checks the batches that a sieve keeps, which looks at the first column, and gives the bytes that were read. */
+async function sieved(bytes, kept) {
+  const { file, columns } = await decode(bytes)
+  let [seen, read] = [0, 0]
+  const readBytes = (start, end) => {
+    read += end - start
+    return bytes.subarray(start, end)
+  }
+  const sieve = (columnAt) => columnAt(0) && kept.includes(seen++)
+  const starts: number[] = []
+  for (const batch of decodeRowGroup(planRowGroup(file.rowGroups[0], file.columns), readBytes, 'a', sieve)) {
+    starts.push(batch.firstRow / 16_384)
+    for (const [i, column] of batch.columns.entries()) {
+      const values = Array.from({ length: batch.length }, (_, row) => scalarAt(column, row))
+      deepStrictEqual(values, columns[i].slice(batch.firstRow, batch.firstRow + batch.length))
+    }
+  }
+  expect(starts).toEqual(kept)
+  return read
+}
+
+test('batches after skipped ones have their own rows, also within a page and in lists', async () => {
+  const { bytes } = await write(['i', ...COMMON.slice(2).map(sometimes), NESTED[0]], 70_000)
+  await sieved(bytes, [2, 4])
+})
+
+test('pages of skipped batches are not read', async () => {
+  const column = (name, type, valueAt) => ({ name, type, data: Array.from({ length: 70_000 }, (_, i) => valueAt(i)) })
+  const columnData = [
+    column('flag', 'BOOLEAN', (i) => i % 2 === 0),
+    column('text', 'STRING', (i) => (i % 7 === 0 ? null : `text ${i * 7919}`)),
+    column('key', 'STRING', (i) => `key ${(i * i) % 11}`),
+  ]
+  const bytes = new Uint8Array(parquetWriteBuffer({ columnData, rowGroupSize: 70_000, pageSize: 40_000 } as never))
+  await sieved(bytes, [0, 2, 4])
+  expect(await sieved(bytes, [3])).toBeLessThan(bytes.length / 2)
+})
+
+test('strings far longer than the others of their page are read whole', async () => {
+  await expectSameAsDuckdb(await write(["repeat('x', if(i between 17000 and 17020, 90000, 1)) || i"], 50_000))
 })
 
 test('part of a struct reads alone, and its dictionary stays encoded', async () => {

@@ -26,6 +26,18 @@ async function write(name, select, options = '') {
 const rowsOf = async (frame, options?) => (await frame.collect(options)).toRows()
 const readingOf = async (frame) => (await frame.profile()).scans.find((scan) => scan.files)
 
+test('a filter that few rows pass leaves most batches undecoded', async () => {
+  const path = await write(
+    'needle.parquet',
+    "select i * 7919 % 300007 as key, 'row ' || i as text from range(300000) t(i)",
+  )
+  const found = scanParquet(path).filter(col('key').isIn([7919 * 20, (7919 * 299_999) % 300_007]))
+  for (const threads of [1, 2]) {
+    expect((await rowsOf(found, { threads })).map(({ text }) => text)).toEqual(['row 20', 'row 299999'])
+  }
+  expect((await readingOf(found)).rows).toBeLessThan(50_000)
+})
+
 describe('finding files', () => {
   const names = [
     'b.parquet',

@@ -12,6 +12,8 @@ import { columnFromScalars } from '../../core/column-scalars.js'
 import { concatColumns } from '../../core/concat.js'
 import { sliceColumn } from '../../core/slice.js'
 import { take, takeBits } from '../../core/take.js'
+import { gather } from '../gather.js'
+import { batchOf } from '../morsel.js'
 import { Arena } from '../scratch.js'
 import type { ColumnsNode, LiteralNode } from './graph.js'
 import type { Result, Run, Stage } from './stage.js'
@@ -100,7 +102,7 @@ export class ColumnStage implements Stage {
     if (entries.layout === 'bytes') lookup.dictionary ??= newDictionary(withValidity(entries, undefined), false)
     const column = lookup.dictionary
       ? dictionaryColumn(indices, lookup.dictionary, entries.validity && takeBits(entries.validity, indices, arena))
-      : take(entries, indices, arena)
+      : gather(batchOf([entries]), indices, arena).columns[0]!
     return {
       column: withValidity(column, bothValid(column.validity, validity, length, arena)),
       failed: failed && bothValid(takeBits(failed, indices), validity, length),

@@ -1,6 +1,7 @@
 import { type Allocator, heap } from '../../core/allocator.js'
 import type { BytesColumn, DictionaryColumn } from '../../core/column.js'
-import { decodeDictionary, takeInt32 } from '../../core/take.js'
+import { decodeDictionary } from '../../core/take.js'
+import { gatherInt32 } from '../gather.js'
 
 /** Maps the strings of dictionary columns to words: row by row at first, and once per entry when that has come to pay. */
 export class PerEntry {
@@ -18,6 +19,6 @@ export class PerEntry {
     if (recent.rows * 4 >= entries.length) recent.words ??= compute(entries, heap)
     return recent.words === undefined
       ? compute(decodeDictionary(column, working), working)
-      : takeInt32(recent.words, column.indices, working)
+      : gatherInt32(recent.words, column.indices, working)
   }
 }

@@ -3,32 +3,56 @@ import { changedFile, shortFile } from '../../connectors/storage/errors.js'
 import { versionOf } from '../../connectors/storage/local.js'
 import { diskError } from '../../connectors/storage/local-errors.js'
 import type { FileInfo } from '../../connectors/storage/storage.js'
-import { DowndraftError } from '../../core/errors.js'
 
 const MAX_READ_BYTES = 2 ** 30
 
+/** Fills `target` with the file's bytes from `start` on. */
+export type ReadLocal = (start: number, target: Uint8Array) => Uint8Array
+
 /**
- * Fills `target` with a local file's bytes from `start` on, for a task on any thread. The file must still have its
- * version. It is not held open between calls, since a task that is stopped early may never be resumed.
+ * Gives what `produce` makes of a local file, for a task on any thread. The file must still have its version after the
+ * reads for each item. It is not held open between items, since a task that is stopped early may never be resumed.
  */
-export function readLocal(
+export function* readingLocal<Item>(
   { path, version }: Pick<FileInfo, 'path' | 'version'>,
-  start: number,
-  target: Uint8Array,
-): Uint8Array {
+  produce: (read: ReadLocal) => Iterable<Item>,
+): Generator<Item> {
   let descriptor: number | undefined
-  try {
-    descriptor = openSync(path, 'r')
-    let at = 0
-    for (let count = -1; at < target.length && count !== 0; at += count) {
-      count = readSync(descriptor, target, at, Math.min(target.length - at, MAX_READ_BYTES), start + at)
+  function attempt<Result>(step: () => Result): Result {
+    try {
+      return step()
+    } catch (error) {
+      throw diskError('read', path, error)
     }
-    if (version !== undefined && version !== versionOf(fstatSync(descriptor))) throw changedFile(path)
-    if (at < target.length) throw shortFile(path, start + target.length)
+  }
+  function read(start: number, target: Uint8Array): Uint8Array {
+    descriptor ??= attempt(() => openSync(path, 'r'))
+    for (let at = 0; at < target.length; ) {
+      const count = attempt(() =>
+        readSync(descriptor!, target, at, Math.min(target.length - at, MAX_READ_BYTES), start + at),
+      )
+      if (count === 0) throw shortFile(path, start + target.length)
+      at += count
+    }
     return target
-  } catch (error) {
-    throw error instanceof DowndraftError ? error : diskError('read', path, error)
+  }
+  function closeUnchanged(): void {
+    const open = descriptor
+    if (open === undefined) return
+    descriptor = undefined
+    try {
+      if (version !== undefined && version !== versionOf(attempt(() => fstatSync(open)))) throw changedFile(path)
+    } finally {
+      closeSync(open)
+    }
+  }
+  try {
+    for (const item of produce(read)) {
+      closeUnchanged()
+      yield item
+    }
   } finally {
-    if (descriptor !== undefined) closeSync(descriptor)
+    // A change is the better explanation of any failure to decode.
+    closeUnchanged()
   }
 }

@@ -9,6 +9,7 @@ import { withBytes } from './fetch.js'
 import { footerOf } from './footers.js'
 import { matchColumns } from './match.js'
 import type { ParquetFile, ParquetRequest, WantedColumn } from './request.js'
+import { earlyTestOf } from './sieve.js'
 import { type Part, readParquet } from './task.js'
 
 export type { Locator, ParquetFile, ParquetRequest, WantedColumn } from './request.js'
@@ -128,7 +129,7 @@ export async function parquetJob(request: ParquetRequest, { report }: Pick<ScanC
   // Counting rows is too little work to start threads for.
   return job(
     readParquet,
-    types,
+    { columns: types, test: limit === undefined ? earlyTestOf(request.filters, types) : undefined },
     storage.isLocal ? pieces : withBytes(pieces, storage),
     wanted.length > 0 ? rows : undefined,
   )

@@ -48,7 +48,7 @@ export interface ParquetRequest {
   readonly columns: readonly WantedColumn[]
   /** The columns to deliver, in this order. */
   readonly fields: readonly { readonly name: string }[]
-  /** Row groups in which no row can pass these are skipped. Rows are not tested. */
+  /** Row groups and batches in which no row can pass these are skipped. Other rows that fail them are delivered. */
   readonly filters: readonly Expr[]
   /** Reading stops once this many rows are delivered. */
   readonly limit?: number | undefined

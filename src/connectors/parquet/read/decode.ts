@@ -1,4 +1,4 @@
-import type { Batch } from '../../../core/column.js'
+import type { Batch, Column } from '../../../core/column.js'
 import { MORSEL_ROWS } from '../../../executor/morsel.js'
 import { Arena } from '../../../executor/scratch.js'
 import type { ParquetField, ReadBytes, RowGroupPlan } from '../metadata.js'
@@ -17,11 +17,24 @@ function rowsPerBatch({ rows, chunks }: RowGroupPlan): number {
   return Math.min(MORSEL_ROWS, Math.ceil((BATCH_BYTES * rows) / bytes))
 }
 
+/** Decides from some of a batch's columns whether the others are worth decoding. */
+export type Sieve = (columnAt: (position: number) => Column, length: number, arena: Arena) => boolean
+
+export interface GroupBatch extends Batch {
+  /** Where it starts in the row group. */
+  readonly firstRow: number
+}
+
 /**
  * Decodes the planned columns of a row group, in order of rows. A batch is in scratch memory, and lasts until the next
- * is asked for: `retain` keeps one. `path` is for errors.
+ * is asked for: `retain` keeps one. `path` is for errors. Batches that the sieve rejects are left out.
  */
-export function* decodeRowGroup(plan: RowGroupPlan, readBytes: ReadBytes, path: string): Generator<Batch> {
+export function* decodeRowGroup(
+  plan: RowGroupPlan,
+  readBytes: ReadBytes,
+  path: string,
+  sieve?: Sieve,
+): Generator<GroupBatch> {
   const [arena, groupMemory] = [new Arena(), new Arena()]
   let next = 0
   const readers = plan.fields.map((field) =>
@@ -33,12 +46,17 @@ export function* decodeRowGroup(plan: RowGroupPlan, readBytes: ReadBytes, path: 
   try {
     for (let left = plan.rows; left > 0; left -= step) {
       const length = Math.min(left, step)
-      const columns = plan.fields.map((field, i) => {
+      const decoded: (Column | undefined)[] = []
+      const columnAt = (i: number): Column => {
+        const field = plan.fields[i]!
         const readLeaves = () =>
           new Map(readers[i]!.map(([index, reader]) => [index, reader.read(length, left === length, arena)]))
-        return namingFile(path, () => assembleColumn(field, readLeaves(), arena), field.name)
-      })
-      yield { length, columns }
+        decoded[i] ??= namingFile(path, () => assembleColumn(field, readLeaves(), arena), field.name)
+        return decoded[i]
+      }
+      if (sieve?.(columnAt, length, arena) === false) {
+        for (const [, reader] of readers.filter((_, i) => !decoded[i]).flat()) reader.skip(length)
+      } else yield { length, columns: plan.fields.map((_, i) => columnAt(i)), firstRow: plan.rows - left }
       arena.release()
     }
   } finally {

@@ -3,7 +3,7 @@ import type { Column } from '../../../core/column.js'
 import { concatColumns } from '../../../core/concat.js'
 import { fail } from '../../../core/errors.js'
 import { MORSEL_ROWS } from '../../../executor/morsel.js'
-import { Arena } from '../../../executor/scratch.js'
+import { Arena, withArena } from '../../../executor/scratch.js'
 import type { Chunk, Leaf, ParquetField, ReadBytes } from '../metadata.js'
 import { corrupt } from './failure.js'
 import { type PageParts, splitPage } from './levels.js'
@@ -64,6 +64,9 @@ export class LeafReader {
   #pagesRead = 0
   #leftInPage = 0
   #leftInChunk: number
+  /** Rows that are to be passed over before the next are read. */
+  #unwanted = 0
+  #step = 0
   /** Repetition levels that were read to find the end of a row, and belong to later rows. */
   #ahead: Int32Array = NO_LEVELS
 
@@ -79,7 +82,14 @@ export class LeafReader {
     this.#leftInChunk = chunk.values
   }
 
+  /** Costs nothing unless later rows are read. */
+  skip(rows: number): void {
+    this.#unwanted += rows
+    this.#step = rows
+  }
+
   read(rows: number, isLast: boolean, arena: Arena): Entries {
+    while (this.#unwanted > 0) this.#unwanted -= this.#passOver(this.#unwanted)
     const parts = this.#leaf.depth === 0 ? this.#readFlat(rows, arena) : this.#readLists(rows, arena)
     if (isLast && this.#leftInChunk > 0) corrupt('it has more rows than its row group')
     if (parts.length === 1) return parts[0]!
@@ -95,6 +105,20 @@ export class LeafReader {
 
   close(): void {
     this.#pageMemory.release()
+  }
+
+  /** Passes over whole pages unread where it can, and otherwise decodes a batch of rows. Gives the rows passed. */
+  #passOver(most: number): number {
+    const isFlat = this.#leaf.depth === 0
+    if (isFlat && this.#leftInPage === 0) {
+      const skipped = this.#pages.skip(most)
+      this.#leftInChunk -= skipped
+      this.#turnPage()
+      return skipped
+    }
+    const rows = Math.min(most, this.#step, isFlat ? this.#leftInPage : most)
+    withArena((arena) => (isFlat ? this.#readFlat(rows, arena) : this.#readLists(rows, arena)))
+    return rows
   }
 
   #readFlat(rows: number, arena: Arena): Entries[] {

@@ -39,6 +39,8 @@ function copyOf(bytes: Uint8Array, arena: Arena): Uint8Array {
 /** Reads the pages of a chunk in order. */
 export class PageReader {
   #at: number
+  /** That of the page at `#at`, where it has been read. */
+  #header: Struct | undefined
 
   constructor(
     private readonly chunk: Chunk,
@@ -47,16 +49,35 @@ export class PageReader {
     this.#at = chunk.start
   }
 
+  /** Passes over the data pages that hold only some of the next `count` values, and gives how many they held. */
+  skip(count: number): number {
+    for (let skipped = 0; ; ) {
+      this.#header ??= this.#readHeader()
+      const { field_1: kind, field_5: v1, field_8: v2 } = this.#header
+      if (kind !== DATA_PAGE && kind !== DATA_PAGE_V2) return skipped
+      const own = asCount(asStruct(kind === DATA_PAGE ? v1 : v2)?.field_1, 'the count of a page')
+      if (skipped + own > count) return skipped
+      skipped += own
+      this.#passPage()
+    }
+  }
+
   next(home: Arena): Page {
     for (;;) {
-      const header = this.#readHeader()
+      this.#header ??= this.#readHeader()
+      const header = this.#header
       const start = this.#at
-      this.#at += asCount(header.field_3, 'the size of a page')
-      if (this.#at > this.chunk.end) corrupt('a page reaches past the end of its column')
+      this.#passPage()
       if (header.field_1 === DATA_PAGE || header.field_1 === DICTIONARY_PAGE || header.field_1 === DATA_PAGE_V2) {
         return withArena((passing) => this.#readPage(header, start, passing, home))
       }
     }
+  }
+
+  #passPage(): void {
+    this.#at += asCount(this.#header!.field_3, 'the size of a page')
+    this.#header = undefined
+    if (this.#at > this.chunk.end) corrupt('a page reaches past the end of its column')
   }
 
   #readHeader(): Struct {

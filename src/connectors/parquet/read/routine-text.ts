@@ -1,8 +1,8 @@
-import { increase } from '../../../executor/routine.js'
+import { increase, set } from '../../../executor/routine.js'
 
 // Pieces of WebAssembly text that the decoders share. A decoder gives -1 for input that is not valid.
 
-export const set = (local: string, value: string): string => `(local.set $${local} ${value})`
+export { set }
 export const add = (a: string, b: string): string => `(i32.add ${a} ${b})`
 export const sub = (a: string, b: string): string => `(i32.sub ${a} ${b})`
 export const least = (a: string, b: string): string => `(select ${a} ${b} (i32.lt_u ${a} ${b}))`

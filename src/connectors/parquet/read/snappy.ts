@@ -1,4 +1,5 @@
 import { increase, routines } from '../../../executor/routine.js'
+import { Arena } from '../../../executor/scratch.js'
 import {
   add,
   CHECK_DISTANCE,
@@ -40,14 +41,53 @@ const COPY = `
   ${COPY_MATCH}
   (br $elements)`
 
+/**
+ * For each tag of a copy: its length, the bits of the distance that the tag holds, and above them a mask for those that
+ * follow it. A copy that one move cannot make has a distance of 0.
+ */
+function copyTable(): number {
+  const table = new Arena().allocate(Int32Array, 256)
+  for (let tag = 0; tag < 256; tag++) {
+    const length = (tag >> 2) + 1
+    if ((tag & 3) === 1) table[tag] = 0xff_0000 | ((tag >> 5) << 8) | (((tag >> 2) & 7) + 4)
+    else table[tag] = (tag & 3) === 2 && length <= 16 ? 0xffff_0000 | length : 1
+  }
+  return table.byteOffset
+}
+
+/** A literal, if there is one, and a copy, each of at most 16 bytes. It leaves any other element to the general loop. */
+const shortPair = (table: number): string => `
+  ${set('tag', '(i32.load %at)')}
+  (if (i32.eqz (i32.and %tag #0xc3)) (then
+    ${set('length', '(i32.add (i32.and (i32.shr_u %tag #2) #15) #1)')}
+    (v128.store %to (v128.load offset=1 %at)) ${increase('to', '%length')}
+    ${set('tag', `(i32.load (local.tee $at ${add(add('%at', '#1'), '%length')}))`)}))
+  ${set('entry', `(i32.load (i32.add #${table} (i32.shl (i32.and %tag #255) #2)))`)}
+  ${set('length', '(i32.and %entry #255)')}
+  ${set('distance', '(i32.or (i32.and (i32.shr_u %tag #8) (i32.shr_u %entry #16)) (i32.and %entry #0xff00))')}
+  (br_if $general (i32.lt_u %distance %length))
+  (br_if $general (i32.lt_s (local.tee $from ${sub('%to', '%distance')}) %out))
+  (v128.store %to (v128.load %from)) ${increase('to', '%length')}
+  ${set('at', add(add('%at', '#1'), '(i32.and %tag #3)'))}`
+
+/** So many pairs share one check of the room that is left. */
+const PAIRS = 4
+const [PAIR_INPUT_BYTES, PAIR_OUTPUT_BYTES] = [20, 32]
+
 /** Gives the bytes written. An element without a check of its own is short enough to end in the padding. */
 export const unsnappy = routines(() => ({
   params: 'at end out outEnd',
-  locals: `to tag kind short length distance from stop moved ${VARINT_LOCALS}`,
+  locals: `to tag entry lastAt lastTo kind short length distance from stop moved ${VARINT_LOCALS}`,
   body: `${READ_VARINT}
     ${refuseIf('(i64.ne %number (i64.extend_i32_u (i32.sub %outEnd %out)))')}
     ${set('to', '%out')}
+    ${set('lastAt', sub('%end', `#${PAIRS * PAIR_INPUT_BYTES}`))}
+    ${set('lastTo', sub('%outEnd', `#${PAIRS * PAIR_OUTPUT_BYTES}`))}
     (block $done (loop $elements
+      (block $general (loop $pairs
+        (br_if $general (i32.ge_s %at %lastAt)) (br_if $general (i32.ge_s %to %lastTo))
+        ${shortPair(copyTable()).repeat(PAIRS)}
+        (br $pairs)))
       (br_if $done (i32.ge_u %at %end)) (br_if $done (i32.ge_u %to %outEnd))
       ${set('tag', '(i32.load8_u %at)')} ${set('length', '(i32.add (i32.shr_u %tag #2) #1)')}
       (if (i32.eqz (local.tee $kind (i32.and %tag #3))) (then ${LITERAL}))

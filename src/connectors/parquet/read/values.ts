@@ -14,14 +14,14 @@ import { type DataType, isBytes, types } from '../../../core/types.js'
 import { gather } from '../../../executor/gather.js'
 import { batchOf } from '../../../executor/morsel.js'
 import { retainColumn } from '../../../executor/pipeline/retain.js'
-import { eachRow, increase, item, load, routines, store } from '../../../executor/routine.js'
-import type { Arena } from '../../../executor/scratch.js'
+import { eachRow, increase, routines, store } from '../../../executor/routine.js'
+import { type Arena, scratchView } from '../../../executor/scratch.js'
 import type { Leaf } from '../metadata.js'
 import { readDeltaLengths, readDeltaStrings, readDeltas } from './delta.js'
 import { corrupt, tooFewValues } from './failure.js'
 import { bitsAtLeast } from './nulls.js'
 import { lengthPrefixed } from './pages.js'
-import { copyForward, need, set, sub } from './routine-text.js'
+import { copyForward, refuseIf, set, sub } from './routine-text.js'
 import { RunReader } from './runs.js'
 import { fromByteArrays, fromFixedWidth } from './stored-values.js'
 
@@ -43,35 +43,37 @@ export interface StoredValues {
   readonly home: Arena
 }
 
-/** Follows the lengths that stand before the values, and gives the total. */
-const measuringArrays = routines(() => ({
-  params: 'rows at end offsets',
-  locals: 'length total',
-  body: `${eachRow(`${store('%offsets', '%row', '%total')}
-      ${set('length', '(i32.load %at)')} ${increase('at', '#4')} ${need('%length', '%at', '%end')}
-      ${increase('at', '%length')} ${increase('total', '%length')}`)}
-    ${store('%offsets', '%rows', '%total')}
-    (return %total)`,
-}))
+const NO_ROOM = -2
 
+/** Lays values end to end, without the lengths that stand before them, and gives their total size. */
 const joiningArrays = routines(() => ({
-  params: 'rows at offsets to',
-  locals: 'length moved',
-  body: eachRow(`${set('length', sub(`(i32.load offset=4 ${item('%offsets')})`, load('%offsets')))}
-    ${increase('at', '#4')} ${copyForward('at')}`),
+  params: 'rows at end offsets out outEnd',
+  locals: 'to length moved',
+  body: `${set('to', '%out')} ${eachRow(`${store('%offsets', '%row', sub('%to', '%out'))}
+      ${set('length', '(i32.load %at)')} ${increase('at', '#4')}
+      ${refuseIf('(i32.gt_u %at %end)')} ${refuseIf(`(i32.gt_u %length ${sub('%end', '%at')})`)}
+      (if (i32.gt_u %length ${sub('%outEnd', '%to')}) (then (return #${NO_ROOM})))
+      ${copyForward('at')}`)}
+    ${store('%offsets', '%rows', sub('%to', '%out'))}
+    (return ${sub('%to', '%out')})`,
 }))
 
-function plainByteArrays({ type, bytes }: StoredValues): ValueReader {
+function plainByteArrays({ type, bytes, most }: StoredValues): ValueReader {
   let at = bytes.byteOffset
   const end = at + bytes.length
+  let guessedBytes = Math.ceil((bytes.length / most) * 1.25)
   return (count, arena) => {
     if (count * 4 > end - at) tooFewValues()
     const offsets = arena.allocate(Int32Array, count + 1)
-    const total = measuringArrays()(count, at, end, offsets.byteOffset)
-    const data = total < 0 ? tooFewValues() : arena.allocate(Uint8Array, total)
-    joiningArrays()(count, at, offsets.byteOffset, data.byteOffset)
-    at += total + count * 4
-    return fromByteArrays(bytesColumn(types.binary, offsets, data), type, arena)
+    for (; ; guessedBytes *= 2) {
+      const room = Math.min(count * guessedBytes, end - at)
+      const out = arena.reserve(room)
+      const total = joiningArrays()(count, at, end, offsets.byteOffset, out, out + room)
+      if (total === NO_ROOM) continue
+      const data = total < 0 ? tooFewValues() : scratchView<Uint8Array>(Uint8Array, out, total)
+      at += total + count * 4
+      return fromByteArrays(bytesColumn(types.binary, offsets, data), type, arena)
+    }
   }
 }
 
