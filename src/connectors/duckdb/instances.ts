@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { existsSync, fstatSync, readdirSync, realpathSync, statSync } from 'node:fs'
 import { tmpdir } from 'node:os'
-import { join, resolve } from 'node:path'
+import { basename, dirname, join, resolve } from 'node:path'
 import type { DuckDBInstance } from '@duckdb/node-api'
 import { DowndraftError, fail, messageOf } from '../../core/errors.js'
 import type { Driver } from './driver.js'
@@ -11,11 +11,13 @@ export interface Lease {
   readonly instance: DuckDBInstance
   /** Throws if what was read so far may be wrong. */
   confirm(): void
-  release(): void
+  release(): void | Promise<void>
 }
 
 export interface Instances {
   lease(): Promise<Lease>
+  /** Creates a missing file. */
+  leaseForWriting(): Promise<Lease>
   close(): Promise<void>
 }
 
@@ -28,7 +30,8 @@ const settings = () => ({
 })
 
 export function givenInstance(instance: DuckDBInstance): Instances {
-  return { lease: async () => ({ instance, confirm: nothing, release: nothing }), close: async () => {} }
+  const lease = async () => ({ instance, confirm: nothing, release: nothing })
+  return { lease, leaseForWriting: lease, close: async () => {} }
 }
 
 export async function memoryInstance({ api }: Driver): Promise<Instances> {
@@ -70,9 +73,11 @@ interface Opened {
  * Read-only instances of a file. DuckDB's lock keeps other processes from writing it, but not another instance in this
  * one, so the file is opened again whenever it has changed. Closing any descriptor of a file drops all the process's
  * locks on it, so the last instance stays open for as long as somebody else here has the file.
+ * While a sink has the file open for writing, new queries use its instance.
  */
 class FileInstances implements Instances {
   #opened: Opened[] = []
+  #writing: { readonly instance: DuckDBInstance; users: number } | undefined
   #turn: Promise<unknown> = Promise.resolve()
   #timer: NodeJS.Timeout | undefined
 
@@ -83,6 +88,7 @@ class FileInstances implements Instances {
 
   lease(): Promise<Lease> {
     return this.#inTurn(async () => {
+      if (this.#writing) return this.#leaseWriting()
       const opened = await this.#current()
       opened.users++
       return {
@@ -100,9 +106,37 @@ class FileInstances implements Instances {
     })
   }
 
+  leaseForWriting(): Promise<Lease> {
+    return this.#inTurn(async () => {
+      if (this.#writing) return this.#leaseWriting()
+      // Two instances that write would each overwrite the other's blocks.
+      if (timesOpen(this.path) > this.#opened.length) {
+        fail(
+          'CONFLICT',
+          `This process already has ${this.path} open. Pass sinkDb that DuckDBInstance, or close it first.`,
+        )
+      }
+      this.#closeUnused()
+      this.#writing = { instance: await this.#open('READ_WRITE'), users: 0 }
+      return this.#leaseWriting()
+    })
+  }
+
+  #leaseWriting(): Lease {
+    const writing = this.#writing!
+    writing.users++
+    const release = async () => {
+      if (--writing.users > 0) return
+      this.#writing = undefined
+      writing.instance.closeSync()
+      this.#closeLater()
+    }
+    return { instance: writing.instance, confirm: nothing, release: () => this.#inTurn(release) }
+  }
+
   close(): Promise<void> {
     return this.#inTurn(async () => {
-      if (this.#opened.some(({ users }) => users > 0)) return
+      if (this.#writing || this.#opened.some(({ users }) => users > 0)) return
       if (this.#opened.length > 0 && timesOpen(this.path) > this.#opened.length) this.#closeLater()
       else this.#closeUnused()
     })
@@ -130,13 +164,19 @@ class FileInstances implements Instances {
     const latest = this.#opened.at(-1)
     if (latest?.file === file && latest.log === log) return latest
     this.#closeUnused()
+    this.#opened.push({ instance: await this.#open('READ_ONLY'), file, log, users: 0 })
+    return this.#opened.at(-1)!
+  }
+
+  async #open(mode: 'READ_ONLY' | 'READ_WRITE'): Promise<DuckDBInstance> {
+    const { path } = this
     try {
-      const instance = await this.driver.api.DuckDBInstance.create(path, { ...settings(), access_mode: 'READ_ONLY' })
-      this.#opened.push({ instance, file, log, users: 0 })
-      return this.#opened.at(-1)!
+      return await this.driver.api.DuckDBInstance.create(path, { ...settings(), access_mode: mode })
     } catch (cause) {
       const retryable = /set lock/.test(messageOf(cause))
-      const advice = retryable ? 'Run the query once the writer has closed it.' : 'Check that it is a DuckDB database.'
+      const advice = retryable
+        ? 'Run the query once the other process has closed it.'
+        : 'Check that it is a DuckDB database.'
       const message = `DuckDB could not open ${path}: ${messageOf(cause)} ${advice}`
       throw new DowndraftError(message, { code: 'CONNECTION_FAILED', retryable, cause })
     }
@@ -146,8 +186,11 @@ class FileInstances implements Instances {
 // One for each file however it is spelled, since they count each other's descriptors.
 const files = new Map<string, FileInstances>()
 
+const realPathOf = (path: string): string =>
+  existsSync(path) || dirname(path) === path ? realpathSync(path) : join(realPathOf(dirname(path)), basename(path))
+
 export function fileInstances(driver: Driver, written: string): Instances {
-  const path = existsSync(written) ? realpathSync(written) : resolve(written)
+  const path = realPathOf(resolve(written))
   if (!files.has(path)) files.set(path, new FileInstances(driver, path))
   return files.get(path)!
 }

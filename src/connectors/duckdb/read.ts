@@ -21,7 +21,7 @@ export interface ReadContext {
 }
 
 /** An interrupt is lost if it comes just before a statement starts, so it is repeated. */
-const INTERRUPT_MS = 10
+export const INTERRUPT_MS = 10
 const BATCH_ROWS = 65_536
 const BATCH_BYTES = 4 << 20
 
@@ -68,8 +68,11 @@ export async function* run<Item>(
       clearInterval(interrupts)
     })
 
-    await connection.run(`set TimeZone = 'UTC'; begin transaction read only`)
+    const begun = await connection.run(`set TimeZone = 'UTC'; begin transaction read only`)
+    begun.closeSync()
     const prepared = await connection.prepare(statement.sql)
+    // Until it is destroyed, it keeps the file open.
+    cleanups.push(() => prepared.destroySync())
     bindParameters(prepared, statement.params, context.driver.api)
     stops.forEach(throwIfCancelled)
     const result = await prepared.stream()

@@ -20,7 +20,7 @@ const ADVICE: Readonly<Record<number, string>> = {
 }
 
 /** A connection that tried several addresses fails with an error that has no message of its own. */
-const reasonOf = (cause: unknown): string =>
+export const reasonOf = (cause: unknown): string =>
   messageOf(cause instanceof AggregateError ? cause.errors[0] : cause).replace(/\.$/, '')
 
 /** Whether the connection cannot be used after this error. */
@@ -28,6 +28,8 @@ export function isFatal(cause: unknown): boolean {
   const { fatal, errno = 0 } = cause as DriverError
   return fatal === true || DISCONNECTED.has(errno)
 }
+
+export const isTransient = (cause: unknown): boolean => TRANSIENT.has((cause as DriverError).errno ?? 0)
 
 export function connectionError(source: string, cause: unknown): DowndraftError {
   const refusedByServer = /^(28|42)/.test((cause as DriverError).sqlState ?? '')
@@ -47,7 +49,7 @@ export function queryError(source: string, cause: unknown): DowndraftError {
   const detail = errno === undefined ? '.' : ` (error ${errno}). ${ADVICE[errno] ?? ''}`
   return new DowndraftError(`Reading ${source} failed: ${reasonOf(cause)}${detail}`.trim(), {
     code: errno === undefined ? 'INVALID_ARGUMENT' : (CODES[errno] ?? 'SOURCE_FAILED'),
-    retryable: TRANSIENT.has(errno ?? 0),
+    retryable: isTransient(cause),
     cause,
   })
 }

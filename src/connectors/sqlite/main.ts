@@ -1,8 +1,17 @@
-// The entry of a reader's process. It blocks while its channel is full, which is what bounds a scan's memory.
+// The entry of a process that reads or writes. It blocks while its channel is full, which is what bounds a scan's memory.
 import { readSync, writeSync } from 'node:fs'
 import { createRequire } from 'node:module'
-import { type Answer, CHANNEL, decodeMessage, encodeMessage, HEADER_BYTES, type Request } from './messages.js'
-import { failureOf, sessionOn } from './session.js'
+import {
+  type Answer,
+  CHANNEL,
+  decodeMessage,
+  encodeMessage,
+  HEADER_BYTES,
+  type Request,
+  type WriteRequest,
+} from './messages.js'
+import { failureOf, openFile, sessionOn } from './session.js'
+import { BUSY_MS, writeFailureOf, writeSessionOn } from './write-session.js'
 
 function receive(size: number): Buffer {
   const bytes = Buffer.alloc(size)
@@ -19,13 +28,14 @@ function send(answer: Answer): void {
   for (let at = 0; at < bytes.length; ) at += writeSync(CHANNEL, bytes, at)
 }
 
-const [driver, path] = process.argv.slice(-2) as [string, string]
-const serve = sessionOn(path, () => createRequire(driver)(driver))
+const [mode, driver, path] = process.argv.slice(-3) as [string, string, string]
+const open = (options: object) => openFile(() => createRequire(driver)(driver), path, options)
+const serve = mode === 'read' ? sessionOn(path, open) : writeSessionOn(() => open({ timeout: BUSY_MS }))
 for (;;) {
-  const request = decodeMessage<Request>(receive(receive(HEADER_BYTES).readUInt32LE()))
+  const request = decodeMessage<Request & WriteRequest>(receive(receive(HEADER_BYTES).readUInt32LE()))
   try {
     send({ isLast: true, value: serve(request, (value) => send({ isLast: false, value })) })
   } catch (error) {
-    send({ isLast: true, failure: failureOf(error, request.source) })
+    send({ isLast: true, failure: (mode === 'read' ? failureOf : writeFailureOf)(error, (request as Request).source) })
   }
 }

@@ -62,6 +62,13 @@ export type Request = { readonly source: string } & (
     }
 )
 
+/** A request to the process that writes. `head` is an INSERT up to its rows. */
+export type WriteRequest = { readonly source: string } & (
+  | ({ readonly kind: 'run' | 'rows' } & Statement)
+  | { readonly kind: 'load'; readonly head: string; readonly batch: Batch; readonly asText: readonly boolean[] }
+  | { readonly kind: 'close' }
+)
+
 export interface Failure {
   readonly message: string
   readonly code: ErrorCode
@@ -70,14 +77,14 @@ export interface Failure {
 }
 
 export type Answer =
-  | { readonly isLast: boolean; readonly value: Description | Batch }
-  | { readonly isLast: true; readonly failure: Failure }
+  { readonly isLast: boolean; readonly value: unknown } | { readonly isLast: true; readonly failure: Failure }
 
-export function encodeMessage(message: Request | Answer): Buffer {
+export function encodeMessage(message: Request | WriteRequest | Answer): Buffer {
   const body = serialize(message)
   const header = Buffer.alloc(HEADER_BYTES)
   header.writeUInt32LE(body.length)
   return Buffer.concat([header, body])
 }
 
-export const decodeMessage = <Message extends Request | Answer>(body: Buffer): Message => deserialize(body)
+export const decodeMessage = <Message extends Request | WriteRequest | Answer>(body: Buffer): Message =>
+  deserialize(body)

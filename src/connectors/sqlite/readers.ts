@@ -2,7 +2,15 @@ import { type ChildProcess, spawn } from 'node:child_process'
 import type { Socket } from 'node:net'
 import script from '#sqlite-reader-source'
 import { cancellation, DowndraftError, throwIfCancelled } from '../../core/errors.js'
-import { type Answer, CHANNEL, decodeMessage, encodeMessage, HEADER_BYTES, type Request } from './messages.js'
+import {
+  type Answer,
+  CHANNEL,
+  decodeMessage,
+  encodeMessage,
+  HEADER_BYTES,
+  type Request,
+  type WriteRequest,
+} from './messages.js'
 
 /** An idle reader ends after this long, which closes the file. */
 const IDLE_MS = 10_000
@@ -20,7 +28,7 @@ process.once('exit', () => {
  * A process with one connection. The driver is synchronous and cannot interrupt a statement, so on a thread a slow one
  * could be neither cancelled nor left behind at exit.
  */
-class Reader {
+export class Reader {
   idleTimer: NodeJS.Timeout | undefined
   readonly #child: ChildProcess
   readonly #channel: Socket
@@ -31,15 +39,21 @@ class Reader {
   #error: DowndraftError | undefined
   #wake = () => {}
 
-  constructor(driver: string, path: string, onEnd: () => void) {
-    const child = spawn(process.execPath, ['-', driver, path], {
+  constructor(driver: string, path: string, onEnd: () => void, mode: 'read' | 'write' = 'read') {
+    const child = spawn(process.execPath, ['-', mode, driver, path], {
       stdio: ['pipe', 'ignore', 'ignore', 'pipe'],
       env: { ...process.env, ELECTRON_RUN_AS_NODE: '1' },
       windowsHide: true,
     })
     const lost = (cause: unknown) => {
-      const message = `The process that reads ${path} ended early. Run the query again.`
-      this.end(new DowndraftError(message, { code: 'SOURCE_FAILED', retryable: true, cause }))
+      const message = `The process that ${mode}s ${path} ended early. Run the query again.`
+      this.end(
+        new DowndraftError(message, {
+          code: mode === 'read' ? 'SOURCE_FAILED' : 'SINK_FAILED',
+          retryable: true,
+          cause,
+        }),
+      )
       running.delete(child)
       onEnd()
     }
@@ -52,7 +66,7 @@ class Reader {
     running.add(child)
   }
 
-  send(request: Request): void {
+  send(request: Request | WriteRequest): void {
     this.#channel.write(encodeMessage(request))
   }
 
@@ -93,7 +107,7 @@ class Reader {
   }
 }
 
-function contentOf(answer: Answer) {
+export function contentOf(answer: Answer) {
   if ('value' in answer) return answer.value
   const { message, cause, ...details } = answer.failure
   throw new DowndraftError(message, { ...details, cause: cause && Object.assign(new Error(cause.message), cause) })
@@ -108,8 +122,8 @@ export class Readers {
   #closed: DowndraftError | undefined
 
   constructor(
-    private readonly driver: string,
-    private readonly path: string,
+    readonly driver: string,
+    readonly path: string,
   ) {}
 
   async *ask<Value>(request: Request, signal: AbortSignal | undefined): AsyncGenerator<Value> {

@@ -111,26 +111,42 @@ export function failureOf(error: unknown, source: string): Failure {
   return failed('SOURCE_FAILED', 'Check the query and the database.')
 }
 
-/** Answers requests about one file, and follows its path when another file takes its place. */
-export function sessionOn(path: string, loadDriver: () => new (path: string, options: object) => Database) {
-  let connection: Connection | undefined
-  const open = (): Database => {
-    try {
-      return new (loadDriver())(path, { readonly: true, fileMustExist: true })
-    } catch (error) {
-      if (String((error as { code?: string }).code).startsWith('SQLITE_')) throw error
-      const problem = messageOf(error).split('\n')[0]
-      fail('MISSING_DEPENDENCY', `better-sqlite3 did not load: ${problem} Build it with: npm rebuild better-sqlite3`)
-    }
+export function openFile(
+  loadDriver: () => new (path: string, options: object) => Database,
+  path: string,
+  options: object,
+): Database {
+  try {
+    return new (loadDriver())(path, options)
+  } catch (error) {
+    if (
+      String((error as { code?: string }).code).startsWith('SQLITE_') ||
+      /directory does not exist/.test(messageOf(error))
+    )
+      throw error
+    const problem = messageOf(error).split('\n')[0]
+    fail('MISSING_DEPENDENCY', `better-sqlite3 did not load: ${problem} Build it with: npm rebuild better-sqlite3`)
   }
+}
+
+/** Answers requests about one file, and follows its path when another file takes its place. */
+export function sessionOn(path: string, open: (options: object) => Database) {
+  let connection: Connection | undefined
   return (request: Request, emit: (batch: Batch) => void): Description | Batch => {
     const { dev, ino } = statSync(path, { bigint: true })
     const fileId = `${dev}:${ino}`
     if (connection?.fileId !== fileId) {
       connection?.db.close()
       connection = undefined
-      connection = new Connection(open(), fileId)
+      connection = new Connection(open({ readonly: true, fileMustExist: true }), fileId)
     }
-    return connection.serve(request, emit)
+    try {
+      return connection.serve(request, emit)
+    } catch (error) {
+      if ((error as { code?: string }).code !== 'SQLITE_READONLY_ROLLBACK') throw error
+      // A writer was killed. Only a connection that may write can undo its half of a transaction, by reading.
+      open({ fileMustExist: true }).exec('select 1 from sqlite_schema limit 1').close()
+      return connection.serve(request, emit)
+    }
   }
 }

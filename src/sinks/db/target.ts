@@ -61,7 +61,7 @@ export interface Session<Column extends TargetColumn = TargetColumn> {
   clear?(): Promise<void>
   /**
    * Sets `values` in the rows of `table` whose `key` is in the stage. By default, `UPDATE ... SET ... FROM`.
-   * The stage's other rows are inserted afterwards.
+   * The stage's other rows are inserted afterwards. `values` may be empty.
    */
   update?(stage: Sql, key: readonly Column[], values: readonly Column[]): Promise<void>
 }

@@ -58,12 +58,14 @@ export class Transfer {
       sql` and `,
     )
     const values = this.columns.filter((column) => !key.includes(column))
-    if (values.length > 0) {
+    if (session.update) await session.update(stage, key, values)
+    else if (values.length > 0) {
       const settings = sql.join(values.map(({ name }) => sql`${sql.id(name)} = ${sql.id('s', name)}`))
-      await (session.update?.(stage, key, values) ??
-        this.#execute(sql`update ${session.table} as ${t} set ${settings} from ${stage} as ${s} where ${matches}`))
+      await this.#execute(sql`update ${session.table} as ${t} set ${settings} from ${stage} as ${s} where ${matches}`)
     }
-    await this.copyFrom(stage, sql` where not exists (select 1 from ${session.table} as ${t} where ${matches})`)
+    // Without an index on the key, SQLite and MariaDB would scan the table for each row of a NOT EXISTS.
+    const isNew = sql`${sql.id('t', key[0]!.name)} is null`
+    await this.copyFrom(stage, sql` left join ${session.table} as ${t} on ${matches} where ${isNew}`)
   }
 
   #compile(statement: Sql) {

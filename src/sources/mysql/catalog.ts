@@ -2,6 +2,7 @@ import { sql } from 'kysely'
 import { decoderFor } from '../../connectors/mysql/decoders.js'
 import type { Statement } from '../../connectors/mysql/exchange.js'
 import { type Field, isComputed, wireTypeOf } from '../../connectors/mysql/fields.js'
+import { encodeParameter } from '../../connectors/mysql/parameters.js'
 import { type ReadContext, read } from '../../connectors/mysql/read.js'
 import { BatchBuilder } from '../../connectors/wire/batches.js'
 import { scalarAt } from '../../core/column-scalars.js'
@@ -20,13 +21,9 @@ export interface Catalog {
   readonly estimatedRows: number | undefined
 }
 
-/** The driver would show a Date on the process's own clock. */
-const encode = (param: unknown): unknown =>
-  param instanceof Date ? param.toISOString().replace('T', ' ').replace('Z', '') : param
-
 export const statementOf = ({ sql, params }: CompiledSql, onFields: Statement['onFields']): Statement => ({
   sql,
-  values: params.map(encode),
+  values: params.map(encodeParameter),
   onFields,
 })
 

@@ -25,6 +25,10 @@ class MysqlDatabase implements Database, SqlDatabase<MysqlTraits, MysqlColumn> {
     this.#connections = connections
   }
 
+  get connector(): Connections {
+    return this.#connections
+  }
+
   close(): Promise<void> {
     return this.#connections.close()
   }

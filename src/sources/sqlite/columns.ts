@@ -1,7 +1,8 @@
 import { sql } from 'kysely'
+import { type Affinity, affinityOf, typeOf } from '../../connectors/sqlite/declared.js'
 import type { Output, Storage, StoredColumn } from '../../connectors/sqlite/messages.js'
 import { fail } from '../../core/errors.js'
-import { type DataType, formatType, integerRange, isInteger, MAX_PRECISION, types } from '../../core/types.js'
+import { type DataType, formatType, integerRange, isInteger, types } from '../../core/types.js'
 import { Refusal, type Sql } from '../../pushdown/sql/dialect.js'
 import type { SqliteTraits } from '../../pushdown/sql/dialects/sqlite/index.js'
 import type { DeliveredColumn } from '../sql/table.js'
@@ -18,36 +19,6 @@ export interface Origin {
   readonly isUtf8: boolean
   /** Only in a table has a column's affinity been applied to all its values. */
   readonly isTable: boolean
-}
-
-type Affinity = 'integer' | 'text' | 'blob' | 'real' | 'numeric'
-
-/** SQLite's own rules, in their order. */
-function affinityOf(declared: string): Affinity {
-  if (/INT/.test(declared)) return 'integer'
-  if (/CHAR|CLOB|TEXT/.test(declared)) return 'text'
-  if (/BLOB|^(ANY)?$/.test(declared)) return 'blob'
-  return /REAL|FLOA|DOUB/.test(declared) ? 'real' : 'numeric'
-}
-
-const AFFINITY_TYPES = { integer: types.int64, text: types.string, real: types.float64 }
-const NAMED_TYPES: readonly (readonly [RegExp, DataType])[] = [
-  [/BLOB|BINARY/, types.binary],
-  [/^BOOL(EAN)?$/, types.boolean],
-  [/^DATE$/, types.date],
-  [/^TIMESTAMP(TZ|.* WITH TIME ZONE)/, types.datetime('us', 'UTC')],
-  [/^(DATETIME|TIMESTAMP)/, types.datetime('us')],
-  [/^TIME\b/, types.time],
-  [/^(NUMERIC|DECIMAL|NUMBER|NUM)\b/, types.float64],
-  [/^(JSON|UUID|STRING)$/, types.string],
-]
-
-function typeOf(declared: string, affinity: Affinity): DataType | undefined {
-  if (affinity !== 'blob' && affinity !== 'numeric') return AFFINITY_TYPES[affinity]
-  const [, precision, scale = 0] = /^(?:NUMERIC|DECIMAL)\s*\(\s*(\d+)\s*(?:,\s*(\d+)\s*)?\)$/.exec(declared) ?? []
-  const isDecimal = Number(precision) >= Math.max(Number(scale), 1) && Number(precision) <= MAX_PRECISION
-  if (isDecimal) return types.decimal(Number(precision), Number(scale))
-  return NAMED_TYPES.find(([pattern]) => pattern.test(declared))?.[1]
 }
 
 /** How a column is asked for, read and computed with. */

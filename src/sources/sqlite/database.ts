@@ -3,6 +3,7 @@ import { resolve } from 'node:path'
 import { sql } from 'kysely'
 import { loadOptional } from '../../connectors/optional.js'
 import type { Description, Probe, Request, Statement } from '../../connectors/sqlite/messages.js'
+import { encodeParameter } from '../../connectors/sqlite/parameters.js'
 import { Readers } from '../../connectors/sqlite/readers.js'
 import type { Batch } from '../../core/column.js'
 import { fail } from '../../core/errors.js'
@@ -13,7 +14,6 @@ import { frameNames } from '../sql/names.js'
 import type { Database, DatabaseScan } from '../sql/registry.js'
 import { type SqlDatabase, type SqlSource, SqlTable, type StatementRead } from '../sql/table.js'
 import { computedColumn, type SqliteColumn, sqliteColumn } from './columns.js'
-import { encodeParameter } from './parameters.js'
 
 type Source = SqlSource<SqliteTraits, SqliteColumn>
 
@@ -46,6 +46,10 @@ class SqliteDatabase implements Database, SqlDatabase<SqliteTraits, SqliteColumn
 
   constructor(readers: Readers) {
     this.#readers = readers
+  }
+
+  get connector(): Readers {
+    return this.#readers
   }
 
   async table(scan: DatabaseScan, signal: AbortSignal | undefined): Promise<Table> {

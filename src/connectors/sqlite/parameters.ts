@@ -1,9 +1,9 @@
-import { showValue } from '../../connectors/row-values.js'
 import { fail } from '../../core/errors.js'
 import type { Scalar } from '../../core/scalar.js'
 import { formatDate } from '../../core/temporal-text.js'
 import type { DataType } from '../../core/types.js'
 import { Bound } from '../../pushdown/sql/dialect.js'
+import { showValue } from '../row-values.js'
 
 function jsonOf(value: unknown): string {
   if (value instanceof Uint8Array) return `"${Buffer.from(value).toString('hex')}"`

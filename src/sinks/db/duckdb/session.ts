@@ -1,0 +1,182 @@
+import { setImmediate } from 'node:timers/promises'
+import type { DuckDBConnection, DuckDBResultReader, DuckDBType } from '@duckdb/node-api'
+import { sql } from 'kysely'
+import type { Driver } from '../../../connectors/duckdb/driver.js'
+import { ChunkWriter } from '../../../connectors/duckdb/encode.js'
+import { bindParameters } from '../../../connectors/duckdb/parameters.js'
+import type { Batch } from '../../../core/column.js'
+import { DowndraftError, fail, messageOf, throwIfCancelled } from '../../../core/errors.js'
+import { splitBatch } from '../../../core/slice.js'
+import type { Sql } from '../../../pushdown/sql/dialect.js'
+import { duckdb } from '../../../pushdown/sql/dialects/duckdb/index.js'
+import { type CompiledSql, compileSql } from '../../../pushdown/sql/select.js'
+import type { Loaded, Session } from '../target.js'
+import { type DuckdbColumn, duckdbColumn, sentType } from './columns.js'
+import { checkMapKeys } from './map-keys.js'
+
+/** A table's catalog, schema and name. */
+type Path = readonly [string | null, string | null, string]
+
+const compile = (statement: Sql): CompiledSql => compileSql(statement, { params: [] }, duckdb)
+const namesOf = (columns: readonly DuckdbColumn[]): Sql => sql.join(columns.map(({ name }) => sql.id(name)))
+
+export function writeError(label: string, cause: unknown): DowndraftError {
+  if (cause instanceof DowndraftError) return cause
+  // What follows the first paragraph points into the generated statement.
+  const reason = messageOf(cause).split('\n\n')[0]!.replace(/\.$/, '')
+  const isMisfit = /Conversion Error|Out of Range|Invalid Input|NOT NULL constraint/.test(reason)
+  const isConflict = /conflict/i.test(reason)
+  return new DowndraftError(`Writing ${label} failed: ${reason}. The table is unchanged.`, {
+    code: isMisfit ? 'INVALID_VALUE' : isConflict ? 'CONFLICT' : 'SINK_FAILED',
+    retryable: !isMisfit && isConflict,
+    cause,
+  })
+}
+
+export class DuckdbSession implements Session<DuckdbColumn> {
+  readonly table: Sql
+  columns: readonly DuckdbColumn[] | undefined
+  readonly blocksReads = false
+  readonly #written: readonly string[]
+  readonly #label: string
+  /** The tables that can be loaded, and the names of the columns that an appender to them expects. */
+  readonly #known = new Map<Sql, { readonly path: Path; readonly names: readonly string[] }>()
+
+  constructor(
+    private readonly driver: Driver,
+    private readonly connection: DuckDBConnection,
+    table: string,
+    private readonly signal: AbortSignal | undefined,
+  ) {
+    this.#written = table.split('.')
+    this.#label = `DuckDB table ${table}`
+    this.table = sql.id(...this.#written)
+  }
+
+  async describe(): Promise<void> {
+    const [name, second, third] = this.#written.map((part) => sql`lower(${part})`).reverse()
+    const place = third
+      ? sql`(${third}, ${second})`
+      : second
+        ? sql`(lower(current_database()), ${second}), (${second}, 'main')`
+        : sql`(lower(current_database()), lower(current_schema()))`
+    const found = await this.#run(sql`
+      select database_name, schema_name, table_name, column_name, data_type, is_nullable, column_default is not null,
+        is_generated, table_oid in (select view_oid from duckdb_views())
+      from duckdb_columns() where lower(table_name) = ${name} and (lower(database_name), lower(schema_name)) in (${place})
+      order by column_index`)
+    const rows = found.getRows()
+    if (rows.length === 0) return
+    if (rows[0]![8]) fail('UNSUPPORTED', `${this.#label} is a view. Write to the table beneath it.`)
+    const types = (await this.#run(sql`select * from ${this.table} limit 0`)).columnTypes()
+    this.columns = rows.map(([, , , name, sqlType, nullable, hasDefault, isGenerated], i) => {
+      const flags = { notNull: !nullable, hasDefault: Boolean(hasDefault), isGenerated: Boolean(isGenerated) }
+      return duckdbColumn(
+        { name: name as string, sqlType: sqlType as string, stored: types[i]!, ...flags },
+        this.driver.api,
+      )
+    })
+    const names = this.columns.filter(({ isGenerated }) => !isGenerated).map(({ name }) => name)
+    this.#known.set(this.table, { path: rows[0]!.slice(0, 3) as unknown as Path, names })
+  }
+
+  async create(columns: readonly DuckdbColumn[], key: readonly DuckdbColumn[]): Promise<void> {
+    const parts = columns.map(({ name, sqlType }) => sql`${sql.id(name)} ${sql.raw(sqlType)}`)
+    if (key.length > 0) parts.push(sql`primary key (${namesOf(key)})`)
+    await this.#run(sql`create table ${this.table} (${sql.join(parts)})`)
+    await this.describe()
+  }
+
+  stage(columns: readonly DuckdbColumn[]): Promise<Sql> {
+    return this.#temporary(columns, sql`as select ${namesOf(columns)} from ${this.table} limit 0`)
+  }
+
+  async load(into: Sql, loaded: readonly Loaded<DuckdbColumn>[], batches: AsyncIterable<Batch>): Promise<void> {
+    const columns = loaded.map(({ column }) => column)
+    const sent = columns.map(({ stored }) => sentType(stored, this.driver.api))
+    const needsCast = columns.some(
+      ({ stored, sqlType }, i) => String(stored) !== String(sent[i]) || /JSON/.test(sqlType),
+    )
+    if (!needsCast && this.#known.get(into)!.names.length === columns.length)
+      return this.#append(into, columns, sent, batches)
+    // Only a statement fills in defaults and checks casts.
+    const parts = columns.map(({ name }, i) => sql`${sql.id(name)} ${sql.raw(String(sent[i]))}`)
+    const plain = await this.#temporary(columns, sql`(${sql.join(parts)})`)
+    await this.#append(plain, columns, sent, batches)
+    await this.#run(sql`insert into ${into} (${namesOf(columns)}) select * from ${plain}`)
+  }
+
+  async execute(statement: CompiledSql): Promise<number> {
+    return (await this.#read(statement)).rowsChanged
+  }
+
+  async firstRow(statement: CompiledSql): Promise<readonly (string | null)[] | undefined> {
+    return (await this.#read(statement)).getRows()[0]?.map((value) => (value === null ? null : String(value)))
+  }
+
+  async #append(
+    into: Sql,
+    columns: readonly DuckdbColumn[],
+    sent: readonly DuckDBType[],
+    batches: AsyncIterable<Batch>,
+  ) {
+    const { path, names } = this.#known.get(into)!
+    const positions = new Map(columns.map(({ name }, i) => [name, i]))
+    const order = names.map((name) => positions.get(name)!)
+    const chunks = new ChunkWriter(
+      this.driver,
+      order.map((i) => sent[i]!),
+    )
+    const appender = await this.connection.createAppender(path[2], path[1], path[0])
+    try {
+      for await (const batch of batches) {
+        throwIfCancelled(this.signal)
+        for (const [i, { name, sqlType }] of columns.entries()) {
+          checkMapKeys(batch.columns[i]!, { column: name, table: this.#label, sqlType })
+        }
+        const ordered = { length: batch.length, columns: order.map((i) => batch.columns[i]!) }
+        for (const part of splitBatch(ordered, this.driver.bindings.vector_size())) {
+          chunks.write(part, (chunk) => appender.appendDataChunk(chunk))
+        }
+        await setImmediate()
+      }
+      appender.flushSync()
+    } catch (cause) {
+      appender.clear()
+      throw writeError(this.#label, cause)
+    } finally {
+      appender.closeSync()
+    }
+  }
+
+  async #temporary(columns: readonly DuckdbColumn[], definition: Sql): Promise<Sql> {
+    const name = `downdraft_stage_${this.#known.size}`
+    const table = sql.id(name)
+    await this.#run(sql`create temp table ${table} ${definition}`)
+    this.#known.set(table, { path: ['temp', 'main', name], names: columns.map((column) => column.name) })
+    return table
+  }
+
+  #run(statement: Sql): Promise<DuckDBResultReader> {
+    return this.#read(compile(statement))
+  }
+
+  async #read({ sql, params }: CompiledSql): Promise<DuckDBResultReader> {
+    try {
+      const prepared = await this.connection.prepare(sql)
+      try {
+        bindParameters(prepared, params, this.driver.api)
+        throwIfCancelled(this.signal)
+        const result = await prepared.run()
+        const reader = new this.driver.api.DuckDBResultReader(result)
+        await reader.readAll().finally(() => result.closeSync())
+        return reader
+      } finally {
+        prepared.destroySync()
+      }
+    } catch (cause) {
+      throwIfCancelled(this.signal)
+      throw writeError(this.#label, cause)
+    }
+  }
+}

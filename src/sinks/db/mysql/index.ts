@@ -1,0 +1,59 @@
+import type { Connections } from '../../../connectors/mysql/connections.js'
+import { connectionError } from '../../../connectors/mysql/errors.js'
+import { Writer } from '../../../connectors/mysql/write.js'
+import { acquire } from '../../../connectors/wire/read.js'
+import { throwIfCancelled } from '../../../core/errors.js'
+import type { Dialect } from '../../../pushdown/sql/dialect.js'
+import { mysql } from '../../../pushdown/sql/dialects/mysql/index.js'
+import type { Target } from '../target.js'
+import { mysqlColumn, newType } from './columns.js'
+import { UNCHANGED, UNKNOWN, writeError } from './errors.js'
+import { MysqlSession } from './session.js'
+
+/** Tidying up after a failure gets this long. The next run does what is left. */
+const TIDY_MS = 3000
+
+export function mysqlTarget(connections: Connections): Target {
+  const connect = async (source: string, signal: AbortSignal | undefined) =>
+    new Writer(await acquire({ connections, source, signal }, { connectionError }), signal)
+
+  async function dropScratch(session: MysqlSession, label: string): Promise<void> {
+    const writer = await connect(label, AbortSignal.timeout(TIDY_MS))
+    try {
+      await writer.begin()
+      await session.dropScratch(writer)
+    } finally {
+      await writer.close()
+    }
+  }
+
+  return {
+    dialect: mysql as Dialect<never>,
+    ignoresCase: true,
+    newColumn(name, type, isKey) {
+      const sqlType = newType(type, isKey)
+      return sqlType ? mysqlColumn({ name, sqlType, notNull: isKey, hasDefault: false, isGenerated: false }) : undefined
+    },
+    async transact(table, signal, work) {
+      const label = `MySQL table ${table}`
+      const writer = await connect(label, signal)
+      const session = new MysqlSession(writer, table)
+      let outcome = UNCHANGED
+      try {
+        await session.open()
+        const result = await work(session)
+        writer.stopHeeding()
+        outcome = UNKNOWN
+        await session.commit()
+        await writer.close()
+        return result
+      } catch (cause) {
+        await session.rollBack().catch(() => {})
+        await writer.close()
+        if (session.leftScratch) await dropScratch(session, label).catch(() => {})
+        if (outcome === UNCHANGED) throwIfCancelled(signal)
+        throw writeError(label, cause, outcome)
+      }
+    },
+  }
+}
