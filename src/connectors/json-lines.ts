@@ -29,14 +29,14 @@ for (let byte = 0; byte <= BACKSLASH; byte++) {
 }
 
 /** A bit for each byte of `block` that needs an escape. */
-const FORBIDDEN = `(i8x16.bitmask (v128.or (i8x16.lt_u %block (i8x16.splat #32))
+export const NEEDS_ESCAPE = `(i8x16.bitmask (v128.or (i8x16.lt_u %block (i8x16.splat #32))
   (v128.or (i8x16.eq %block (i8x16.splat #${QUOTE})) (i8x16.eq %block (i8x16.splat #${BACKSLASH})))))`
 
 /** It may count some of the bytes that follow too. */
 const countingEscapes = routines(() => ({
   params: 'rows data',
   locals: 'count block:v128',
-  body: `${eachRow(`${set('block', '(v128.load (i32.add %data %row))')} ${increase('count', `(i32.popcnt ${FORBIDDEN})`)}`, 16)}
+  body: `${eachRow(`${set('block', '(v128.load (i32.add %data %row))')} ${increase('count', `(i32.popcnt ${NEEDS_ESCAPE})`)}`, 16)}
     (return %count)`,
 }))
 
@@ -52,7 +52,7 @@ const quoting = routines(() => ({
     (loop $blocks
       (v128.store %out (local.tee $block (v128.load %from)))
       ${set('size', '(i32.sub %to %from)')} ${set('size', '(select %size #16 (i32.lt_u %size #16))')}
-      (if (i32.lt_u (local.tee $plain (i32.ctz ${FORBIDDEN})) %size) (then
+      (if (i32.lt_u (local.tee $plain (i32.ctz ${NEEDS_ESCAPE})) %size) (then
         ${increase('from', '%plain')} ${increase('out', '%plain')} ${set('size', '#1')}
         (i64.store %out (local.tee $escape (i64.load ${item('%escapes', '(i32.load8_u %from)', 8)})))
         ${increase('out', '(i32.sub (i32.wrap_i64 (i64.shr_u %escape (i64.const 56))) #1)')}))

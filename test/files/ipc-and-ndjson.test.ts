@@ -223,6 +223,34 @@ describe('NDJSON', () => {
     await expect(late.collect({ threads: 2 })).rejects.toThrow('line 200001 of')
   })
 
+  test('reads a line in the usual form as it reads any other, whole or damaged', async () => {
+    const schema = { n: types.int64, ratio: types.float64, a_long_flag: types.boolean, text: types.string }
+    const usual = [
+      '{"n":-120,"ratio":1.5e-3,"a_long_flag":true,"text":"a\\"b\\u00e9\\ud83d\\ude00 and so on, at length\\n"}',
+      '{"n": 0, "ratio": 9.000000000000001, "a_long_flag": false, "text": "sixteen bytes ok"}\r',
+      '{"ratio":null,"text":""}',
+      '{"n":9007199254740993,"ratio":"NaN","text":7}',
+    ]
+    const damage = fc.tuple(
+      fc.constantFrom(...usual),
+      fc.nat(90),
+      fc.nat(2),
+      fc.constantFrom('', ...'"\\,:{}[ 0-.eun\t'),
+    )
+    const damaged = fc.sample(damage, { seed: 3, numRuns: 300 })
+    const lines = damaged.map(([line, at, cut, text]) => line.slice(0, at) + text + line.slice(at + cut))
+    const outcome = async (text, names) =>
+      scanNdjson(file('usual.ndjson', text), { schema, inferSchemaLength: 1 })
+        .select(...names)
+        .collect()
+        .then((frame) => frame.toRows({ int64: 'bigint' }), String)
+    for (const [i, line] of [...usual, ...lines].entries()) {
+      const names = i % 4 === 3 && i > 4 ? ['n'] : Object.keys(schema)
+      const [first, rest] = ['{"n":1}\n', `${line}\n{"n":2}`]
+      expect(await outcome(first + rest, names), line).toEqual(await outcome(`\t${first}${rest}`, names))
+    }
+  })
+
   test('refuses gzip that is cut short', async () => {
     const path = file('cut.ndjson.gz', gzipSync('{"a":1}\n').subarray(0, -4))
     await expect(scanNdjson(path).collect()).rejects.toThrow(`${path} is truncated`)

@@ -1,30 +1,18 @@
-import { clearBit, countBits, getBit, isValid, newBitmap } from '../../core/bitmap.js'
-import {
-  arrayTypeOf,
-  type BitsColumn,
-  type BytesColumn,
-  bitsColumn,
-  bytesColumn,
-  type Column,
-  type FixedColumn,
-  fixedColumn,
-  withValidity,
-} from '../../core/column.js'
+import { clearBit, countBits, getBit, isValid } from '../../core/bitmap.js'
+import { type BytesColumn, bytesColumn, type Column, type FixedColumn, withValidity } from '../../core/column.js'
 import { columnFromScalars, scalarAt } from '../../core/column-scalars.js'
 import { call, newField } from '../../core/expr.js'
 import { tryParseScalar } from '../../core/scalar-text.js'
 import { type DataType, formatType, isNumeric, type NamedType, types } from '../../core/types.js'
 import { compileProjection } from '../../executor/compile/index.js'
-import { POWERS_OF_TEN } from '../../executor/compile/text/floats.js'
 import type { Arena } from '../../executor/scratch.js'
-import { FORMS, readFields } from './fields.js'
+import { fieldReader } from './field-reader.js'
 import { APOSTROPHE, needsEscape } from './formulas.js'
 import { copySpans } from './routines.js'
 import { failAt, type Layout, type Rows, type Text } from './rows.js'
 import { COMMA, holdsIntact, POINT, swapMarkBytes, swapMarks } from './values.js'
 
 const [PLUS, MINUS, LETTER_Z] = [43, 45, 90]
-const DECIMALS = { ms: 3, us: 6, ns: 9 }
 
 export interface CsvColumn extends NamedType {
   /** Whether the type comes from the first rows, and so must not change a later value. */
@@ -167,41 +155,23 @@ function parserOf(column: CsvColumn, spelling: Spelling): (spans: Spans, arena: 
   }
 }
 
-function formOf({ kind }: DataType): number {
-  return kind === 'string' ? FORMS.text : (FORMS[kind as keyof typeof FORMS] ?? FORMS.other)
-}
-
-/** Room for the values that `readFields` reads itself. */
-function blankColumn(type: DataType, length: number, arena: Arena): BitsColumn | FixedColumn | undefined {
-  if (formOf(type) <= FORMS.other) return undefined
-  if (type.kind === 'boolean') return bitsColumn(type, length, newBitmap(length, false, arena))
-  return fixedColumn(type, arena.allocate(arrayTypeOf(type), length))
-}
-
 export function columnReader(column: CsvColumn, spelling: Spelling): ColumnReader {
   const { type } = column
-  const time = type.kind === 'datetime' ? type : undefined
-  const read = readFields(formOf(type), time ? DECIMALS[time.unit] : 0, time?.timeZone !== undefined)
-  const point = spelling.decimalComma ? COMMA : POINT
+  const read = fieldReader(type, spelling.decimalComma ? COMMA : POINT)
   const nullWords = spelling.nullValues.map((word) => Buffer.from(word))
   let parse: ReturnType<typeof parserOf> | undefined
   return (text, layout, { table, length }, position, arena) => {
-    const [starts, ends] = [arena.allocate(Int32Array, length), arena.allocate(Int32Array, length)]
-    const [present, unread] = [newBitmap(length, true, arena), arena.allocate(Int32Array, length + 1)]
-    const made = blankColumn(type, length, arena)
-    const values = made?.layout === 'bits' ? made.bits : made?.values
-    const outputs = [starts, ends, present, values, unread].map((array) => array?.byteOffset ?? 0)
-    const [first, stride] = [table.byteOffset + position * 4, (layout.width + 1) * 4]
-    const bytes = read(first, stride, length, layout.quote, ...outputs, point, arena.addressOf(POWERS_OF_TEN))
-    const found = { text, layout, starts, ends, bytes, validity: present }
+    const fields = read(table.byteOffset + position * 4, (layout.width + 1) * 4, length, layout.quote, arena)
+    const { values, validity } = fields
+    const found = { ...fields, text, layout }
     for (const word of nullWords) markNulls(found, word, type.kind === 'string')
-    const spans = countBits(present, length) < length ? found : { ...found, validity: undefined }
-    const rare = unread.subarray(1, 1 + unread[0]!).filter((row) => getBit(present, row))
-    if (made?.layout === 'fixed' && isNumeric(type)) readRareNumbers(spans, rare, made, column, spelling)
-    else if (!made || rare.length > 0) {
+    const spans = countBits(validity, length) < length ? found : { ...found, validity: undefined }
+    const rare = fields.rare.filter((row) => getBit(validity, row))
+    if (values?.layout === 'fixed' && isNumeric(type)) readRareNumbers(spans, rare, values, column, spelling)
+    else if (!values || rare.length > 0) {
       parse ??= parserOf(column, spelling)
       return parse(spans, arena)
     }
-    return withValidity(made, spans.validity)
+    return withValidity(values, spans.validity)
   }
 }

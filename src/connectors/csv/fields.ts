@@ -65,7 +65,7 @@ const FLOAT = `${WHOLE_PART}
   ${AT_END}
   ${set('power', `(f64.load ${item('%powers', '%decimals', 8)})`)}
   ${set('value', '(f64.div (f64.convert_i64_s %whole) %power)')}
-  (if (i64.gt_u %whole ${long(2 ** 53)}) (then ${LONG_QUOTIENT}))
+  (if (i64.gt_u %whole ${long(2 ** 52 + 8)}) (then ${LONG_QUOTIENT}))
   (f64.store ${item('%values', '%row', 8)} (select (f64.neg %value) %value %negative))`
 
 /** Flips the row's bit in a bitmap where `flag` is 1. */

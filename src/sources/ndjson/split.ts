@@ -45,7 +45,8 @@ export async function* splitLines(storage: Storage, file: FileInfo, pace: Pace):
     const bytes = Buffer.from(sharedBuffer(heldBytes + last.length))
     let at = 0
     for (const part of [...held, last]) {
-      bytes.set(part, at)
+      // Unlike `set`, this copies to shared memory at full speed.
+      if (part.length > 0) bytes.fill(part, at, at + part.length)
       at += part.length
     }
     const lines = { path: file.path, bytes, firstLine }

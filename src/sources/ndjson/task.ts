@@ -1,8 +1,10 @@
+import { isUtf8 } from 'node:buffer'
 import type { Batch } from '../../core/column.js'
 import type { Scalar } from '../../core/scalar.js'
 import type { Task } from '../../core/task.js'
 import { type DataType, itemTypeOf, type NamedType } from '../../core/types.js'
 import { repeater } from '../files/constant.js'
+import { isFlat, readFlatRows } from './flat-rows.js'
 import type { JsonColumn } from './infer.js'
 import { LineCursor, type Lines } from './lines.js'
 import { ObjectReader, readerOf } from './nested-readers.js'
@@ -20,6 +22,8 @@ export interface NdjsonPiece extends Lines {
 
 /** A short line can stand for many nulls, so it is values that bound a batch, and not bytes. */
 const BATCH_VALUES = 1 << 20
+/** Very long lines are read where they lie, since working memory is never given back. */
+const MAX_FLAT_BYTES = 8 << 20
 
 function widthOf(type: DataType): number {
   if (type.kind === 'struct') return type.fields.reduce((total, field) => total + widthOf(field.type), 1)
@@ -47,10 +51,23 @@ function readBatch({ columns, fields }: NdjsonReading, { constants }: NdjsonPiec
   return { length, columns: fields.map(columnOf) }
 }
 
+/** Returns the lines that are left. */
+function* readWhileFlat({ columns, fields }: NdjsonReading, piece: NdjsonPiece): Generator<Batch, Lines> {
+  const names = new Set(fields.map(({ name }) => name))
+  const wanted = columns.filter(({ name }) => names.has(name))
+  if (!wanted.every(isFlat) || piece.bytes.length > MAX_FLAT_BYTES || !isUtf8(piece.bytes)) return piece
+  const positions = new Map(wanted.map(({ name }, position) => [name, position]))
+  return yield* readFlatRows(piece, columns, wanted, (read, length) =>
+    fields.map(
+      ({ name, type }) => read[positions.get(name) ?? -1] ?? repeater(piece.constants.get(name) ?? null, type)(length),
+    ),
+  )
+}
+
 export const readNdjson: Task<NdjsonReading, NdjsonPiece> = {
   name: 'read-ndjson',
   *run(reading, piece) {
-    const cursor = new LineCursor(piece)
+    const cursor = new LineCursor(yield* readWhileFlat(reading, piece))
     for (;;) {
       const batch = readBatch(reading, piece, cursor)
       if (batch.length === 0) return

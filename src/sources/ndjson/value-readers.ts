@@ -48,7 +48,7 @@ export function validityWithout(nulls: readonly number[], length: number): Uint8
 const WHOLE_NUMBER = types.decimal(MAX_PRECISION)
 
 /** The way that works for every type. A string is parsed as the type's text. */
-function scalarOf(json: JsonDocument, node: number, type: DataType, place: Place): Scalar {
+export function scalarOf(json: JsonDocument, node: number, type: DataType, place: Place): Scalar {
   const start = startOf(json, node)
   const text = json.textOf(node)
   const isStated = place.origin === 'stated'
