@@ -134,6 +134,9 @@ export class Exchange implements Running {
       this.#handler?.flush()
     } finally {
       this.#handler = undefined
+      // The driver never starts a command that it is given while paused, and the connection would hang its next user.
+      await this.#killed
+      this.resume()
       if (this.lease.connection.stream.writable) prepared.close()
     }
   }
