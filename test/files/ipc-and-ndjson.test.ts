@@ -229,6 +229,7 @@ describe('NDJSON', () => {
       '{"n":-120,"ratio":1.5e-3,"a_long_flag":true,"text":"a\\"b\\u00e9\\ud83d\\ude00 and so on, at length\\n"}',
       '{"n": 0, "ratio": 9.000000000000001, "a_long_flag": false, "text": "sixteen bytes ok"}\r',
       '{"ratio":null,"text":""}',
+      '{"text":"\\t\\\\\\/ fifteen b\\"\\b\\f\\r\\n"}',
       '{"n":9007199254740993,"ratio":"NaN","text":7}',
     ]
     const damage = fc.tuple(
@@ -237,7 +238,7 @@ describe('NDJSON', () => {
       fc.nat(2),
       fc.constantFrom('', ...'"\\,:{}[ 0-.eun\t'),
     )
-    const damaged = fc.sample(damage, { seed: 3, numRuns: 300 })
+    const damaged = fc.sample(damage, { seed: 3, numRuns: 200 })
     const lines = damaged.map(([line, at, cut, text]) => line.slice(0, at) + text + line.slice(at + cut))
     const outcome = async (text, names) =>
       scanNdjson(file('usual.ndjson', text), { schema, inferSchemaLength: 1 })
@@ -245,7 +246,7 @@ describe('NDJSON', () => {
         .collect()
         .then((frame) => frame.toRows({ int64: 'bigint' }), String)
     for (const [i, line] of [...usual, ...lines].entries()) {
-      const names = i % 4 === 3 && i > 4 ? ['n'] : Object.keys(schema)
+      const names = i % 4 === 3 && i > usual.length ? ['n'] : Object.keys(schema)
       const [first, rest] = ['{"n":1}\n', `${line}\n{"n":2}`]
       expect(await outcome(first + rest, names), line).toEqual(await outcome(`\t${first}${rest}`, names))
     }

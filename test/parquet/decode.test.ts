@@ -6,8 +6,11 @@ import { parquetWriteBuffer } from 'hyparquet-writer'
 import { afterAll, expect, test } from 'vitest'
 import { planRowGroup, withChildren } from '../../src/connectors/parquet/metadata.js'
 import { decodeRowGroup } from '../../src/connectors/parquet/read/decode.js'
+import { unsnappy } from '../../src/connectors/parquet/read/snappy.js'
+import { readStruct } from '../../src/connectors/parquet/read/thrift.js'
 import { scalarAt } from '../../src/core/column-scalars.js'
-import { scratchMemory } from '../../src/executor/scratch.js'
+import { SCRATCH_PADDING, scratchMemory, withArena } from '../../src/executor/scratch.js'
+import { randomFrom } from '../property/random.js'
 import { decode, duckdb, footerOf, readByDuckdb } from './decoding.js'
 
 const folder = mkdtempSync(join(tmpdir(), 'downdraft-decode-'))
@@ -125,6 +128,29 @@ test('many small columns share their memory', async () => {
   const before = scratchMemory.buffer.byteLength
   await expectSameAsDuckdb(file)
   expect(scratchMemory.buffer.byteLength - before).toBeLessThan(8 << 20)
+})
+
+test('damaged Snappy writes nothing beyond its padding', async () => {
+  const { bytes } = await write(['hash(i) % 100000 / 100'], 3000, 'compression snappy, dictionary_size_limit 1')
+  const { start } = (await footerOf(bytes)).rowGroups[0].chunks[0]
+  const [{ field_2: size, field_3: stored }, skipped] = readStruct(bytes.subarray(start)) as never as [
+    Record<string, number>,
+    number,
+  ]
+  const { between } = randomFrom(1)
+  withArena((arena) => {
+    const [input, output] = [arena.allocate(Uint8Array, stored), arena.allocate(Uint8Array, size + 1024)]
+    const out = output.byteOffset + 512
+    for (let round = 0; round < 2000; round++) {
+      input.set(bytes.subarray(start + skipped, start + skipped + stored))
+      for (let i = 0; i < Math.min(round, 3); i++) input[between(0, stored - 1)] = between(0, 255)
+      output.fill(0xaa)
+      const made = unsnappy()(input.byteOffset, input.byteOffset + stored, out, out + size)
+      if (round === 0) expect(made).toBe(size)
+      const around = [...output.subarray(0, 512), ...output.subarray(512 + size + SCRATCH_PADDING)]
+      expect(around.every((byte) => byte === 0xaa)).toBe(true)
+    }
+  })
 })
 
 test('a page that fails its checksum is an error', async () => {

@@ -35,7 +35,7 @@ testOnS3('a filter fetches one row group of one file', async () => {
   const frame = scanParquet(`${uri}/t/*/*.parquet`, { storage })
   const { frame: found, scans } = await frame.filter(col('k').eq('c/d'), col('i').eq(30_000)).profile()
   expect(found.toRows()).toEqual([{ i: 30_000, s: 'n5', k: 'c/d' }])
-  expect(scans[0]).toMatchObject({ rows: 20_480, files: { read: 1, total: 2 } })
+  expect(scans[0]).toMatchObject({ rows: 16_384, files: { read: 1, total: 2 } })
   expect((await frame.select(len()).collect()).item()).toBe(2 * ROWS)
 })
 

@@ -59,7 +59,7 @@ const fitsLane = (type: DataType): boolean => isFixedWidth(type) && !isWideDecim
 /** Kernels work in whole steps, so the rows past the end get a group too: one that is never read. */
 function groupColumn(groups: Int32Array, length: number, arena: Arena): Column {
   const padded = arena.allocate(Int32Array, length + STEP_ROWS).fill(-1, length)
-  padded.set(groups.subarray(0, length))
+  arena.copyInto(padded, groups.subarray(0, length))
   return fixedColumn(types.int32, padded.subarray(0, length))
 }
 

@@ -89,24 +89,31 @@ export const findValues = routines(() => ({
     (return %row)`,
 }))
 
-/** Lays strings end to end without their quotes, from the row `first` on. It gives the first with an escape, or no string. */
+const UNESCAPED = [...'bfnrt'].reduce(
+  (other, char) => `(select ${code(JSON.parse(`"\\${char}"`))} ${other} (i32.eq %byte ${code(char)}))`,
+  '%byte',
+)
+
+/** Lays the contents of strings end to end, from the row `first` on. It gives the first with a `\u`, or with no string. */
 export const copyStrings = routines(() => ({
   params: 'first rows starts ends data offsets',
-  locals: 'from to out block:v128',
+  locals: 'from to out size plain byte block:v128',
   body: `${set('row', '%first')} ${set('out', `(i32.add %data ${load('%offsets')})`)}
     (block $rare (loop $rows
       (br_if $rare (i32.ge_u %row %rows))
       ${set('from', load('%starts'))} ${set('to', `(i32.sub ${load('%ends')} #1)`)}
-      (if (i32.lt_s %from %to) (then
+      (if (i32.le_s %from %to) (then
         (br_if $rare (i32.ne (i32.load8_u %from) ${code('"')})) ${increase('from', '#1')}
         (loop $blocks
           (v128.store %out (local.tee $block (v128.load %from)))
-          (br_if $rare (i32.lt_s (i32.add %from (i32.ctz (i32.or #0x10000
-            (i8x16.bitmask (i8x16.eq %block (i8x16.splat ${code('\\')})))))) (select %to (i32.add %from #16) (i32.lt_s %to (i32.add %from #16)))))
-          ${increase('out', '#16')}
-          (br_if $blocks (i32.lt_s (local.tee $from (i32.add %from #16)) %to)))
-        ${increase('out', '(i32.sub %to %from)')})
-        (else (br_if $rare (i32.eq %from %to))))
+          ${set('size', '(i32.sub %to %from)')} ${set('size', '(select %size #16 (i32.lt_u %size #16))')}
+          ${set('plain', `(i32.ctz (i8x16.bitmask (i8x16.eq %block (i8x16.splat ${code('\\')}))))`)}
+          (if (i32.lt_u %plain %size) (then
+            ${increase('from', '#1')} ${set('size', '(i32.add %plain #1)')}
+            (br_if $rare (i32.eq (local.tee $byte (i32.load8_u (i32.add %from %plain))) ${code('u')}))
+            (i32.store8 (i32.add %out %plain) ${UNESCAPED})))
+          ${increase('out', '%size')}
+          (br_if $blocks (i32.lt_u (local.tee $from (i32.add %from %size)) %to)))))
       ${increase('row', '#1')} ${store('%offsets', '%row', '(i32.sub %out %data)')}
       (br $rows)))
     (return %row)`,

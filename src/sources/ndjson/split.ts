@@ -3,10 +3,13 @@ import { createGunzip } from 'node:zlib'
 import type { FileInfo, Storage } from '../../connectors/storage/storage.js'
 import { sharedBuffer } from '../../core/allocator.js'
 import { DowndraftError, fail, messageOf } from '../../core/errors.js'
+import { eachRow, routines, set, splat } from '../../executor/routine.js'
+import { withArena } from '../../executor/scratch.js'
 import { mapAhead } from '../files/concurrent.js'
 import { type Lines, NEWLINE } from './lines.js'
 
 const MAX_LINE_BYTES = 256 << 20
+const COUNTED_BYTES = 1 << 17
 
 export interface Pace {
   readonly blockBytes: number
@@ -30,9 +33,27 @@ async function* blocksOf(storage: Storage, file: FileInfo, { blockBytes, blocksA
   }
 }
 
-function countLines(bytes: Buffer): number {
+const countingBreaks = routines(() => ({
+  params: 'rows bytes',
+  locals: 'counts:v128',
+  body: `(v128.store (i32.add %bytes %rows) ${splat('#0')})
+    ${eachRow(
+      set(
+        'counts',
+        `(i32x4.sub %counts (i32x4.extadd_pairwise_i16x8_s (i16x8.extadd_pairwise_i8x16_s
+      (i8x16.eq (v128.load (i32.add %bytes %row)) (i8x16.splat #${NEWLINE})))))`,
+      ),
+      16,
+    )}
+    (return ${[0, 1, 2, 3].map((lane) => `(i32x4.extract_lane ${lane} %counts)`).reduce((a, b) => `(i32.add ${a} ${b})`)})`,
+}))
+
+function countLines(bytes: Uint8Array): number {
   let count = 0
-  for (let at = bytes.indexOf(NEWLINE); at >= 0; at = bytes.indexOf(NEWLINE, at + 1)) count++
+  for (let at = 0; at < bytes.length; at += COUNTED_BYTES) {
+    const part = bytes.subarray(at, at + COUNTED_BYTES)
+    count += withArena((arena) => countingBreaks()(part.length, arena.addressOf(part)))
+  }
   return count
 }
 

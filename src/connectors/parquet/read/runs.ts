@@ -69,12 +69,15 @@ const readingRuns = routines((wide: boolean) => ({
     ${STATE.map((name, i) => `(i32.store offset=${i * 4} %state %${name})`).join('')}`,
 }))
 
+const QUARTERS = [0, 16, 32, 48]
+const greater = (a: string, b: string): string => `(i32x4.max_u ${a} ${b})`
+
 /** Whether any value is above `greatest`, as unsigned. What follows the values becomes zeros. */
 const findingExcess = routines(() => ({
   params: 'rows values greatest',
   locals: 'most:v128',
-  body: `(v128.store ${item('%values', '%rows')} ${splat('#0')})
-    ${eachRow(set('most', `(i32x4.max_u %most (v128.load ${item('%values')}))`), 4)}
+  body: `${QUARTERS.map((offset) => `(v128.store offset=${offset} ${item('%values', '%rows')} ${splat('#0')})`).join('')}
+    ${eachRow(set('most', greater('%most', QUARTERS.map((offset) => `(v128.load offset=${offset} ${item('%values')})`).reduce(greater))), 16)}
     (return (v128.any_true (i32x4.gt_u %most ${splat('%greatest')})))`,
 }))
 

@@ -55,20 +55,24 @@ function copyTable(): number {
   return table.byteOffset
 }
 
-/** A literal, if there is one, and a copy, each of at most 16 bytes. It leaves any other element to the general loop. */
+/**
+ * A literal, if there is one, and a copy, each of at most 16 bytes. It leaves any other element to the general loop.
+ * The word that holds a copy holds the next `tag` too.
+ */
 const shortPair = (table: number): string => `
-  ${set('tag', '(i32.load %at)')}
   (if (i32.eqz (i32.and %tag #0xc3)) (then
     ${set('length', '(i32.add (i32.and (i32.shr_u %tag #2) #15) #1)')}
     (v128.store %to (v128.load offset=1 %at)) ${increase('to', '%length')}
-    ${set('tag', `(i32.load (local.tee $at ${add(add('%at', '#1'), '%length')}))`)}))
+    ${set('at', add(add('%at', '#2'), '(i32.and (i32.shr_u %tag #2) #15)'))}))
+  ${set('tag', '(i32.load %at)')}
   ${set('entry', `(i32.load (i32.add #${table} (i32.shl (i32.and %tag #255) #2)))`)}
   ${set('length', '(i32.and %entry #255)')}
   ${set('distance', '(i32.or (i32.and (i32.shr_u %tag #8) (i32.shr_u %entry #16)) (i32.and %entry #0xff00))')}
   (br_if $general (i32.lt_u %distance %length))
   (br_if $general (i32.lt_s (local.tee $from ${sub('%to', '%distance')}) %out))
   (v128.store %to (v128.load %from)) ${increase('to', '%length')}
-  ${set('at', add(add('%at', '#1'), '(i32.and %tag #3)'))}`
+  ${set('at', add(add('%at', '#1'), '(i32.and %tag #3)'))}
+  ${set('tag', '(i32.shr_u (i32.shr_u %tag #8) (i32.shl %tag #3))')}`
 
 /** So many pairs share one check of the room that is left. */
 const PAIRS = 4
@@ -84,6 +88,7 @@ export const unsnappy = routines(() => ({
     ${set('lastAt', sub('%end', `#${PAIRS * PAIR_INPUT_BYTES}`))}
     ${set('lastTo', sub('%outEnd', `#${PAIRS * PAIR_OUTPUT_BYTES}`))}
     (block $done (loop $elements
+      ${set('tag', '(i32.load8_u %at)')}
       (block $general (loop $pairs
         (br_if $general (i32.ge_s %at %lastAt)) (br_if $general (i32.ge_s %to %lastTo))
         ${shortPair(copyTable()).repeat(PAIRS)}
