@@ -53,6 +53,17 @@ services:
       interval: 1s
       retries: 60
 
+  trino:
+    image: trinodb/trino:434
+    environment:
+      TZ: Pacific/Chatham
+    ports:
+      - 127.0.0.1:18080:8080
+    healthcheck:
+      test: /usr/lib/trino/bin/health-check
+      interval: 2s
+      retries: 60
+
   s3:
     image: minio/minio:RELEASE.2025-04-22T22-12-26Z
     environment:

@@ -43,6 +43,10 @@ function checkColumns({ columns }: Prepared, on: readonly string[]): void {
 
 async function openTarget(connection: DbConnection) {
   const engine = engineFor(connection, 'sinkDb')
+  if (engine.name === 'trino') {
+    const advice = 'Write to the store behind the catalog, with its own URL or with sinkDelta or sinkParquet.'
+    fail('UNSUPPORTED', `sinkDb cannot write to Trino, where most catalogs cannot undo a failed write. ${advice}`)
+  }
   const open = TARGETS[engine.name]
   if (!open) {
     fail(

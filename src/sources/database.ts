@@ -9,7 +9,7 @@ export type { DbQuery } from './sql/query.js'
 export { closeConnections } from './sql/registry.js'
 
 /**
- * A URL (`postgres://`, `mysql://`, `sqlite:PATH` or `duckdb:PATH`), a `pg` pool or connected client, a `mysql2` pool, a
+ * A URL (`postgres://`, `mysql://`, `trino://`, `sqlite:PATH` or `duckdb:PATH`), a `pg` pool or connected client, a `mysql2` pool, a
  * `DuckDBInstance` or a `Kysely` instance.
  */
 export type DbConnection =
@@ -44,6 +44,12 @@ const ENGINES: readonly Engine[] = [
     open: async (url) => (await import('./sqlite/database.js')).openSqlite(url as string),
   },
   {
+    name: 'trino',
+    schemes: ['trino'],
+    accepts: () => false,
+    open: async (url) => (await import('./trino/database.js')).openTrino(url as string),
+  },
+  {
     name: 'kysely',
     schemes: [],
     accepts: (connection) => 'selectFrom' in connection && 'introspection' in connection,
@@ -63,7 +69,7 @@ export function engineFor(connection: DbConnection, caller = 'scanDb'): Engine {
   const objects = 'a pg pool or client, a mysql2 pool, a DuckDBInstance or a Kysely instance'
   fail(
     'INVALID_ARGUMENT',
-    `${caller} needs a postgres://, mysql://, sqlite: or duckdb: URL, ${objects} to connect with.`,
+    `${caller} needs a postgres://, mysql://, trino://, sqlite: or duckdb: URL, ${objects} to connect with.`,
   )
 }
 

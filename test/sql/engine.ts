@@ -45,6 +45,8 @@ export interface TestDatabase {
   quote(name: string): string
   /** How SQL text refers to an integer or string parameter, counted from 1. */
   placeholder(position: number, kind: 'integer' | 'string'): string
+  /** Set where the names of a table's columns are stored in lower case. */
+  readonly lowersNames?: boolean | undefined
   /** A query that gives no row for a minute or more. Absent where this server cannot cancel, such as an embedded one. */
   readonly slowSql?: string | undefined
   /** A query of one column and 50 million rows or more, which the engine streams. Absent where it cannot. */

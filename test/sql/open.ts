@@ -8,8 +8,8 @@ import type { Engine } from './engine.js'
 const FOLDER = join(import.meta.dirname, 'engines')
 const ALL = readdirSync(FOLDER).map((file) => file.replace(/\.ts$/, ''))
 
-/** The engines that this run covers. */
-export const ENGINE_NAMES = process.env.DOWNDRAFT_ENGINES?.split(',') ?? ALL
+/** The engines that this run covers. Trino is too large to be among them unless it is named. */
+export const ENGINE_NAMES = process.env.DOWNDRAFT_ENGINES?.split(',') ?? ALL.filter((name) => name !== 'trino')
 
 /** Opens a database on each engine. Await it at the top of the file. Where one is missing, its `test` skips. */
 export async function openEngines(names: readonly string[] = ALL) {

@@ -31,7 +31,7 @@ for (const [name, select] of Object.entries(generatedTables(SCALE))) {
   tables[name] = { name, columns, rows, key: Object.keys(SCHEMA[name]).slice(0, KEY_LENGTHS[name] ?? 1) }
 }
 
-const engines = await openEngines(['postgres', 'clickhouse'])
+const engines = await openEngines(['postgres', 'clickhouse', 'trino'])
 await Promise.all(
   engines.map(async ({ db }) => {
     for (const name of TABLE_NAMES) await db?.create(tables[name])
@@ -57,22 +57,25 @@ describe.each(engines)('in $name', ({ name: engine, db, test }) => {
     if (isOneStatement(await check(name, (table) => db.table(table)))) whole.add(name)
   })
 
-  if (engine !== 'postgres') return
+  if (engine === 'clickhouse') return
   test('at least 20 of them were one statement', () => {
     expect(whole.size, `Not whole: ${Object.keys(SQL).filter((name) => !whole.has(name))}`).toBeGreaterThanOrEqual(20)
   })
 })
 
-describe.each(engines.length === 2 ? ['PostgreSQL, ClickHouse and memory'] : [])('across %s', () => {
-  const homes = {
-    postgres: ['orders', 'supplier', 'partsupp'],
-    clickhouse: ['lineitem', 'customer'],
-  }
-  const table = (name) =>
-    engines.find((engine) => homes[engine.name].includes(name))?.db.table(name) ?? inMemory(tables[name])
-  const test = testNeeding(
-    engines.every(({ db }) => db),
-    'Needs PostgreSQL and ClickHouse.',
-  )
-  test.for(Object.keys(SQL))('%s agrees with DuckDB', (name) => check(name, table))
-})
+describe.each(engines.filter(({ name }) => name !== 'trino').length === 2 ? ['PostgreSQL, ClickHouse and memory'] : [])(
+  'across %s',
+  () => {
+    const homes = {
+      postgres: ['orders', 'supplier', 'partsupp'],
+      clickhouse: ['lineitem', 'customer'],
+    }
+    const table = (name) =>
+      engines.find((engine) => homes[engine.name]?.includes(name))?.db.table(name) ?? inMemory(tables[name])
+    const test = testNeeding(
+      engines.every(({ db }) => db),
+      'Needs PostgreSQL and ClickHouse.',
+    )
+    test.for(Object.keys(SQL))('%s agrees with DuckDB', (name) => check(name, table))
+  },
+)

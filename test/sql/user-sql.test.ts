@@ -81,7 +81,8 @@ describe.each(engines)('$name', ({ db, test }) => {
   })
 
   test('awkward names resolve, as inputs and as outputs', async () => {
-    for (const [i, name] of NAMES.entries()) {
+    const stored = db.lowersNames ? NAMES.map((name) => name.toLowerCase()) : NAMES
+    for (const [i, name] of stored.entries()) {
       const next = NAMES[(i + 1) % NAMES.length]
       const query = db.table(ODD_TABLE).filter(col(name).lt(100)).groupBy(name).agg(len().alias(next)).sort(next)
       const frame = await query.collect()
@@ -94,7 +95,7 @@ describe.each(engines)('$name', ({ db, test }) => {
           .head(1)
           .collect()
       ).columns,
-    ).toEqual(NAMES)
+    ).toEqual(stored)
   })
 
   test('hostile text stays text', async () => {

@@ -85,6 +85,8 @@ export interface Dialect<Traits> extends Clauses<Traits> {
   readonly maxParameters: number
   /** Ends a subquery so that the server finishes its filters before it evaluates anything outside. */
   readonly fence: Sql
+  /** Set where the server lacks IS NOT TRUE and IS NOT FALSE. */
+  readonly isNot?: ((condition: Sql, truth: boolean) => Sql) | undefined
   literal(value: Scalar, type: DataType): Sql | Refusal
   domainOf(type: DataType): Domain | undefined
   /** Whether a column on the server can equal this text. */

@@ -32,7 +32,7 @@ function sideOf(scope: Scope, input: Query, keys: readonly Expr[], { alone, padd
   // A key that can fail would be evaluated ahead of the filters that guard it.
   const fence = bindings.some((binding) => accepted(binding.value).canFail)
   const computes = [...rows.fields.values()].some(({ stored, isBare }) => !stored && !isBare)
-  if (fence || (alone && query.joined) || (padded && (computes || conditionsOf(query).length > 0))) {
+  if (fence || (alone && query.joined) || (padded && (computes || conditionsOf(scope, query).length > 0))) {
     query = nest(scope, query, fence)
   }
   const values = ids.map((id) => accepted(scope.read(query.fields.get(id)!)))
@@ -98,7 +98,7 @@ export function joinStep(scope: Scope, leftInput: Query, rightInput: Query, join
   return {
     from: sql`${first.from} ${sql.raw(how === 'right' ? 'left' : how)} join ${second.from}${on}`,
     joined: true,
-    where: [...conditionsOf(first), ...conditionsOf(second)],
+    where: [...conditionsOf(scope, first), ...conditionsOf(scope, second)],
     guarded: [],
     fields: new Map([...left.query.fields, ...right.query.fields]),
     order: [],

@@ -45,15 +45,15 @@ export function refuse(reason: string): never {
   throw new Refusal(reason)
 }
 
-export const conditionsOf = ({ where, guarded }: Query): readonly Sql[] =>
-  guarded.length > 0 ? [...where, inTurn(guarded)] : where
+export const conditionsOf = (scope: Scope, { where, guarded }: Query): readonly Sql[] =>
+  guarded.length > 0 ? [...where, inTurn(guarded, scope.dialect)] : where
 
 export const orderBy = (terms: readonly Sql[]): Sql => (terms.length > 0 ? sql` order by ${sql.join(terms)}` : sql``)
 
 export function render(scope: Scope, query: Query, selections: readonly Sql[], ordered: boolean): Sql {
   const { from, groupBy, having, order, slice } = query
   const list = selections.length > 0 ? sql.join(selections) : sql.raw(groupBy?.length === 0 ? 'count(*)' : '1')
-  const parts = [sql`select ${list} from ${from}${where(conditionsOf(query))}`]
+  const parts = [sql`select ${list} from ${from}${where(conditionsOf(scope, query))}`]
   if (groupBy?.length) parts.push(sql` group by ${sql.join(groupBy)}`)
   if (having) parts.push(sql` having ${sql.join(having, sql` and `)}`)
   if (ordered || slice) parts.push(orderBy(scope.orderTerms(order)))

@@ -1,7 +1,7 @@
 import { createQueryId, sql } from 'kysely'
 import { fail } from '../../core/errors.js'
 import type { Dialect, Sql, SqlColumn } from './dialect.js'
-import { chain, type Translation } from './translate.js'
+import { chain, isNot, type Translation } from './translate.js'
 import { inspectSql } from './user-sql.js'
 
 /** What the user asked to read. */
@@ -70,9 +70,9 @@ export function where(conditions: readonly Sql[]): Sql {
 }
 
 /** True where all are, and evaluates each only where those before it are true. */
-export function inTurn(conditions: readonly Sql[]): Sql {
+export function inTurn<Traits>(conditions: readonly Sql[], dialect: Dialect<Traits>): Sql {
   if (conditions.length === 1) return conditions[0]!
-  const exits = conditions.map((condition) => sql`when ${condition} is not true then false`)
+  const exits = conditions.map((condition) => sql`when ${isNot(condition, true, dialect)} then false`)
   return sql`case ${sql.join(exits, sql` `)} else true end`
 }
 
@@ -92,7 +92,7 @@ export function selectFrom<Traits>(
   )
   let from = sql`${relation.sql}${where(safe)}`
   if (failing.length > 0)
-    from = sql`(select * from ${from} ${dialect.fence}) as ${sql.id('q')}${where([inTurn(failing)])}`
+    from = sql`(select * from ${from} ${dialect.fence}) as ${sql.id('q')}${where([inTurn(failing, dialect)])}`
   const limit = Number.isSafeInteger(scan.limit) ? sql` limit ${sql.lit(scan.limit)}` : sql``
   return sql`select ${selections.length > 0 ? sql.join(selections) : sql`1`} from ${from}${limit}`
 }

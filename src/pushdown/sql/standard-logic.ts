@@ -1,6 +1,7 @@
 import { sql } from 'kysely'
+import type { DataType } from '../../core/types.js'
 import type { Comparison } from './bounds.js'
-import type { Form, Sql } from './dialect.js'
+import type { Form, Forms, Refusal, Sql } from './dialect.js'
 
 /** The entries of a dialect that writes all six comparisons with one table, and both kinds of membership with one form. */
 export function comparisonForms<Table, Membership>(comparison: Table, membership: Membership) {
@@ -25,6 +26,14 @@ export const standardTests = <Traits>() => ({
   isNull: { any: around<Traits, 'isNull'>((value) => sql`(${value} is null)`) },
   isNotNull: { any: around<Traits, 'isNotNull'>((value) => sql`(${value} is not null)`) },
   not: { boolean: around<Traits, 'not'>((value) => sql`(not ${value})`) },
+})
+
+/** `when` and `coalesce`, for the types that `refusal` lets pass. */
+export const standardChoices = <Traits>(refusal: (type: DataType) => Refusal | undefined): Forms<Traits> => ({
+  when: { any: { write: (args, { type }) => refusal(type) ?? caseOf(args.map((arg) => arg.sql)) } },
+  coalesce: {
+    any: { write: (args, { type }) => refusal(type) ?? sql`coalesce(${sql.join(args.map((arg) => arg.sql))})` },
+  },
 })
 
 /** Takes pairs of a condition and a value, then the value for all other rows. */

@@ -50,18 +50,27 @@ export function chain(fn: 'and' | 'or', parts: readonly Sql[]): Sql {
   return sql`(${chain(fn, parts.slice(0, half))}) ${sql.raw(fn)} (${chain(fn, parts.slice(half))})`
 }
 
+/** True also where the condition is null. */
+export const isNot = (condition: Sql, truth: boolean, dialect: Pick<Dialect<unknown>, 'isNot'>): Sql =>
+  dialect.isNot?.(condition, truth) ?? sql`${condition} is not ${sql.raw(String(truth))}`
+
 /**
  * Joins conditions with `and` or `or`. A server evaluates them in any order, so one that can fail goes inside a CASE
  * that skips the rows which those before it have decided.
  */
-function connect<Traits>(fn: 'and' | 'or', terms: readonly Translation<Traits>[]): Translation<Traits> | Refusal {
+function connect<Traits>(
+  fn: 'and' | 'or',
+  terms: readonly Translation<Traits>[],
+  dialect: Dialect<Traits>,
+): Translation<Traits> | Refusal {
   const join = (parts: readonly Sql[]) => sql`(${chain(fn, parts)})`
-  const undecided = sql.raw(fn === 'and' ? 'is not false' : 'is not true')
   const parts: Sql[] = []
   let size = 1
   for (const term of terms) {
     const guarded = term.canFail && parts.length > 0
-    parts.push(guarded ? sql`(case when ${join([...parts])} ${undecided} then ${term.sql} end)` : term.sql)
+    parts.push(
+      guarded ? sql`(case when ${isNot(join([...parts]), fn === 'or', dialect)} then ${term.sql} end)` : term.sql,
+    )
     size += term.size + (guarded ? size : 0)
     if (size > MAX_SIZE) return TOO_LARGE
   }
@@ -114,7 +123,7 @@ class Translator<Traits> {
       }
     }
     if (terms.length === 0) return new Refusal(inexact!)
-    const whole = connect(expr.fn, terms)
+    const whole = connect(expr.fn, terms, this.dialect)
     return whole instanceof Refusal ? whole : { ...whole, superset: inexact }
   }
 

@@ -5,15 +5,19 @@ import type { TestProject } from 'vitest/node'
 import { startClickhouse } from './clickhouse.js'
 import { startMysql } from './mysql.js'
 import { startPostgres } from './postgres.js'
+import { startRedis } from './redis.js'
 import { startS3 } from './s3.js'
 import type { Server } from './server.js'
+import { startTrino } from './trino.js'
 
 /** A starter resolves to `undefined` where its server cannot be had. */
 const starters = {
   clickhouse: startClickhouse,
   mysql: startMysql,
   postgres: startPostgres,
+  redis: startRedis,
   s3: startS3,
+  trino: startTrino,
 } satisfies Record<string, () => Promise<Server | undefined>>
 
 export type ServerName = keyof typeof starters

@@ -3,7 +3,7 @@ import type { Scalar } from '../../../../core/scalar.js'
 import { type DataType, types } from '../../../../core/types.js'
 import type { Comparison } from '../../bounds.js'
 import { type Sql, storedOf } from '../../dialect.js'
-import { caseOf, comparisonForms, standardTests } from '../../standard-logic.js'
+import { comparisonForms, standardChoices, standardTests } from '../../standard-logic.js'
 import { isCanonicalUuid } from '../postgres/comparisons.js'
 import { bound, cast, comparable, type DuckdbForm, type DuckdbForms, noType, typeName } from './types.js'
 
@@ -52,17 +52,5 @@ const comparison = {
 export const logicForms: DuckdbForms = {
   ...comparisonForms(comparison, membership),
   ...standardTests(),
-  when: {
-    any: {
-      write(args, { type }) {
-        return typeName(type) ? caseOf(args.map((arg) => arg.sql)) : noType(type)
-      },
-    },
-  },
-  coalesce: {
-    any: {
-      write: (args, { type }) =>
-        typeName(type) ? sql`coalesce(${sql.join(args.map((arg) => arg.sql))})` : noType(type),
-    },
-  },
+  ...standardChoices((type) => (typeName(type) ? undefined : noType(type))),
 }

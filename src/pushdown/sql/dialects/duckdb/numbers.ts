@@ -51,7 +51,7 @@ export const convert = (value: Sql, name: string, { options }: Call<'cast'>): Sq
   options.strict ? cast(value, name) : sql`try_cast(${value} as ${sql.raw(name)})`
 
 /** Up to this many digits, a decimal becomes a float by one correctly rounded division. */
-const FLOAT_DIGITS = 15
+export const FLOAT_DIGITS = 15
 
 function castNumber([arg]: readonly Argument[], expr: Call<'cast'>): Sql | Refusal {
   const { sql: value, type: from } = arg!

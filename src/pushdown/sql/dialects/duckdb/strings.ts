@@ -6,9 +6,9 @@ import { Refusal, type Sql } from '../../dialect.js'
 import { convert, noCast } from './numbers.js'
 import { bound, cast, castTo, comparable, type DuckdbForm, type DuckdbForms, holdsText, typeName } from './types.js'
 
-const WHITE_SPACE =
+export const WHITE_SPACE =
   '\t\n\v\f\r \x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u2028\u2029\u202f\u205f\u3000'
-const TRIMS = { start: 'ltrim', end: 'rtrim', both: 'trim' }
+export const TRIMS = { start: 'ltrim', end: 'rtrim', both: 'trim' }
 /** Positions and lengths are 32-bit there. */
 const MOST_CHARACTERS = 2n ** 30n
 const REGEX = new Refusal("DuckDB's regular expressions are not JavaScript's")
@@ -23,13 +23,13 @@ const named = <Name extends FunctionName>(name: string): { string: DuckdbForm<Na
 
 const ofType = (value: Sql, type: Expr['type']) => (type.kind === 'boolean' ? value : castTo(value, type))
 
-function countOf(expr: Expr): bigint | undefined {
+export function countOf(expr: Expr): bigint | undefined {
   const value = expr.kind === 'literal' ? expr.value : undefined
   return typeof value === 'bigint' && value >= 0n && value <= MOST_CHARACTERS ? value : undefined
 }
 
 /** An empty pattern matches between all characters here, and nowhere in DuckDB. */
-const isPlainPattern = (pattern: Expr, flags: string): boolean =>
+export const isPlainPattern = (pattern: Expr, flags: string): boolean =>
   flags === LITERAL && pattern.kind === 'literal' && pattern.value !== ''
 
 export const textCast: DuckdbForm<'cast'> = {

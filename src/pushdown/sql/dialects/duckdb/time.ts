@@ -27,11 +27,11 @@ const TIME_PARTS: Record<TimePart, readonly [bigint, bigint]> = {
   nanosecond: [1n, 1_000_000_000n],
 }
 
-const MONTH_SPANS: Readonly<Record<string, string>> = { 1: 'month', 3: 'quarter', 12: 'year' }
+export const MONTH_SPANS: Readonly<Record<string, string>> = { 1: 'month', 3: 'quarter', 12: 'year' }
 const EPOCH = sql`date '1970-01-01'`
 const ZONES = new Refusal("DuckDB's rules for time zones may differ from this process's")
 
-const isUtc = (type: DataType): boolean => type.kind !== 'datetime' || (type.timeZone ?? 'UTC') === 'UTC'
+export const isUtc = (type: DataType): boolean => type.kind !== 'datetime' || (type.timeZone ?? 'UTC') === 'UTC'
 const floorMod = (a: Sql, b: bigint): Sql => sql`((${a} % ${whole(b)} + ${whole(b)}) % ${whole(b)})`
 const floorDiv = (a: Sql, b: bigint): Sql => sql`(${a} // ${whole(b)} - (${a} % ${whole(b)} < 0)::integer)`
 
@@ -68,7 +68,7 @@ function rescale(arg: Pick<Argument, 'sql' | 'type'>, type: DataType): Sql | Ref
   return fromTicks(from > to ? sql`(${ticks} * ${whole(from / to)})` : floorDiv(ticks, to / from), type)
 }
 
-const isMoment = ({ kind }: DataType): boolean => kind === 'date' || kind === 'datetime'
+export const isMoment = ({ kind }: DataType): boolean => kind === 'date' || kind === 'datetime'
 const onTicks = { canFail: always, repeats: 4 }
 
 export const temporalCast: DuckdbForm<'cast'> = {
