@@ -91,11 +91,11 @@ const divides = (divisor: number): string => `(i32.eqz (i32.rem_u %year #${divis
 /** Two bits for each month: how many days it has beyond 28. */
 const LONGER_MONTHS = '#0x3bbeecc'
 
-/** Leaves the days since 1970 in `days`. The years are those that nanoseconds reach. */
-const READ_DATE = `
+/** Leaves the days since 1970 in `days`. */
+const readDate = (firstYear = 1, lastYear = 9999): string => `
   ${readForm(0, '0000-00-')} ${set('year', `(i32.add (i32.mul ${pair(0)} #100) ${pair(2)})`)}
   ${readForm(2, '00-00-00')} ${set('month', pair(3))} ${set('days', plus(pair(6), -1))}
-  (br_if $rare (i32.ge_u ${plus('%year', -1678)} #${2262 - 1678})) (br_if $rare (i32.ge_u ${plus('%month', -1)} #12))
+  (br_if $rare (i32.gt_u ${plus('%year', -firstYear)} #${lastYear - firstYear})) (br_if $rare (i32.ge_u ${plus('%month', -1)} #12))
   (if (i32.ge_u %days (i32.add #28 (i32.and (i32.shr_u ${LONGER_MONTHS} (i32.shl %month #1)) #3))) (then
     ${unless(`(i32.and (i32.eq %days #28) (select ${divides(400)} ${divides(4)} ${divides(100)}))`)}))
   ${set('taken', '(i32.le_u %month #2)')} ${set('year', '(i32.sub %year %taken)')}
@@ -104,11 +104,13 @@ const READ_DATE = `
   ${increase('days', '(i32.shr_u (i32.mul %year #1461) #2)')}
   ${increase('days', '(i32.sub (i32.div_u %year #400) (i32.add (i32.div_u %year #100) #719468))')}`
 
-const DATE = `${unless(`(i32.eq ${REMAINING} #10)`)} ${READ_DATE} ${store('%values', '%row', '%days')}`
+const DATE = `${unless(`(i32.eq ${REMAINING} #10)`)} ${readDate()} ${store('%values', '%row', '%days')}`
+
+const NANOSECOND_YEARS = [1678, 2261] as const
 
 const datetime = (decimals: number, isZoned: boolean): string => `
   ${isZoned ? `${increase('to', '#-1')} ${unless(`(i32.eq ${byteAt('%to')} #90)`)}` : ''}
-  (br_if $rare (i32.lt_u ${REMAINING} #19)) ${READ_DATE}
+  (br_if $rare (i32.lt_u ${REMAINING} #19)) ${decimals === 9 ? readDate(...NANOSECOND_YEARS) : readDate()}
   ${unless(`(i32.or (i32.eq (local.tee $taken ${byteAt('%from', 10)}) #84) (i32.eq %taken #${SPACE}))`)}
   ${readForm(11, '00:00:00')}
   (br_if $rare (i32.or (i32.gt_u ${pair(0)} #23) (i32.or (i32.gt_u ${pair(3)} #59) (i32.gt_u ${pair(6)} #59))))
