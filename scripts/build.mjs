@@ -31,6 +31,8 @@ if (!process.argv.includes('--worker')) {
       in: target.types.replace('dist/types', 'src').replace('.d.ts', '.ts'),
       out: target.default.slice('./dist/'.length, -'.js'.length),
     }))
+  // All entries are built together, so that they share their classes.
+  entryPoints.push({ in: 'src/cluster/bin.ts', out: 'downdraft-worker' })
   const external = Object.keys({ ...scripts, ...manifest.dependencies, ...manifest.peerDependencies })
   await build({ ...node, entryPoints, external, format: 'esm', splitting: true, outdir: 'dist' })
 }

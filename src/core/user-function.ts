@@ -11,6 +11,8 @@ interface Described {
   /** The method that it was given to. */
   readonly name: string
   readonly returnType: DataType
+  /** What that method was given, from which another process makes the same function. */
+  given(): { readonly fn: unknown; readonly initial: unknown; readonly options: object }
 }
 
 /** Each row's group, where there are several, and how many groups have been seen so far. */

@@ -10,7 +10,7 @@ import { type Condition, conditionOf } from './condition.js'
 const MAX_RANGES = 64
 
 /** The time column and each call's span, where every call of a window looks back a bounded time along one column. */
-function spansOf({ calls }: Window): { time: Field; spans: Duration[] } | undefined {
+export function spansOf({ calls }: Window): { time: Field; spans: Duration[] } | undefined {
   const time = calls[0]?.args[1]
   if (time?.kind !== 'column') return undefined
   const spans: Duration[] = []

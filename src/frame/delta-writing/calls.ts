@@ -36,6 +36,7 @@ import { checkRunOptions, prepare, RUN_OPTIONS, stream } from '../run.js'
 import { FileQueries } from './file-queries.js'
 import type { SinkDeltaOptions } from './index.js'
 import { mergeSource } from './merge-queries.js'
+import { remoteWriterOf, tablesBehind } from './remote.js'
 import { Staging } from './staging.js'
 
 const WRITE_OPTIONS = ['storage', 'targetFileBytes', ...RUN_OPTIONS] as const
@@ -73,7 +74,9 @@ const distinctNames = (option: string, names: unknown): string[] => [
 ]
 
 const readsTable = (plan: Plan, root: string): boolean =>
-  [...nodesOf([plan], inputsOf)].some((node) => node.kind === 'scan' && isTableAt(node.table, root))
+  [...nodesOf([plan], inputsOf)].some(
+    (node) => node.kind === 'scan' && tablesBehind(node.table).some((table) => isTableAt(table, root)),
+  )
 
 export async function sinkTable(recipe: Recipe, uri: string, options: SinkDeltaOptions): Promise<SinkDeltaResult> {
   checkSinkOptions(options)
@@ -103,6 +106,7 @@ async function writeTable(recipe: Recipe, uri: string, options: SinkDeltaOptions
     ...request,
     mode,
     batches: stream(query, options),
+    writeElsewhere: remoteWriterOf(query.plan, table),
     rangeIn: replaceWhere && ((target) => new FileQueries(target, unwatched(options)).rangeOf(replaceWhere as Expr)),
   })
 }

@@ -74,7 +74,7 @@ export function batchesFunction(fn: BatchCallback, options: MapBatchesOptions): 
   if (checkBoolean('"elementwise" of mapBatches', elementwise) && returnsScalar) {
     fail('INVALID_ARGUMENT', 'mapBatches cannot be both elementwise and returnsScalar. Leave one of them out.')
   }
-  const base = described('mapBatches', options)
+  const base = described('mapBatches', options, fn)
   const map = async (subject: string, column: Column) =>
     toColumn(subject, await callWith(fn, subject, column), returnType, column.length)
 

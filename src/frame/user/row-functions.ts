@@ -23,8 +23,10 @@ export interface ScanOptions<State = never, Type extends DataType = DataType> ex
 
 let functionCount = 0
 
-export function described(name: string, { returnType }: { readonly returnType: DataType }) {
-  return { id: functionCount++, name, returnType: checkType(`"returnType" of ${name}`, returnType) }
+export function described(name: string, options: { readonly returnType: DataType }, fn: unknown, initial?: unknown) {
+  const returnType = checkType(`"returnType" of ${name}`, options.returnType)
+  const given = { fn, initial, options: { ...options } }
+  return { id: functionCount++, name, returnType, given: () => given }
 }
 
 export function rowFunction(name: string, fn: Callback, values: ValueOptions = {}): RowFunction {
@@ -44,7 +46,7 @@ export function elementsFunction(fn: Callback, options: UserFunctionOptions): Us
   const { values, returnType } = checkOptions('mapElements', options, ['returnType', 'values'])
   const rows = rowFunction('mapElements', fn, values)
   return {
-    ...described(rows.name, options),
+    ...described(rows.name, options, fn),
     kind: 'elementwise',
     start(names) {
       const caller = new RowCaller(rows, names)
@@ -57,7 +59,7 @@ export function foldFunction(initial: unknown, fn: Callback, options: UserFuncti
   const { values, returnType } = checkOptions('fold', options, ['returnType', 'values'])
   const rows = { ...rowFunction('fold', fn, values), state: { initial } }
   return {
-    ...described(rows.name, options),
+    ...described(rows.name, options, fn, initial),
     kind: 'fold',
     start(names) {
       const caller = new RowCaller(rows, names)
@@ -79,7 +81,7 @@ export function scanFunction(
   if (output !== undefined) checkFunction(`"output" of ${name}`, output)
   const rows = { ...rowFunction(name, fn, values), state: { initial, output } }
   return {
-    ...described(name, options),
+    ...described(name, options, fn, initial),
     kind: 'scan',
     start(names) {
       const caller = new RowCaller(rows, names)

@@ -2,7 +2,7 @@ import { createHash, randomUUID } from 'node:crypto'
 import type { Action, AddFile } from '../../connectors/delta/actions.js'
 import type { DeltaColumn } from '../../connectors/delta/columns.js'
 import { formatPartitionValue } from '../../connectors/delta/partition-values.js'
-import { toLogPath } from '../../connectors/delta/paths.js'
+import { resolvePath, toLogPath } from '../../connectors/delta/paths.js'
 import type { Snapshot } from '../../connectors/delta/snapshot.js'
 import { writeParquetFiles } from '../../connectors/parquet/write/files.js'
 import type { Batch } from '../../core/column.js'
@@ -26,7 +26,9 @@ export interface NewFiles {
 }
 
 export interface WriteSettings {
-  readonly targetFileBytes?: number
+  readonly targetFileBytes?: number | undefined
+  /** Ends each file's name, and must be unique. */
+  readonly id?: string
   /** Sees each batch once it has the table's columns, and may refuse it. */
   readonly check?: ((batch: Batch) => void) | undefined
 }
@@ -44,21 +46,25 @@ function folderOf(column: DeltaColumn, value: Scalar): string {
   return `${name.slice(0, MAX_FOLDER_LENGTH / 2)}=${createHash('sha256').update(name).digest('hex')}`
 }
 
-export const partitionColumnsOf = ({ metadata, columns }: Snapshot): DeltaColumn[] =>
+type Layout = Pick<Snapshot, 'metadata' | 'columns' | 'columnMapping'>
+type Place = Pick<DeltaTable, 'storage' | 'root' | 'options'>
+
+export const partitionColumnsOf = ({ metadata, columns }: Layout): DeltaColumn[] =>
   metadata.partitionColumns.map((name) => columns.find((each) => each.name.toLowerCase() === name.toLowerCase())!)
 
 /** The data files that one call writes. */
 export class DataFiles {
-  readonly #table: DeltaTable
+  readonly #table: Place
   /** Storage paths, by how the log spells them. */
   readonly #uncommitted = new Map<string, string>()
 
-  constructor(table: DeltaTable) {
+  constructor(table: Place) {
     this.#table = table
   }
 
   /** The rows' columns must be known to fit `target`. */
-  async write(target: Snapshot, rows: Rows, { check, targetFileBytes }: WriteSettings = {}): Promise<NewFiles> {
+  async write(target: Layout, rows: Rows, settings: WriteSettings = {}): Promise<NewFiles> {
+    const { check, targetFileBytes, id = randomUUID() } = settings
     const { storage, root, options } = this.#table
     const stored = [...target.columns.entries()].filter(([, { type }]) => type.kind !== 'null')
     const columns = stored.map(([, { physicalName, field }]) => ({
@@ -77,7 +83,6 @@ export class DataFiles {
     }
 
     const partitionColumns = partitionColumnsOf(target)
-    const id = randomUUID()
     const written = await writeParquetFiles(storage, columns, storedBatches(), {
       signal: options.signal,
       threads: options.threads,
@@ -101,6 +106,12 @@ export class DataFiles {
       return { path, partitionValues, size: file.size, modificationTime: Date.now(), dataChange: true, stats }
     })
     return { files, rows: written.reduce((total, file) => total + file.rows, 0) }
+  }
+
+  /** Takes charge of files that were written elsewhere. */
+  adopt(written: NewFiles): NewFiles {
+    for (const { path } of written.files) this.#uncommitted.set(path, resolvePath(this.#table.root, path))
+    return written
   }
 
   /** Spares the files of a commit that is, or may be, in the log. */

@@ -35,6 +35,8 @@ export interface WriteRequest extends Rows, SchemaRequest {
   readonly rangeIn: ((target: Snapshot) => Promise<RowRange>) | undefined
   /** Whether the rows are read from the table that they go to. */
   readonly fromTable: boolean
+  /** Has other machines write the rows, in place of `batches`. */
+  readonly writeElsewhere?: ((target: Snapshot, range: RowRange | undefined) => Promise<NewFiles>) | undefined
 }
 
 type Counts = Pick<SinkDeltaResult, 'rows' | 'deleted'>
@@ -42,7 +44,7 @@ type Counts = Pick<SinkDeltaResult, 'rows' | 'deleted'>
 const MODE_NAMES = { error: 'ErrorIfExists', append: 'Append', ignore: 'Ignore', overwrite: 'Overwrite' }
 
 /** A row outside the range would survive the next run of the same job, and so be there twice. */
-function rangeCheck({ fields, predicate }: RowRange): (batch: Batch) => void {
+export function rangeCheck({ fields, predicate }: Pick<RowRange, 'fields' | 'predicate'>): (batch: Batch) => void {
   const inside = call('coalesce', [predicate, FALSE], types.boolean)
   const strays = compileFilter(call('not', [inside], types.boolean), fields)
   return (batch) => {
@@ -101,7 +103,11 @@ export function writeRows(table: DeltaTable, request: WriteRequest): Promise<Sin
     const replacesAll = mode === 'overwrite' && !range
     if (replacesAll && snapshot?.files.length) checkCanRemoveRows(snapshot, true)
 
-    written ??= { ...(await files.write(target, request, { check: range && rangeCheck(range) })), target }
+    const write = async () =>
+      request.writeElsewhere
+        ? files.adopt(await request.writeElsewhere(target, range))
+        : files.write(target, request, { check: range && rangeCheck(range) })
+    written ??= { ...(await write()), target }
     if (!holdsFilesOf(target, written.target)) failConflict(root, 'another writer changed its schema meanwhile')
 
     const parameters = { mode: MODE_NAMES[mode], partitionBy: JSON.stringify(target.metadata.partitionColumns) }

@@ -74,6 +74,9 @@ const namePrefix = (root: string): string => `${root} (Delta version `
 /** Whether a table is a version of the Delta table at `root`. */
 export const isTableAt = (table: Table, root: string): boolean => table.name.startsWith(namePrefix(root))
 
+/** The version that a table from {@link snapshotTable} reads. */
+export const deltaVersionOf = ({ name }: Table): number => Number(name.slice(name.lastIndexOf(' '), -1))
+
 /** The rows of one version of a Delta table, or of some of its files. */
 export function snapshotTable(snapshot: Snapshot, options: SnapshotTableOptions = {}): Table {
   const index = indexOf(snapshot, options.files ?? snapshot.files)

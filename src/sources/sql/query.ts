@@ -53,7 +53,9 @@ export function checkQuery(query: DbQuery): CheckedQuery {
     if ('isSelectQueryBuilder' in query) return compileKysely(query)
     if ('table' in query && typeof query.table === 'string') return { table: checkText(query.table) }
     if ('sql' in query && typeof query.sql === 'string' && Array.isArray(query.params ?? [])) {
-      return { sql: checkText(query.sql), params: [...(query.params ?? [])] }
+      // A worker is sent a Kysely select in its checked form.
+      const camelCase = 'camelCase' in query ? { camelCase: query.camelCase as { upperCase: boolean } } : {}
+      return { sql: checkText(query.sql), params: [...(query.params ?? [])], ...camelCase }
     }
   }
   fail('INVALID_ARGUMENT', 'scanDb needs SQL text, { sql, params }, { table } or a Kysely select as its query.')

@@ -1,0 +1,93 @@
+import { isDeepStrictEqual } from 'node:util'
+import { type Batch, batchByteSize } from '../core/column.js'
+import { fail } from '../core/errors.js'
+import type { Scan } from '../core/plan.js'
+import type { Table } from '../core/source.js'
+import type { DataType, Schema } from '../core/types.js'
+import { clickhouseTable } from '../sources/clickhouse/index.js'
+import { deltaVersionOf } from '../sources/delta/table.js'
+import { placeOf } from '../sources/identity.js'
+import type { CheckedQuery } from '../sources/sql/query.js'
+import type { DatabaseScan } from '../sources/sql/registry.js'
+import { toIpc } from './ipc.js'
+import type { ClusterOptions, NamedConnection } from './options.js'
+
+export const FILE_FORMATS = ['parquet', 'csv', 'ipc', 'ndjson'] as const
+
+/** How a worker finds a table. It holds no secret. */
+export type Source =
+  | { readonly from: 'database'; readonly connection: string; readonly query: CheckedQuery; readonly schema: Schema }
+  | { readonly from: 'delta'; readonly path: string; readonly version: number }
+  | { readonly from: (typeof FILE_FORMATS)[number]; readonly paths: readonly string[]; readonly options: object }
+  | { readonly from: 'memory'; readonly rows: number; readonly ipc: Uint8Array | undefined }
+
+const MAX_MEMORY_BYTES = 32 * 2 ** 20
+
+const refuse = (table: Table, advice: string): never =>
+  fail('UNSUPPORTED', `executeOn cannot send the source "${table.name}" to workers. ${advice}`)
+
+const placeOfNamed = (connection: NamedConnection): unknown =>
+  typeof connection === 'string'
+    ? placeOf(connection)
+    : (clickhouseTable({ table: 'any' }, connection).identity!().facts as unknown[])[0]
+
+function database(table: Table, place: unknown, scan: DatabaseScan, { connections = {} }: ClusterOptions): Source {
+  if (place === undefined) refuse(table, 'Scan it by a URL that they can reach too, and not by a pool or client.')
+  const connection =
+    Object.keys(connections).find((name) => isDeepStrictEqual(placeOfNamed(connections[name]!), place)) ??
+    refuse(table, 'List its connection in "connections", under the name that the workers know it by.')
+  return { from: 'database', connection, query: scan.query, schema: Object.fromEntries(scan.overrides) }
+}
+
+interface FileSettings {
+  readonly statedTypes?: ReadonlyMap<string, DataType>
+  readonly stated?: ReadonlyMap<string, DataType>
+  readonly separator?: number
+  readonly quote?: number
+  readonly inferSchemaLength?: number
+  readonly allowOutsidePaths?: boolean
+}
+
+/** The options that give these settings, so that a worker checks them as it would a user's. */
+function optionsOf(format: string, { statedTypes, stated, separator, quote, ...rest }: FileSettings): object {
+  const character = (code: number | undefined) => (code === undefined ? undefined : String.fromCharCode(code))
+  return {
+    ...rest,
+    schema: Object.fromEntries(statedTypes ?? stated ?? []),
+    ...(rest.inferSchemaLength === Infinity && { inferSchemaLength: null }),
+    ...(format === 'csv' && { separator: character(separator), quoteChar: character(quote) ?? null }),
+  }
+}
+
+function memory({ table, fields }: Scan): Source {
+  const request = { fields, filters: [], limit: undefined, keepOrder: true }
+  const batches = table.scan(request, { signal: new AbortController().signal }) as Batch[]
+  if (batches.reduce((total, batch) => total + batchByteSize(batch), 0) > MAX_MEMORY_BYTES) {
+    refuse(table, 'It is larger than 32 MiB. Write it to a file that they can read, and scan that.')
+  }
+  const rows = batches.reduce((total, { length }) => total + length, 0)
+  const columnTypes = fields.map(({ type }) => type)
+  return { from: 'memory', rows, ipc: rows > 0 && fields.length > 0 ? toIpc(batches, columnTypes) : undefined }
+}
+
+/** Describes a table that is not in memory, or refuses it. */
+export function describeTable(table: Table, options: ClusterOptions): Source | undefined {
+  const isAtHand = !table.readsFiles && ['memory', 'arrow'].includes(table.name) && table.identity && table.sample
+  if (isAtHand) return undefined
+  const facts = table.identity?.().facts
+  const [first, second, , settings] = Array.isArray(facts) ? facts : []
+  if (second?.overrides instanceof Map) return database(table, first, second, options)
+  if (first === 'delta' && settings) {
+    if (settings.allowOutsidePaths) refuse(table, 'They do not follow paths that lead out of a table.')
+    return { from: 'delta', path: second[0], version: deltaVersionOf(table) }
+  }
+  if (FILE_FORMATS.includes(first) && settings)
+    return { from: first, paths: second, options: optionsOf(first, settings) }
+  return refuse(
+    table,
+    'They read databases, Delta tables, files and frames in memory. Collect it, or write it to one of those.',
+  )
+}
+
+export const describeSource = (scan: Scan, options: ClusterOptions): Source =>
+  describeTable(scan.table, options) ?? memory(scan)

@@ -1,0 +1,24 @@
+import type * as Arrow from 'apache-arrow'
+import { openIpc } from '../connectors/arrow/ipc.js'
+import { loadArrow } from '../connectors/arrow/load.js'
+import { columnFromArrow } from '../connectors/arrow/read.js'
+import { toArrowTable } from '../connectors/arrow/write.js'
+import type { Batch } from '../core/column.js'
+import { concatBatches } from '../core/concat.js'
+import type { DataType } from '../core/types.js'
+
+/** An Arrow IPC stream whose columns go by position. */
+export function toIpc(batches: readonly Batch[], columnTypes: readonly DataType[]): Uint8Array {
+  const columns = columnTypes.map((type, i) => ({ name: String(i), type }))
+  return loadArrow().tableToIPC(toArrowTable([concatBatches(columnTypes, batches)], columns), 'stream')
+}
+
+export function fromIpc(bytes: Uint8Array, columnTypes: readonly DataType[]): Batch[] {
+  const reader = openIpc(bytes.byteOffset % 8 === 0 ? bytes : new Uint8Array(bytes))
+  return [...(reader as Iterable<Arrow.RecordBatch>)]
+    .filter(({ numRows }) => numRows > 0)
+    .map(({ numRows, data }) => ({
+      length: numRows,
+      columns: columnTypes.map((type, i) => columnFromArrow(data.children[i]!, type, String(i))),
+    }))
+}

@@ -1,0 +1,105 @@
+import { logDirectory } from '../connectors/delta/paths.js'
+import { loadDriver } from '../connectors/duckdb/driver.js'
+import { confinedInstance } from '../connectors/duckdb/instances.js'
+import { storageFor } from '../connectors/storage/index.js'
+import { fail } from '../core/errors.js'
+import type { Field } from '../core/expr.js'
+import type { Scan } from '../core/plan.js'
+import type { RunOptions, Table } from '../core/source.js'
+import { sameType } from '../core/types.js'
+import type { LazyFrame } from '../frame/lazy-frame.js'
+import { scanClickhouse, scanDb } from '../frame/make-frames.js'
+import { planOf } from '../frame/recipe.js'
+import { scanCsv } from '../frame/scan-csv.js'
+import { scanDelta } from '../frame/scan-delta.js'
+import { scanIpc, scanNdjson } from '../frame/scan-files.js'
+import { scanParquet } from '../frame/scan-parquet.js'
+import { sqlite } from '../pushdown/sql/dialects/sqlite/index.js'
+import { tokensOf } from '../pushdown/sql/user-sql.js'
+import { findFiles } from '../sources/files/find.js'
+import { splitGlob } from '../sources/files/glob.js'
+import { memoryTable } from '../sources/memory.js'
+import type { CheckedQuery } from '../sources/sql/query.js'
+import type { AllowedPaths } from './allowed-paths.js'
+import type { Source } from './describe-source.js'
+import { fromIpc } from './ipc.js'
+import type { WorkerOptions } from './options.js'
+
+const FILE_SCANS = { parquet: scanParquet, csv: scanCsv, ipc: scanIpc, ndjson: scanNdjson }
+
+/** SQLite opens other files only in statements such as ATTACH and VACUUM INTO. */
+function checkIsSelect(query: CheckedQuery): void {
+  if (!('sql' in query)) return
+  const [[first] = []] = tokensOf(query.sql, sqlite.lexicon)
+  if (!['select', 'with', 'values'].includes(first ?? ''))
+    fail('INVALID_ARGUMENT', 'A worker runs only SELECT on SQLite.')
+}
+
+/** Opens the tables of one query, from what the worker is configured for and nothing else. */
+export class SourceOpener {
+  readonly #instances = new Map<string, ReturnType<typeof confinedInstance>>()
+
+  constructor(
+    private readonly options: WorkerOptions,
+    private readonly allowed: AllowedPaths,
+    private readonly run: RunOptions,
+  ) {}
+
+  async open(source: Source, fields: readonly Field[]): Promise<Table> {
+    if (source.from === 'memory') {
+      const columnTypes = fields.map(({ type }) => type)
+      const bare = fields.length === 0 ? [{ length: source.rows, columns: [] }] : []
+      return memoryTable(fields, source.ipc ? fromIpc(source.ipc, columnTypes) : bare)
+    }
+    const { table } = (await planOf((await this.#frameOf(source)).recipe, this.run)) as Scan
+    const found = new Map(table.columns.map(({ name, type }) => [name, type]))
+    const changed = fields.find(({ name, type }) => !found.has(name) || !sameType(found.get(name)!, type))
+    if (!changed) return table
+    const advice = 'Check that all machines reach the same data.'
+    return fail(
+      'SOURCE_FAILED',
+      `On the worker, ${table.name} lacks "${changed.name}" or has another type for it. ${advice}`,
+    )
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled([...this.#instances.values()].map(async (instance) => (await instance).closeSync()))
+  }
+
+  async #frameOf(source: Exclude<Source, { from: 'memory' }>): Promise<LazyFrame> {
+    const { storage } = this.options
+    const { signal } = this.run
+    if (source.from === 'database') return this.#query(source)
+    if (source.from === 'delta') {
+      const [root] = await this.allowed.check([source.path])
+      // A scan refuses data files that lead out of the table, but trusts its log.
+      const log = await (await storageFor(root!, storage, signal)).storage.list(logDirectory(root!), {
+        recursive: true,
+      })
+      await this.allowed.check(log.map(({ path }) => path))
+      return scanDelta(root!, { version: source.version, storage })
+    }
+    const paths = await this.allowed.check(source.paths)
+    await this.allowed.check(paths.flatMap((path) => (path.includes('*') ? splitGlob(path)!.folder : [])))
+    await this.allowed.check((await findFiles(paths, { storage, signal })).files.map(({ path }) => path))
+    return FILE_SCANS[source.from](paths, { ...source.options, storage })
+  }
+
+  async #query({ connection: name, query, schema }: Extract<Source, { from: 'database' }>): Promise<LazyFrame> {
+    const { connections = {} } = this.options
+    if (!Object.hasOwn(connections, name)) {
+      fail('INVALID_ARGUMENT', `The worker has no connection named "${name}". Add it to the worker's "connections".`)
+    }
+    const connection = connections[name]!
+    if (typeof connection !== 'string') return scanClickhouse(query, connection, { schema })
+    if (/^sqlite:/i.test(connection)) checkIsSelect(query)
+    const duckdbFile = /^duckdb:(?:\/\/)?(.*)$/is.exec(connection)?.[1]
+    if (duckdbFile === undefined) return scanDb(query, connection, { schema })
+    if (!this.#instances.has(name))
+      this.#instances.set(
+        name,
+        loadDriver().then((driver) => confinedInstance(driver, duckdbFile)),
+      )
+    return scanDb(query, await this.#instances.get(name)!, { schema })
+  }
+}

@@ -1,0 +1,36 @@
+import type { Snapshot } from '../../connectors/delta/snapshot.js'
+import type { Plan, Scan } from '../../core/plan.js'
+import type { Table } from '../../core/source.js'
+import type { NewFiles } from '../../sinks/delta/data-files.js'
+import type { DeltaTable } from '../../sinks/delta/table.js'
+import type { RowRange, WriteRequest } from '../../sinks/delta/write.js'
+
+export interface RemoteWrite {
+  /** Gives the rows, through steps that take one row of `scan` at a time. */
+  readonly plan: Plan
+  readonly scan: Scan
+  readonly table: DeltaTable
+  readonly target: Snapshot
+  readonly range: RowRange | undefined
+}
+
+/** A table that other machines compute, and whose rows they can write themselves. */
+export interface RemoteTable extends Table {
+  /** The tables that its rows come from. */
+  readonly reads: readonly Table[]
+  /** Leaves no file behind where it fails. */
+  writeDeltaFiles(request: RemoteWrite): Promise<NewFiles>
+}
+
+const isRemote = (table: Table): table is RemoteTable => 'writeDeltaFiles' in table
+
+export const tablesBehind = (table: Table): readonly Table[] => (isRemote(table) ? table.reads : [table])
+
+/** Where no step of a plan needs its rows here, the way to have them written where they are. */
+export function remoteWriterOf(plan: Plan, table: DeltaTable): WriteRequest['writeElsewhere'] {
+  let node = plan
+  while (node.kind === 'project' || node.kind === 'filter' || node.kind === 'explode') node = node.input
+  if (node.kind !== 'scan' || !isRemote(node.table)) return undefined
+  const [scan, remote] = [node, node.table]
+  return (target, range) => remote.writeDeltaFiles({ plan, scan, table, target, range })
+}

@@ -1,0 +1,219 @@
+import { mkdirSync, readdirSync } from 'node:fs'
+import { join } from 'node:path'
+import {
+  col,
+  concat,
+  concatList,
+  date,
+  datetime,
+  lazyFrame,
+  len,
+  lit,
+  scanCsv,
+  scanDb,
+  scanDelta,
+  scanIpc,
+  scanNdjson,
+  scanParquet,
+  struct,
+  types,
+} from 'downdraft'
+import { executeOn } from 'downdraft/cluster'
+import { beforeAll, describe, expect } from 'vitest'
+import { postgresSchema, testOnRealPostgres } from '../support/postgres.js'
+import { addUp, countOf, double, emptyList, remember } from './functions.mjs'
+import { between, expectSameRows, folder, jobKeys, newQueue, rowsOf, spawnWorker, test, trades } from './support.js'
+
+const queue = newQueue()
+const postgres = await postgresSchema()
+const connections = { market: postgres.url, lite: `sqlite:${folder}/t.sqlite`, duck: `duckdb:${folder}/t.duckdb` }
+const on = (frame, options = {}) =>
+  executeOn(frame, { ...queue, connections, dateColumn: 'day', timeUnit: 'monthly', ...options })
+const range = between('2024-01-20', '2024-03-10')
+const source = scanDelta(`${folder}/trades`)
+const some = source.filter(range)
+const sectors = lazyFrame({ symbol: ['A', 'B'], sector: ['Energy', 'Food'] })
+const rolling = col('size').rollingMeanBy('day', '7d').over('symbol').alias('mean')
+const asInteger = { returnType: types.int64 }
+
+beforeAll(async () => {
+  await trades.sinkDelta(`${folder}/trades`)
+  const flags = Object.entries(connections).flatMap(([name, url]) => ['--connection', `${name}=${url}`])
+  await Promise.all([spawnWorker(queue, flags), spawnWorker(queue, flags)])
+})
+
+const history = { indexCol: 'day', lookback: '5d' }
+const queries = {
+  'a filter': some,
+  'a date that is not selected': some.select(col('size').mul(2), 'id'),
+  "a rolling window across a month's edge": source.withColumns(rolling).filter(range),
+  'a rolling window that starts at the filter': some.withColumns(rolling),
+  'a window within each day': some.withColumns(col('size').sum().over('day').alias('total')),
+  'a declared history': source
+    .tsWithColumns([col('size').cumSum().alias('sum'), col('size').shift(2).alias('before')], history)
+    .filter(range),
+  'merged aggregates': some
+    .groupBy('symbol')
+    .agg(len(), ...['sum', 'mean', 'min', 'max', 'std', 'nUnique'].map((fn) => col('size')[fn]().alias(fn))),
+  'an aggregate without keys': some.select(col('size').mean(), len()),
+  'an aggregate of no rows': source.filter(between('2030-01-01', '2030-02-03')).select(col('size').sum(), len()),
+  'an aggregate of a window': source.withColumns(rolling).filter(range).groupBy('symbol').agg(col('mean').max()),
+  'first and last by date': some.sort('day').groupBy('symbol').agg(col('id').first(), col('size').last()),
+  'steps after an aggregate': some.groupBy('symbol').agg(col('size').sum()).sort('size').head(2),
+  'a median for each day': some.groupBy('day').agg(col('size').median()),
+  'weeks that span months': some.groupByDynamic('day', { every: '1w' }).agg(col('size').sum()),
+  'distinct values': some.select('symbol').unique(),
+  'a join with a frame in memory': some.join(sectors, { on: 'symbol', how: 'left' }),
+  'an as-of join': some.joinAsof(source.filter(col('id').mod(40).eq(1)).select('day', col('id').alias('mark')), {
+    on: 'day',
+  }),
+  'stacked frames': concat([some, source.filter(between('2024-04-01', '2024-04-03'))]).select('id'),
+  'a list of days': source.filter(col('day').isIn([date('2024-01-02'), date('2024-01-09'), date('2024-04-02')])),
+  'a year': source.filter(col('day').dt.year().eq(2024)),
+  'text and nested values': some.select(
+    col('symbol').str.toLowercase().str.contains('a').alias('a'),
+    col('day').dt.truncate('1w').alias('week'),
+    col('day').dt.offsetBy('1mo').alias('later'),
+    struct('id', 'symbol').alias('pair'),
+    concatList('id', 'size').alias('list'),
+    col('size').div(7).round(2).cast(types.decimal(20, 2)),
+    lit(null).alias('nothing'),
+  ),
+  'an unpivot': some.unpivot({ index: ['day'], on: ['id', 'size'] }),
+  mapElements: some.withColumns(col('id').mapElements(double, asInteger)),
+  'fold for each day': some.groupBy('day').agg(col('id').fold(100, addUp, asInteger)),
+  'scan for each day': some.withColumns(
+    col('id')
+      .scan(emptyList, remember, { ...asInteger, output: countOf })
+      .over('day'),
+  ),
+}
+
+describe('workers give the local result of', () => {
+  for (const [name, query] of Object.entries(queries)) test(name, () => expectSameRows(on(query), query))
+
+  for (const timeUnit of ['daily', 'yearly']) {
+    const query = source.withColumns(rolling).filter(range)
+    test(`${timeUnit} slices`, () => expectSameRows(on(query, { timeUnit }), query))
+  }
+
+  for (const options of [{}, { pushdown: false }, { optimize: false }]) {
+    test(`a filter after executeOn, with ${JSON.stringify(options)}`, async () => {
+      const query = source.withColumns(rolling)
+      const later = (frame) => frame.filter(range, col('mean').gt(40)).select('id', 'mean')
+      await expectSameRows(later(on(query)), later(query), options)
+    })
+  }
+
+  test('a filter on the key of an aggregate', async () => {
+    const query = source.groupBy(col('day').dt.truncate('1w').alias('week')).agg(len())
+    const weeks = between('2024-01-20', '2024-03-10', 'week')
+    await expectSameRows(on(query).filter(weeks), query.filter(weeks))
+  })
+
+  test('a count, and a join whose keys bound the date', async () => {
+    await expectSameRows(on(some).select(len()), some.select(len()))
+    const days = lazyFrame({ day: [date('2024-02-02'), date('2024-04-04')] })
+    await expectSameRows(days.filteredJoin(on(source), { on: 'day' }), days.join(source, { on: 'day' }))
+  })
+
+  test('zoned times, and rows without one', async () => {
+    const times = ['2024-01-31T23:59:59.999999', '2024-02-01T00:00:00', '2024-03-31T01:30:00']
+    const zoned = (text) => datetime(text, { timeZone: 'Asia/Tokyo' })
+    const query = lazyFrame({ at: [...times.map(zoned), null] }).filter(
+      col('at').isBetween(zoned(times[0]), zoned(times[2])).or(col('at').isNull()),
+    )
+    await expectSameRows(on(query, { dateColumn: 'at' }), query)
+  })
+
+  for (const [format, scan] of Object.entries({
+    Parquet: scanParquet,
+    Csv: scanCsv,
+    Ipc: scanIpc,
+    Ndjson: scanNdjson,
+  })) {
+    test(`a glob of ${format} files`, async () => {
+      await trades[`sink${format}`](`${folder}/${format}/a.data`)
+      const query = scan(`${folder}/${format}/*.data`, { schema: { day: types.date } }).filter(range)
+      await expectSameRows(on(query), query)
+    })
+  }
+
+  const fromDatabase = (name, table) => async () => {
+    await trades.sinkDb(table, connections[name])
+    const options = { schema: { day: types.date } }
+    const all = scanDb({ table }, connections[name], options).withColumns(rolling).filter(range)
+    await expectSameRows(on(all), all)
+    const sql = `select * from ${table} where id > ${name === 'lite' ? '?' : '$1'}`
+    const totals = scanDb({ sql, params: [70] }, connections[name], options)
+      .filter(range)
+      .groupBy('symbol')
+      .agg(col('size').mean())
+    await expectSameRows(on(totals), totals)
+  }
+  test('SQLite', fromDatabase('lite', 'trades'))
+  test('DuckDB', fromDatabase('duck', 'trades'))
+  testOnRealPostgres('PostgreSQL', fromDatabase('market', `${postgres.name}.trades`))
+})
+
+test('rows come in date order, unless the frame ends with a sort', async () => {
+  const backwards = (await trades.sort('id', { descending: true }).collect()).lazy().filter(range)
+  expect(await rowsOf(on(backwards))).toEqual(await rowsOf(backwards.sort('day')))
+  expect(await rowsOf(on(backwards).head(4))).toEqual(await rowsOf(backwards.sort('day').head(4)))
+  const sorted = some.sort(['size', 'id'], { descending: true })
+  expect(await rowsOf(on(sorted))).toEqual(await rowsOf(sorted))
+})
+
+test('large results come through the shared folder, which is empty afterwards', async () => {
+  const sharedFolder = join(folder, 'shared')
+  mkdirSync(sharedFolder)
+  const query = some.join(lazyFrame({ n: Float64Array.from({ length: 4000 }, (_, i) => i) }), { how: 'cross' })
+  const remote = on(query, { sharedFolder })
+  const totals = (frame) => frame.select(len(), col('n').sum(), col('id').sum(), col('symbol').nUnique())
+  await expectSameRows(totals(remote), totals(query))
+  for await (const _ of remote.iterBatches()) {
+    await expect.poll(() => readdirSync(sharedFolder).length, { timeout: 60_000 }).toBeGreaterThan(0)
+    break
+  }
+  await expect.poll(() => readdirSync(sharedFolder), { timeout: 60_000 }).toEqual([])
+})
+
+describe('sinkDelta', () => {
+  test('has the workers write a file for each slice, and commits once', async () => {
+    const query = source.withColumns(rolling)
+    const later = (frame) => frame.filter(range).withColumns(col('id').add(1))
+    const result = await later(on(query)).sinkDelta(`${folder}/out`, { partitionBy: 'symbol' })
+    expect(result).toMatchObject({ version: 0, filesAdded: 9, rows: (await some.collect()).height })
+    await expectSameRows(scanDelta(`${folder}/out`), later(query))
+    expect(await jobKeys(queue)).toEqual([])
+  })
+
+  test('replaces a range, and leaves no file where a row is outside it', async () => {
+    const uri = `${folder}/replaced`
+    await trades.sinkDelta(uri)
+    const before = readdirSync(uri)
+    const zeroed = some.withColumns(col('size').mul(0))
+    const narrow = { mode: 'overwrite', replaceWhere: between('2024-01-20', '2024-03-05') }
+    await expect(on(zeroed).sinkDelta(uri, narrow)).rejects.toThrow(/2024-03 failed .* outside "replaceWhere"/)
+    await expect.poll(() => readdirSync(uri), { timeout: 60_000 }).toEqual(before)
+    await on(zeroed).sinkDelta(uri, { mode: 'overwrite', replaceWhere: range })
+    await expectSameRows(scanDelta(uri), concat([zeroed, source.filter(range.not())]))
+  })
+
+  test('writes merged aggregates from the caller', async () => {
+    const query = some.groupBy('symbol').agg(len())
+    expect(await on(query).sinkDelta(`${folder}/totals`)).toMatchObject({ rows: 3, filesAdded: 1 })
+    await expectSameRows(scanDelta(`${folder}/totals`), query)
+  })
+})
+
+test('explain shows the slices, and the range that the first sends to its source', async () => {
+  const text = await on(source.withColumns(rolling)).filter(between('2024-02-01', '2024-03-10')).explain()
+  expect(text).toContain('2 monthly slices of day, from 2024-02 to 2024-03')
+  expect(text).toMatch(/scan .*Delta version 0.*\n.*2024-01-25.*2024-02-29/)
+  const derived = lazyFrame({ at: [datetime('2024-02-01T10:00:00')], size: [1] }).withColumns(
+    col('size').rollingSumBy('at', '1d'),
+    col('at').cast(types.date).alias('day'),
+  )
+  expect(await on(derived.filter(range)).explain()).toMatch(/window .*\n(.*\n)*.*filter .*2024-01-19/)
+})
