@@ -4,7 +4,9 @@ import { type Channel, channel } from 'node:diagnostics_channel'
 interface Measures {
   /** 0 at the start. */
   readonly rows: number
+  /** The size of what a scan read, or of the rows that a sink was given. */
   readonly bytes: number
+  /** The time taken, in milliseconds. */
   readonly ms: number
   /** Only on the `error` channel. */
   readonly error?: unknown
@@ -12,6 +14,7 @@ interface Measures {
 
 /** The message on the channels `downdraft:scan:start`, `downdraft:scan:end` and `downdraft:scan:error`. */
 export interface ScanEvent extends Measures {
+  /** The source's name, as `explain` shows it. */
   readonly source: string
   /** The text that was sent, where the source takes one. */
   readonly query: string | undefined

@@ -28,6 +28,7 @@ export interface ErrorDetails {
 
 /** The one error class that this library throws. */
 export class DowndraftError extends Error {
+  /** The same for every failure. `code` tells them apart. */
   override readonly name = 'DowndraftError'
   /** What kind of failure this is. */
   readonly code: ErrorCode

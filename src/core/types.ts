@@ -1,6 +1,7 @@
 import { fail } from './errors.js'
 import { withinLimits } from './type-size.js'
 
+/** The tick of a datetime or duration: milliseconds, microseconds or nanoseconds. */
 export type TimeUnit = 'ms' | 'us' | 'ns'
 export type SignedKind = 'int8' | 'int16' | 'int32' | 'int64'
 export type UnsignedKind = 'uint8' | 'uint16' | 'uint32' | 'uint64'
@@ -11,29 +12,40 @@ type PlainKind = 'null' | 'boolean' | SignedKind | UnsignedKind | FloatKind | 's
 export type PlainType<Kind extends PlainKind = PlainKind> = Kind extends unknown ? { readonly kind: Kind } : never
 
 export interface DecimalType {
+  /** Tells the types apart. */
   readonly kind: 'decimal'
+  /** How many digits there are in all, at most 38. */
   readonly precision: number
+  /** How many of them are after the point. */
   readonly scale: number
 }
 
 /** Counts `unit`s since 1970: in UTC with a zone, on the wall clock without one. */
 export interface DatetimeType {
+  /** Tells the types apart. */
   readonly kind: 'datetime'
+  /** The length of one tick. */
   readonly unit: TimeUnit
+  /** An IANA name such as `Europe/Paris`, or an offset such as `+05:30`. */
   readonly timeZone?: string
 }
 
 export interface DurationType {
+  /** Tells the types apart. */
   readonly kind: 'duration'
+  /** The length of one tick. */
   readonly unit: TimeUnit
 }
 
 export interface ListType<Item extends DataType = DataType> {
+  /** Tells the types apart. */
   readonly kind: 'list'
+  /** The type of each item. */
   readonly item: Item
 }
 
 export interface StructType<Fields extends Schema = Schema> {
+  /** Tells the types apart. */
   readonly kind: 'struct'
   /** Ordered, which the keys of an object are not when they look like integers. */
   readonly fields: readonly NamedType[]
@@ -42,8 +54,11 @@ export interface StructType<Fields extends Schema = Schema> {
 }
 
 export interface MapType<Key extends DataType = DataType, Value extends DataType = DataType> {
+  /** Tells the types apart. */
   readonly kind: 'map'
+  /** The type of each key. */
   readonly key: Key
+  /** The type of each value. */
   readonly value: Value
 }
 
@@ -51,7 +66,9 @@ export interface MapType<Key extends DataType = DataType, Value extends DataType
 export type DataType = PlainType | DecimalType | DatetimeType | DurationType | ListType | StructType | MapType
 
 export interface NamedType {
+  /** The field's name. */
   readonly name: string
+  /** The field's type. */
   readonly type: DataType
 }
 
@@ -94,21 +111,37 @@ function checkZone(timeZone: string): string {
 
 /** The data types: `types.int64`, `types.decimal(15, 2)`, `types.list(types.string)`, ... */
 export const types = {
+  /** The type of a column that holds only nulls. */
   null: plain('null'),
+  /** True or false. */
   boolean: plain('boolean'),
+  /** Integers from -128 to 127. */
   int8: plain('int8'),
+  /** Integers from -32,768 to 32,767. */
   int16: plain('int16'),
+  /** Integers from -2^31 to 2^31 - 1. */
   int32: plain('int32'),
+  /** Integers from -2^63 to 2^63 - 1. */
   int64: plain('int64'),
+  /** Integers from 0 to 255. */
   uint8: plain('uint8'),
+  /** Integers from 0 to 65,535. */
   uint16: plain('uint16'),
+  /** Integers from 0 to 2^32 - 1. */
   uint32: plain('uint32'),
+  /** Integers from 0 to 2^64 - 1. */
   uint64: plain('uint64'),
+  /** Floats of single precision. */
   float32: plain('float32'),
+  /** Floats of double precision, as JavaScript's numbers are. */
   float64: plain('float64'),
+  /** Text, stored as UTF-8. */
   string: plain('string'),
+  /** Bytes. */
   binary: plain('binary'),
+  /** A day of the calendar, without a time or a zone. */
   date: plain('date'),
+  /** A time of day, to the nanosecond. */
   time: plain('time'),
   /** An exact number of `precision` digits (at most 38), `scale` of them after the point. */
   decimal(precision: number, scale = 0): DecimalType {

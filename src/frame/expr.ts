@@ -65,7 +65,10 @@ export class Expr<
   /** Converts to a type. A value that does not fit is an error or, with `strict: false`, null. */
   cast<Type extends DataType, Strict extends boolean = true>(
     type: Type,
-    options: { readonly strict?: Strict } = {},
+    options: {
+      /** With `false`, a value that does not fit gives null, not an error. */
+      readonly strict?: Strict
+    } = {},
   ): Applied<
     this,
     'become',

@@ -110,6 +110,7 @@ export class LazyFrame<out Row = UntypedRow> extends ReshapingMethods<Row> {
 
   /** Groups the rows with equal keys, for `agg`. Null is one group. */
   groupBy<const Keys extends Selections<Row>>(...keys: [...Keys, GroupByOptions]): GroupBy<Row, Keys>
+  /** Groups the rows with equal keys, for `agg`. Null is one group. */
   groupBy<const Keys extends Selections<Row>>(...keys: Keys): GroupBy<Row, Keys>
   groupBy(...keys: readonly unknown[]): GroupBy<Row, never> {
     return new GroupBy(this.recipe, keys)
@@ -131,6 +132,10 @@ export class LazyFrame<out Row = UntypedRow> extends ReshapingMethods<Row> {
     compute: (frame: LazyFrame<Row>) => LazyFrame<Next>,
     options: TimeSeriesOptions<ColumnName<Row>, NoInfer<ColumnName<Next>>>,
   ): LazyFrame<Next>
+  /**
+   * Adds columns, computed in the order of `indexCol`. A later filter on the index or a linked column reaches the
+   * source as a range on the index, widened by `lookback` and `lookahead`.
+   */
   tsWithColumns<const Items extends OneOrMany<Reading<ColumnName<Row>>>>(
     columns: Items,
     options: TimeSeriesOptions<ColumnName<Row>, NoInfer<ColumnName<WithColumns<Row, [Items]>>>>,

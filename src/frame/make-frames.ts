@@ -56,15 +56,22 @@ export function defineSource<Columns extends Schema>(
   return frameOf(() => table)
 }
 
+/** The part of a Kysely select that carries its row type. */
+type Executable<Output> = { execute(): Promise<Output[]> }
+
 /**
  * A frame over a database query: SQL text, `{ sql, params }`, `{ table }` or a Kysely select. Only the rows and columns
  * that a query needs leave the database. A Kysely select supplies the row type, and `scanDb<Row>(...)` states it.
  */
 export function scanDb<Output, Options extends SchemaOptions>(
-  query: DbQuery & { execute(): Promise<Output[]> },
+  query: DbQuery & Executable<Output>,
   connection: DbConnection,
   options?: Options,
 ): LazyFrame<Overridden<RowOfSelect<Output>, Options>>
+/**
+ * A frame over a database query: SQL text, `{ sql, params }`, `{ table }` or a Kysely select. Only the rows and columns
+ * that a query needs leave the database. `scanDb<Row>(...)` states the row type.
+ */
 export function scanDb<Row = UntypedRow>(
   query: DbQuery,
   connection: DbConnection,
@@ -80,10 +87,14 @@ export function scanDb(query: DbQuery, connection: DbConnection, options: Schema
  * a query that it can do exactly, and streams the rest as Arrow. `scanClickhouse<Row>(...)` states the row type.
  */
 export function scanClickhouse<Output, Options extends SchemaOptions>(
-  query: DbQuery & { execute(): Promise<Output[]> },
+  query: DbQuery & Executable<Output>,
   connection: ClickhouseConnection,
   options?: Options,
 ): LazyFrame<Overridden<RowOfSelect<Output>, Options>>
+/**
+ * A frame over a ClickHouse query: SQL text, `{ sql, params }`, `{ table }` or a Kysely select. The server does all of
+ * a query that it can do exactly, and streams the rest as Arrow. `scanClickhouse<Row>(...)` states the row type.
+ */
 export function scanClickhouse<Row = UntypedRow>(
   query: DbQuery,
   connection: ClickhouseConnection,

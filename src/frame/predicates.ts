@@ -16,9 +16,13 @@ import { columnToJs } from './values/to-js.js'
 
 /** The bounds of a column. An `undefined` bound is no bound. They say nothing about null. */
 export interface Range<Value = unknown> {
+  /** The lower bound. */
   readonly min: Value | undefined
+  /** The upper bound. */
   readonly max: Value | undefined
+  /** Whether `min` itself may pass. */
   readonly minInclusive: boolean
+  /** Whether `max` itself may pass. */
   readonly maxInclusive: boolean
   /** Whether no value passes at all. */
   readonly empty: boolean

@@ -9,20 +9,32 @@ import type { UntypedRow } from './types/values.js'
 
 /** What one source delivered. */
 export interface ScanProfile {
+  /** The source's name, as `explain` shows it. */
   readonly source: string
   /** The text that was sent, with any join keys found at run time. */
   readonly query?: string
+  /** How many rows the source delivered, before any local filter. */
   readonly rows: number
+  /** The size of what was read. */
   readonly bytes: number
+  /** The time that the scan took, in milliseconds. */
   readonly ms: number
   /** How many of a file source's files were opened. */
-  readonly files?: { readonly read: number; readonly total: number }
+  readonly files?: {
+    /** The files that were opened. */
+    readonly read: number
+    /** All files of the source. */
+    readonly total: number
+  }
 }
 
 /** What one local step gave, and the time spent in it. Steps that were fused count as the topmost of them. */
 export interface OperatorProfile {
+  /** The kind of step, such as `join` or `sort`. */
   readonly operator: string
+  /** How many rows it gave. */
   readonly rows: number
+  /** The time spent in it, in milliseconds. */
   readonly ms: number
   /** What the step wrote to disk because of `memoryLimit`, if anything. */
   readonly spilledBytes?: number
@@ -67,7 +79,12 @@ export class Profile<Row = UntypedRow> {
   }
 
   /** The plan with the rows, bytes and time of each step, in any format of a frame's `explain`. */
-  explain(options: { readonly format?: ExplainFormat | undefined } = {}): string {
+  explain(
+    options: {
+      /** By default `'text'`. */
+      readonly format?: ExplainFormat | undefined
+    } = {},
+  ): string {
     const { format } = checkOptions('explain', options, ['format'])
     return rendererOf(format)(this.#steps, { rows: this.frame.height, ms: this.ms })
   }

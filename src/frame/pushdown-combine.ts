@@ -25,6 +25,7 @@ export interface FilterSpec<Column extends string = string> {
 
 /** One input of `pushdownCombine`. */
 export interface CombineSource<Frame = LazyFrame> {
+  /** The input before any filter. */
   readonly frame: Frame
   /** By the name of a column of the result. */
   readonly filters?: Readonly<Record<string, FilterSpec<ColumnOf<Frame>>>> | undefined
@@ -34,6 +35,7 @@ type ColumnOf<Frame> = Frame extends { readonly '~row': infer Row } ? keyof Row 
 
 /** The argument of `pushdownCombine`. */
 export interface CombineOptions<Frames, Row> {
+  /** The inputs, by the names under which `combine` gets them. */
   readonly sources: { readonly [Name in keyof Frames]: CombineSource<Frames[Name]> }
   /** Builds the result from the filtered sources. It is called once. */
   readonly combine: (frames: Frames) => LazyFrame<Row>

@@ -14,6 +14,7 @@ export interface RecordedRead {
   readonly columns: readonly string[]
   /** The filter that reached the source. `rangeOf` and `valuesOf` read it. */
   readonly predicate: Expr | undefined
+  /** The limit that reached the source, if any did. */
   readonly limit: number | undefined
   /** How many rows the source delivered. */
   readonly rows: number
@@ -32,6 +33,7 @@ export interface RecordingOptions {
 
 /** A source that serves a frame's rows as a database would, and remembers what it is asked for. */
 export interface RecordingSource<Row = UntypedRow> {
+  /** What plans and failed assertions call the source. */
   readonly name: string
   /** Give this to the pipeline in place of its real source. */
   readonly frame: LazyFrame<Row>

@@ -35,14 +35,17 @@ export interface SyntheticModelOptions {
 
 /** The options of `scanSyntheticRegression`. */
 export interface SyntheticRegressionOptions extends SyntheticModelOptions {
+  /** How many rows there are. */
   readonly nSamples: number
   /** Names a column that numbers `nChunks` runs of rows from 0. */
   readonly chunkKey?: string | undefined
+  /** How many values `chunkKey` takes. */
   readonly nChunks?: number | undefined
 }
 
 /** The options of `scanSyntheticPanel`. */
 export interface SyntheticPanelOptions extends SyntheticModelOptions {
+  /** The first date. */
   readonly startDate: string | Date | TemporalValue
   /** Inclusive. */
   readonly endDate: string | Date | TemporalValue

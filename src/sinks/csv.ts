@@ -34,7 +34,9 @@ export interface SinkCsvOptions extends RunOptions {
 
 /** What `sinkCsv` wrote. */
 export interface SinkCsvResult {
+  /** How many rows were written. */
   readonly rows: number
+  /** The size of the file. */
   readonly bytes: number
   /** How many cells were given an apostrophe, so that no spreadsheet runs them. */
   readonly escapedFormulas: number

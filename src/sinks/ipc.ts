@@ -17,7 +17,9 @@ export interface SinkIpcOptions extends RunOptions {
 
 /** What `sinkIpc` wrote. */
 export interface SinkIpcResult {
+  /** How many rows were written. */
   readonly rows: number
+  /** The size of the file. */
   readonly bytes: number
 }
 

@@ -19,7 +19,9 @@ export interface SinkNdjsonOptions extends RunOptions {
 
 /** What `sinkNdjson` wrote. */
 export interface SinkNdjsonResult {
+  /** How many rows were written. */
   readonly rows: number
+  /** The size of the file. */
   readonly bytes: number
 }
 

@@ -27,7 +27,9 @@ export interface SinkParquetOptions<Name extends string = string> extends RunOpt
 
 /** What `sinkParquet` wrote. */
 export interface SinkParquetResult {
+  /** How many rows were written. */
   readonly rows: number
+  /** The size of all files together. */
   readonly bytes: number
   /** The absolute path or URL of each file. */
   readonly files: readonly string[]

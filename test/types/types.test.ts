@@ -1,12 +1,22 @@
-import { spawnSync } from 'node:child_process'
-import { createRequire } from 'node:module'
 import { fileURLToPath } from 'node:url'
+import ts from 'typescript'
 import { expect, test } from 'vitest'
+import { undocumented } from './documented.js'
+
+const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url))
+const entries = ['index', 'testing', 'cluster/index'].map((name) => pathOf(`../../src/${name}.ts`))
+const { fileNames, options, errors } = ts.getParsedCommandLineOfConfigFile(pathOf('tsconfig.json'), {}, ts.sys)
+const program = ts.createProgram([...fileNames, ...entries], options)
 
 test('the static types are exactly those that the *.types.ts files state', () => {
-  const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc')
-  const project = fileURLToPath(new URL('.', import.meta.url))
-  const { stdout, status } = spawnSync(process.execPath, [tsc, '--project', project], { encoding: 'utf8' })
-  expect(stdout).toBe('')
-  expect(status).toBe(0)
+  // Only these files: `npm run typecheck` checks the source.
+  const files = fileNames.filter((name) => name.endsWith('.types.ts')).map((name) => program.getSourceFile(name))
+  const diagnostics = [...errors, ...files.flatMap((file) => ts.getPreEmitDiagnostics(program, file))]
+  expect(files).not.toHaveLength(0)
+  expect(ts.formatDiagnostics(diagnostics, ts.createCompilerHost(options))).toBe('')
+})
+
+test('every public name has a doc comment', () => {
+  const owed = /(cluster\/options\.ts:\d+ (url|username|password|database)|clickhouse\/options\.ts:\d+ rows)$/
+  expect(undocumented(program, entries).filter((name) => !owed.test(name))).toEqual([])
 })

@@ -1,14 +1,20 @@
 import { fail } from '../../core/errors.js'
 
+type ClickhouseClient = { exec(params: { query: string }): Promise<unknown> }
+
 /** Where a ClickHouse server's HTTP interface is, or a client from `@clickhouse/client`. */
 export type ClickhouseConnection =
   | {
+      /** The address of the server's HTTP interface, such as `http://localhost:8123`. */
       readonly url: string
+      /** Who logs in. */
       readonly username?: string | undefined
+      /** That user's password. */
       readonly password?: string | undefined
+      /** Where tables without a prefix are looked for. */
       readonly database?: string | undefined
     }
-  | { exec(params: { query: string }): Promise<unknown> }
+  | ClickhouseClient
 
 export const isClient = (connection: object): boolean => 'exec' in connection && typeof connection.exec === 'function'
 

@@ -2,11 +2,20 @@
 export interface StorageOptions {
   /** For a service other than Amazon's. */
   readonly endpoint?: string | undefined
+  /** Such as `'eu-west-1'`. By default, the one that the AWS SDK finds. */
   readonly region?: string | undefined
   /** By default, those that the AWS SDK finds. */
   readonly credentials?:
-    | { readonly accessKeyId: string; readonly secretAccessKey: string; readonly sessionToken?: string | undefined }
+    | {
+        /** The key's id. */
+        readonly accessKeyId: string
+        /** The key's secret. */
+        readonly secretAccessKey: string
+        /** Only for temporary credentials. */
+        readonly sessionToken?: string | undefined
+      }
     | undefined
+  /** Puts the bucket in the path, not the host name. By default, whenever `endpoint` is set. */
   readonly forcePathStyle?: boolean | undefined
 }
 

@@ -35,7 +35,10 @@ export abstract class FoldingMethods<out Row> extends RunningMethods<Row> {
     columns: Columns,
     initial: State | (() => State),
     fn: Reducer<State, ValuesOf<Own, Columns, Values>>,
-    options: CollectFoldOptions & { readonly values?: Values } = {},
+    options: CollectFoldOptions & {
+      /** How values are handed to the function, as for `toRows`. */
+      readonly values?: Values
+    } = {},
   ): Promise<State> {
     return collectFold(this.recipe, columns, initial, fn as never, options) as Promise<State>
   }
@@ -52,8 +55,17 @@ export abstract class FoldingMethods<out Row> extends RunningMethods<Row> {
     columns: Columns,
     initial: State | (() => State),
     fn: Reducer<State, ValuesOf<Own, Columns, Values>>,
-    options: ScanOptions<State, Type> & RunOptions & { readonly values?: Values },
-  ): Promise<DataFrame<{ scan: ValueOfType<Type> | null }>> {
+    options: ScanOptions<State, Type> &
+      RunOptions & {
+        /** How values are handed to the function, as for `toRows`. */
+        readonly values?: Values
+      },
+  ): Promise<
+    DataFrame<{
+      /** The state after the row, or what `output` makes of it. */
+      scan: ValueOfType<Type> | null
+    }>
+  > {
     const result = await collectScan(this.recipe, columns, initial, fn as never, options)
     return new DataFrame(result.columns, result.batches)
   }

@@ -103,7 +103,13 @@ export abstract class AggregateMethods<Inputs extends string, Name extends strin
   }
 
   /** The value that this share of the values is below. By default it is the nearest of the values. */
-  quantile(quantile: number, options: { readonly interpolation?: Interpolation } = {}): Giving<this, number | null> {
+  quantile(
+    quantile: number,
+    options: {
+      /** What to give where the share falls between two values. By default `'nearest'`. */
+      readonly interpolation?: Interpolation
+    } = {},
+  ): Giving<this, number | null> {
     const { interpolation = 'nearest' } = checkOptions('quantile', options, ['interpolation'])
     checkChoice('"interpolation" of quantile', interpolation, INTERPOLATIONS)
     if (typeof quantile !== 'number' || !(quantile >= 0 && quantile <= 1))

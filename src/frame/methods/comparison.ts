@@ -46,7 +46,10 @@ export abstract class ComparisonMethods<Inputs extends string, Name extends stri
   isBetween<Low extends Operand, High extends Operand>(
     low: Low,
     high: High,
-    options: { readonly closed?: Closed } = {},
+    options: {
+      /** Which of the bounds count as inside. By default both. */
+      readonly closed?: Closed
+    } = {},
   ): Applied<this, 'test', Low | High> {
     const { closed = 'both' } = checkOptions('isBetween', options, ['closed'])
     checkChoice('"closed" of isBetween', closed, ['both', 'left', 'right', 'none'])

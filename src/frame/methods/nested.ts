@@ -97,7 +97,12 @@ export class ListNamespace<out Inputs extends string, out Name extends string, o
 
   /** The items in order. Nulls come first unless `nullsLast` is set. */
   sort(
-    options: { readonly descending?: boolean; readonly nullsLast?: boolean } = {},
+    options: {
+      /** Puts the greatest item first. */
+      readonly descending?: boolean
+      /** Puts nulls after the other items. */
+      readonly nullsLast?: boolean
+    } = {},
   ): Expr<Inputs, Name, CallKind<'first', Kind, never>> {
     const { descending = false, nullsLast = false } = checkOptions('list.sort', options, ['descending', 'nullsLast'])
     return scalar('list.sort', [this.#list], {

@@ -68,6 +68,7 @@ function pad(operation: string, text: Typed, length: Count, side: StringFunction
 
 /** How {@link concatStr} joins. */
 export interface ConcatStrOptions<IgnoreNulls extends boolean = boolean> {
+  /** Stands between the parts. By default nothing does. */
   readonly separator?: string
   /** Leaves nulls out. Otherwise a null makes the result null. */
   readonly ignoreNulls?: IgnoreNulls
@@ -259,7 +260,12 @@ export class StringNamespace<out Inputs extends string, out Name extends string,
 
   /** Reads an int64 in a base from 2 to 36. Other text is an error or, with `strict: false`, null. */
   toInteger<Strict extends boolean = true>(
-    options: { readonly base?: number; readonly strict?: Strict } = {},
+    options: {
+      /** By default 10. */
+      readonly base?: number
+      /** With `false`, text that cannot be read gives null, not an error. */
+      readonly strict?: Strict
+    } = {},
   ): FromText<Inputs, Name, Kind, number | (false extends Strict ? null : never)> {
     const { base = 10, strict = true } = checkOptions('str.toInteger', options, ['base', 'strict'])
     if (checkInteger('"base" of str.toInteger', base, 2) > 36) invalid('"base" of str.toInteger', 'at most 36', base)
@@ -268,7 +274,9 @@ export class StringNamespace<out Inputs extends string, out Name extends string,
 
   /** Reads a decimal with `scale` digits after the point, exactly. Other text is an error or, with `strict: false`, null. */
   toDecimal<Strict extends boolean = true>(options: {
+    /** How many digits the result has after the point. */
     readonly scale: number
+    /** With `false`, text that cannot be read gives null, not an error. */
     readonly strict?: Strict
   }): FromText<Inputs, Name, Kind, string | (false extends Strict ? null : never)> {
     const { scale, strict = true } = checkOptions('str.toDecimal', options, ['scale', 'strict'])

@@ -7,7 +7,16 @@ export interface ProgressBarOptions {
   /** Stands at the start of the line. */
   readonly label?: string | undefined
   /** Where to write. By default, `process.stderr`. */
-  readonly stream?: { write(text: string): unknown; readonly isTTY?: boolean; readonly columns?: number } | undefined
+  readonly stream?:
+    | {
+        /** Takes each piece of output. */
+        write(text: string): unknown
+        /** Whether this is a terminal, on which the line can be redrawn. */
+        readonly isTTY?: boolean
+        /** The width of the terminal. */
+        readonly columns?: number
+      }
+    | undefined
   /** The time between lines where the stream is no terminal. By default, 10 seconds. */
   readonly logEveryMs?: number | undefined
 }

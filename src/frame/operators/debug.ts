@@ -4,8 +4,11 @@ import type { Step } from '../recipe.js'
 
 /** What the rest of a query asks of the point at which `debug` stands. */
 export interface DebugRequest {
+  /** The columns that are needed. */
   readonly columns: string[]
+  /** The filter that reached this point. `rangeOf` and `valuesOf` read it. */
   readonly predicate: Expr | undefined
+  /** How many rows are enough, where not all are needed. */
   readonly limit: number | undefined
   /** The text that the source beneath is sent, if it is sent any. */
   readonly query?: string

@@ -18,6 +18,7 @@ export function date(text: string): TemporalValue<PlainType<'date'>> {
   return new TemporalValue(types.date, parseScalar(text, types.date) as bigint)
 }
 
+/** The options of {@link datetime}. */
 export interface DatetimeOptions {
   /** By default microseconds, unless the value needs another unit. */
   readonly unit?: TimeUnit | undefined

@@ -7,6 +7,7 @@ export interface CacheStore {
   get(key: string): Uint8Array | null | undefined | Promise<Uint8Array | null | undefined>
   /** Keeps the bytes whole or not at all. They may be kept without a copy, since nothing changes them. */
   set(key: string, bytes: Uint8Array): unknown
+  /** Forgets an entry, if there is one. */
   delete(key: string): unknown
 }
 

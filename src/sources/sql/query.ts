@@ -9,8 +9,16 @@ export interface KyselySelect {
 /** SQL text, text with its parameters, a table such as `'trades'` or `'market.trades'`, or a Kysely select. */
 export type DbQuery =
   | string
-  | { readonly sql: string; readonly params?: readonly unknown[] | undefined }
-  | { readonly table: string }
+  | {
+      /** A query, with the database's own placeholders. */
+      readonly sql: string
+      /** The values of the placeholders. */
+      readonly params?: readonly unknown[] | undefined
+    }
+  | {
+      /** The name of a table or view, with its schema in front if need be. */
+      readonly table: string
+    }
   | KyselySelect
 
 export type CheckedQuery =
