@@ -6,6 +6,7 @@ export interface CivilDate {
 }
 
 export const SECONDS_PER_DAY = 86_400
+export const DAY_MS = 86_400_000
 
 // Years are counted from March, which puts the leap day last, in eras of 400 years, after which the calendar repeats.
 const DAYS_PER_ERA = 146_097

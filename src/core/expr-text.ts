@@ -1,9 +1,8 @@
 import { type Duration, formatDuration } from './duration.js'
 import type { Call, Expr, FunctionName, WindowCall } from './expr.js'
 import { foldExpr } from './expr-tree.js'
-import type { Scalar } from './scalar.js'
-import { formatScalar } from './scalar-text.js'
-import { type DataType, formatType } from './types.js'
+import { formatItem } from './scalar-text.js'
+import { formatType } from './types.js'
 
 const MAX_VALUES = 10
 const MAX_TERMS = 20
@@ -37,7 +36,7 @@ export function formatExpr(expr: Expr): string {
   return foldExpr<Text>(expr, (node, args) => {
     if (node.kind === 'column') return { text: formatName(node.name), binding: ATOM }
     const { text, binding } =
-      node.kind === 'literal' ? { text: formatValue(node.value, node.type), binding: ATOM } : formatCall(node, args)
+      node.kind === 'literal' ? { text: formatItem(node.value, node.type), binding: ATOM } : formatCall(node, args)
     return { text: text.length > MAX_TEXT_LENGTH ? `${text.slice(0, MAX_TEXT_LENGTH)}...` : text, binding }
   }).text
 }
@@ -65,9 +64,6 @@ export function formatList<Item>(
   return shown.join(separator)
 }
 
-const formatValue = (value: Scalar, type: DataType): string =>
-  typeof value === 'string' ? JSON.stringify(value) : formatScalar(value, type)
-
 const operand = ({ text, binding }: Text, least: number): string => (binding < least ? `(${text})` : text)
 
 function formatCall(node: Call, args: readonly Text[]): Text {
@@ -87,7 +83,7 @@ function formatCall(node: Call, args: readonly Text[]): Text {
       return test('is not null')
     case 'isIn':
       return test(
-        `in [${formatList(node.options.values, (value) => formatValue(value, node.args[0]!.type), MAX_VALUES)}]`,
+        `in [${formatList(node.options.values, (value) => formatItem(value, node.args[0]!.type), MAX_VALUES)}]`,
       )
     case 'joinKeys':
       return test(`in keys#${node.options.slot}`)

@@ -209,6 +209,10 @@ export function call<Name extends FunctionName>(
   return { kind: 'call', fn, args, options, type: withinLimits(type) } as Call<Name>
 }
 
+/** The text of a literal that is not null. */
+export const constantText = (expr: Expr | undefined): string | undefined =>
+  expr?.kind === 'literal' && typeof expr.value === 'string' ? expr.value : undefined
+
 export const TRUE = literal(true, types.boolean)
 export const FALSE = literal(false, types.boolean)
 
@@ -226,6 +230,5 @@ function combine(fn: 'and' | 'or', exprs: readonly Expr[], identity: Expr): Expr
 }
 
 export const conjunctsOf = (expr: Expr): readonly Expr[] => termsOf('and', expr)
-export const disjunctsOf = (expr: Expr): readonly Expr[] => termsOf('or', expr)
 export const allOf = (exprs: readonly Expr[]): Expr => combine('and', exprs, TRUE)
 export const anyOf = (exprs: readonly Expr[]): Expr => combine('or', exprs, FALSE)

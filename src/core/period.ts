@@ -9,7 +9,7 @@ export interface Period {
   readonly count: bigint
 }
 
-const FIRST_MONDAY = 4n
+export const FIRST_MONDAY = 4n
 
 export function parsePeriod(subject: string, text: string): Period {
   const duration = parseDuration(text)

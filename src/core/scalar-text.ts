@@ -46,7 +46,7 @@ export function formatScalar(value: Scalar, type: DataType): string {
   }
 }
 
-const formatItem = (value: Scalar, type: DataType): string =>
+export const formatItem = (value: Scalar, type: DataType): string =>
   typeof value === 'string' ? JSON.stringify(value) : formatScalar(value, type)
 
 const formatFloat = (value: number): string => (Object.is(value, -0) ? '-0' : String(value))

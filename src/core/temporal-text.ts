@@ -1,9 +1,7 @@
 import { civilFromDays, daysFromCivil, daysInMonth, floorDivMod, SECONDS_PER_DAY } from './calendar.js'
 import { fail } from './errors.js'
 import { timeZoneOf } from './time-zone.js'
-import { type DatetimeType, TICKS_PER_SECOND, type TimeUnit, ticksPerDay } from './types.js'
-
-const FRACTION_DIGITS: Readonly<Record<TimeUnit, number>> = { ms: 3, us: 6, ns: 9 }
+import { type DatetimeType, FRACTION_DIGITS, TICKS_PER_SECOND, type TimeUnit, ticksPerDay } from './types.js'
 
 const pad = (value: number | bigint, digits = 2): string => String(value).padStart(digits, '0')
 

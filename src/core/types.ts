@@ -83,6 +83,9 @@ export const MAX_NARROW_PRECISION = 18
 
 export const TICKS_PER_SECOND: Readonly<Record<TimeUnit, bigint>> = { ms: 1_000n, us: 1_000_000n, ns: 1_000_000_000n }
 
+/** How many digits of a second's fraction each unit has. */
+export const FRACTION_DIGITS: Readonly<Record<TimeUnit, number>> = { ms: 3, us: 6, ns: 9 }
+
 export function ticksPerDay(unit: TimeUnit): bigint {
   return TICKS_PER_SECOND[unit] * 86_400n
 }
@@ -199,11 +202,17 @@ export const isFloat = (type: DataType): type is PlainType<FloatKind> =>
 export const isNumeric = (type: DataType): boolean => isInteger(type) || isFloat(type) || type.kind === 'decimal'
 export const isTemporal = (type: DataType): boolean =>
   type.kind === 'date' || type.kind === 'datetime' || type.kind === 'time' || type.kind === 'duration'
+export const isMoment = (type: DataType): boolean => type.kind === 'date' || type.kind === 'datetime'
 export const isBytes = (type: DataType): boolean => type.kind === 'string' || type.kind === 'binary'
 export const isNested = (type: DataType): boolean =>
   type.kind === 'list' || type.kind === 'struct' || type.kind === 'map'
 export const isWideDecimal = (type: DataType): boolean =>
   type.kind === 'decimal' && type.precision > MAX_NARROW_PRECISION
+
+export const scaleOf = (type: DataType): number => (type.kind === 'decimal' ? type.scale : 0)
+export const zoneOf = (type: DataType): string | undefined => (type.kind === 'datetime' ? type.timeZone : undefined)
+/** Whether the stored ticks are also what the clock shows: the type has no zone, or UTC. */
+export const isUtc = (type: DataType): boolean => (zoneOf(type) ?? 'UTC') === 'UTC'
 
 /** The least and greatest stored value of a type that is stored as an integer. */
 export function integerRange(type: DataType): readonly [bigint, bigint] | undefined {

@@ -3,7 +3,7 @@ import type { Field } from '../core/expr.js'
 import { describe } from '../core/functions/rule.js'
 import { asTimeAxis } from '../core/functions/windows.js'
 import type { Plan } from '../core/plan.js'
-import { type DataType, isNumeric, sameType } from '../core/types.js'
+import { isMoment, isNumeric, sameType } from '../core/types.js'
 import { checkFunction, checkObject, checkOptions, checkSpan, checkString } from './arguments.js'
 import { fieldFinder } from './bind/columns.js'
 import { LazyFrame, recipeOf } from './lazy-frame.js'
@@ -42,8 +42,6 @@ export interface CombineOptions<Frames, Row> {
 }
 
 const OPERATION = 'pushdownCombine'
-
-const isMoment = ({ kind }: DataType) => kind === 'date' || kind === 'datetime'
 
 function checkComparable(source: string, output: Field, column: Field): void {
   if (sameType(output.type, column.type) || [isMoment, isNumeric].some((is) => is(output.type) && is(column.type)))

@@ -1,11 +1,9 @@
 import { newBitmap } from '../../core/bitmap.js'
 import { arrayTypeOf, type BitsColumn, bitsColumn, type FixedColumn, fixedColumn } from '../../core/column.js'
-import type { DataType } from '../../core/types.js'
+import { type DataType, FRACTION_DIGITS } from '../../core/types.js'
 import { POWERS_OF_TEN } from '../../executor/compile/text/floats.js'
 import type { Arena } from '../../executor/scratch.js'
 import { FORMS, readFields } from './fields.js'
-
-const DECIMALS = { ms: 3, us: 6, ns: 9 }
 
 /** What one pass over a column's fields finds. */
 export interface Fields {
@@ -26,7 +24,7 @@ export type FieldReader = (first: number, stride: number, length: number, quote:
 export function fieldReader(type: DataType, decimalMark: number): FieldReader {
   const form = type.kind === 'string' ? FORMS.text : (FORMS[type.kind as keyof typeof FORMS] ?? FORMS.other)
   const time = type.kind === 'datetime' ? type : undefined
-  const read = readFields(form, time ? DECIMALS[time.unit] : 0, time?.timeZone !== undefined)
+  const read = readFields(form, time ? FRACTION_DIGITS[time.unit] : 0, time?.timeZone !== undefined)
   function blankColumn(length: number, arena: Arena): Fields['values'] {
     if (form === FORMS.text || form === FORMS.other) return undefined
     if (form === FORMS.boolean) return bitsColumn(type, length, newBitmap(length, false, arena))

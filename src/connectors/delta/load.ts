@@ -16,7 +16,7 @@ export interface Travel {
   readonly timestamp?: number | undefined
 }
 
-const COMMITS_AT_ONCE = 32
+export const COMMITS_AT_ONCE = 32
 
 /** The greatest of these ascending versions up to a limit, or -1. */
 const newestOf = (versions: ReadonlyMap<number, unknown>, limit = Infinity): number =>

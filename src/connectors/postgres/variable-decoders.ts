@@ -1,5 +1,6 @@
 import { type Column, listColumn } from '../../core/column.js'
 import { types } from '../../core/types.js'
+import { UUID_LENGTH, UUID_POSITIONS } from '../uuid.js'
 import { type Decoder, NO_WORDS, type Origin, resized } from '../wire/decoder.js'
 import { DataDecoder, OffsetsDecoder } from '../wire/offsets-decoder.js'
 
@@ -59,8 +60,6 @@ export class JsonbDecoder extends BytesDecoder {
   protected override readonly skip = 1
 }
 
-const UUID_LENGTH = 36
-const UUID_POSITIONS = Uint8Array.of(0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34)
 const HEX_PAIRS = Uint16Array.from({ length: 256 }, (_, byte) =>
   Buffer.from(byte.toString(16).padStart(2, '0')).readUInt16BE(),
 )

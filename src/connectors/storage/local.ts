@@ -10,7 +10,7 @@ import { diskError, errnoOf, isMissing } from './local-errors.js'
 import { hasEnded, ownerTag } from './owner.js'
 import type { Chunks, FileInfo, ListOptions, Storage } from './storage.js'
 
-const MAX_READ_BYTES = 2 ** 30
+export const MAX_READ_BYTES = 2 ** 30
 /** Shared by all queries, as the limit on open files is. */
 const withDescriptor = limiter(64)
 

@@ -7,12 +7,14 @@ import {
   integerRange,
   isFloat,
   isInteger,
+  isMoment,
   isNumeric,
   isTemporal,
   MAX_PRECISION,
   sameType,
   ticksPerDay,
   types,
+  zoneOf,
 } from '../types.js'
 import { describe } from './rule.js'
 
@@ -76,9 +78,7 @@ function locateNumber(number: Literal, type: DataType): Position {
   return locateRatio(found.digits * 10n ** BigInt(scale), 10n ** BigInt(found.scale), type)
 }
 
-const isMoment = (type: DataType): boolean => type.kind === 'date' || type.kind === 'datetime'
 const perDay = (type: DataType): bigint => ('unit' in type ? ticksPerDay(type.unit) : 1n)
-const zoneOf = (type: DataType): string | undefined => (type.kind === 'datetime' ? type.timeZone : undefined)
 
 function locateTicks(time: Literal, type: DataType): Position {
   const zone = zoneOf(type)

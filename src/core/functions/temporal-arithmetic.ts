@@ -1,11 +1,11 @@
 import { type Duration, NANOSECONDS_PER_DAY, parseDuration } from '../duration.js'
 import { fail } from '../errors.js'
 import { call, type Expr } from '../expr.js'
-import { isInteger, isNumeric, types } from '../types.js'
+import { isInteger, isNumeric, isUtc, types } from '../types.js'
 import type { Operator } from './arithmetic.js'
 import { coerce, unify } from './coerce.js'
 import { describe } from './rule.js'
-import { exactLength, isUtc, offsetBy, scaleDuration, shift } from './wall-clock.js'
+import { exactLength, offsetBy, scaleDuration, shift } from './wall-clock.js'
 
 /** Tells `'3d'` from `'2025-01-05'` and `'09:30'`. */
 const DURATION_START = /^-?\d+[a-z]/

@@ -1,10 +1,10 @@
 import { fail } from '../errors.js'
 import { call, type Expr } from '../expr.js'
 import { type FormatToken, SLOT, shows, tokensOf } from '../time-format.js'
-import { type DataType, types } from '../types.js'
+import { type DataType, types, zoneOf } from '../types.js'
 import { describe, type One } from './rule.js'
 import { oneOf } from './temporal.js'
-import { atWallClock, zoneOf } from './wall-clock.js'
+import { atWallClock } from './wall-clock.js'
 
 export interface Parsing {
   readonly type: DataType

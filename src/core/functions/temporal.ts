@@ -2,11 +2,11 @@ import { type Duration, NANOSECONDS_PER_DAY } from '../duration.js'
 import { fail } from '../errors.js'
 import { call, type Expr, literal } from '../expr.js'
 import { durationOf, gridOf, type Period, ticksInDay } from '../period.js'
-import { type DataType, type DatetimeType, types } from '../types.js'
+import { type DataType, type DatetimeType, types, zoneOf } from '../types.js'
 import { coerce } from './coerce.js'
 import { describe, type One, wrongType } from './rule.js'
 import { type ClockChanges, DATE_PARTS, type DatePart, TIME_PARTS, type TimePart } from './temporal-functions.js'
-import { atWallClock, CALENDAR_STEP, offsetBy, shift, wallClockOf, zoneOf } from './wall-clock.js'
+import { atWallClock, CALENDAR_STEP, offsetBy, shift, wallClockOf } from './wall-clock.js'
 
 /** Checks an argument's type. A null takes the first of those that would do. */
 export function oneOf(operation: string, arg: Expr, ...accepted: DataType[]): Expr {

@@ -9,9 +9,8 @@ import {
   isWideDecimal,
   MAX_PRECISION,
   sameType,
+  scaleOf,
 } from '../types.js'
-
-const scaleOf = (type: DataType): number => (type.kind === 'decimal' ? type.scale : 0)
 
 /** Whether a cast gives a value for every value, though perhaps a rounded one. */
 export function castAlwaysFits(from: DataType, to: DataType): boolean {

@@ -1,12 +1,11 @@
 import { type Duration, NANOSECONDS_PER_DAY } from '../duration.js'
 import { call, type Expr, literal } from '../expr.js'
-import { type DataType, TICKS_PER_SECOND, types } from '../types.js'
+import { type DataType, isUtc, TICKS_PER_SECOND, types, zoneOf } from '../types.js'
 import { coerce } from './coerce.js'
 import { finerUnit } from './supertype.js'
 import type { ClockChanges } from './temporal-functions.js'
 
-export const zoneOf = (type: DataType): string | undefined => (type.kind === 'datetime' ? type.timeZone : undefined)
-export const isUtc = (type: DataType): boolean => (zoneOf(type) ?? 'UTC') === 'UTC'
+export { zoneOf } from '../types.js'
 
 /** The rule of iCalendar (RFC 5545) for a reading that arithmetic arrives at. */
 export const CALENDAR_STEP: ClockChanges = { ambiguous: 'earliest', nonExistent: 'shift' }

@@ -7,19 +7,16 @@ import { foldTree } from '../../core/tree.js'
 import { types } from '../../core/types.js'
 import { reduces } from '../../core/user-function.js'
 import { aggregateOf, bareColumnOf } from '../aggregate-syntax.js'
-import { NO_SYNTAX, operandsOf, type Syntax, type SyntaxOf } from '../syntax.js'
+import type { Syntax, SyntaxOf } from '../syntax.js'
 import { bindScalar, callKey, isLongSum, mayFail, newCall, rebind, signatureOf, widened } from './calls.js'
 import { assign, checkDistinct, project, USE_ALIAS } from './columns.js'
 import { RowBinder, scopeOf } from './row-binder.js'
-import { GroupUserCalls, isElementwise, withGuards } from './user-calls.js'
+import { GroupUserCalls, isElementwise, sameRowOperands, withGuards } from './user-calls.js'
 
 export interface Grouping {
   readonly keys: readonly Syntax[]
   readonly maintainOrder: boolean
 }
-
-const childrenAboveAggregates = (node: Syntax) =>
-  node.kind === 'scalar' || node.kind === 'alias' || isElementwise(node) ? operandsOf(node) : NO_SYNTAX
 
 /** Distinct values are counted by grouping on them first, which all threads share however few the groups are. */
 function stackDistinct(plan: Aggregate): Aggregate {
@@ -144,7 +141,7 @@ export function bindAggregation(operation: string, input: Plan, grouping: Groupi
     .map((output) =>
       assign(
         output.name,
-        foldTree<Syntax, Expr>(output, childrenAboveAggregates, (node, args) => bindNode(node, args, output), bound),
+        foldTree<Syntax, Expr>(output, sameRowOperands, (node, args) => bindNode(node, args, output), bound),
       ),
     )
   const calls = fieldsIn([...values.map(({ expr }) => expr), ...users.readsOfGroups()]).flatMap(

@@ -4,10 +4,10 @@ import { allOf, call, type Expr, type Field, literal, newField } from '../../cor
 import { coerce } from '../../core/functions/coerce.js'
 import { describe } from '../../core/functions/rule.js'
 import { DAY_START, truncate } from '../../core/functions/temporal.js'
-import { atWallClock, isUtc, offsetBy, scaleDuration, wallClockOf } from '../../core/functions/wall-clock.js'
+import { atWallClock, offsetBy, scaleDuration, wallClockOf } from '../../core/functions/wall-clock.js'
 import { durationOf, gridOf, type Period, ticksInDay } from '../../core/period.js'
 import type { Plan } from '../../core/plan.js'
-import { types } from '../../core/types.js'
+import { isUtc, types } from '../../core/types.js'
 
 /** Windows that start at each step of `every`, moved by `offset`, and last for `period`. */
 export interface TimeWindows {

@@ -47,7 +47,7 @@ export class GroupUserCalls {
 }
 
 /** A function of many rows sees them all, whichever of them ask for its result. */
-const sameRowOperands = (node: Syntax) =>
+export const sameRowOperands = (node: Syntax) =>
   node.kind === 'scalar' || node.kind === 'alias' || isElementwise(node) ? operandsOf(node) : NO_SYNTAX
 
 function withOperands(node: Syntax, before: readonly Syntax[], after: readonly Syntax[]): Syntax {

@@ -1,3 +1,4 @@
+import { DAY_MS } from '../../core/calendar.js'
 import { fail } from '../../core/errors.js'
 import type { Plan } from '../../core/plan.js'
 import { inputsOf } from '../../core/plan-tree.js'
@@ -13,7 +14,6 @@ import {
   type VacuumDeltaOptions,
   type VacuumDeltaResult,
 } from '../../sinks/delta/options.js'
-import { DAY_MS } from '../../sinks/delta/properties.js'
 import { openTable } from '../../sinks/delta/table.js'
 import { vacuum } from '../../sinks/delta/vacuum.js'
 import { writeRows } from '../../sinks/delta/write.js'

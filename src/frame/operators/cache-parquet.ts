@@ -1,5 +1,5 @@
 import type { StorageOptions } from '../../connectors/storage/storage.js'
-import { addMonths } from '../../core/calendar.js'
+import { addMonths, DAY_MS } from '../../core/calendar.js'
 import type { Duration } from '../../core/duration.js'
 import { fail } from '../../core/errors.js'
 import { asTimeAxis } from '../../core/functions/windows.js'
@@ -33,11 +33,10 @@ export interface CacheParquetOptions<Name extends string = string> {
 
 const OPERATION = 'cacheParquet'
 const OPTIONS = ['dateColumn', 'timeUnit', 'extraPartitionCols', 'mode', 'maxAge', 'key', 'storage'] as const
-const MS_PER_DAY = 86_400_000
 
 function expiryOf(time: number, { months, days, nanoseconds }: Duration): number {
-  const day = Math.floor(time / MS_PER_DAY)
-  return time + (addMonths(day, months) - day + days) * MS_PER_DAY + Number(nanoseconds) / 1e6
+  const day = Math.floor(time / DAY_MS)
+  return time + (addMonths(day, months) - day + days) * DAY_MS + Number(nanoseconds) / 1e6
 }
 
 function settingsOf(uri: string | URL, options: CacheParquetOptions): CacheSettings {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { absolutePath } from '../../connectors/storage/index.js'
-import { addMonths } from '../../core/calendar.js'
+import { addMonths, DAY_MS } from '../../core/calendar.js'
 import type { Duration } from '../../core/duration.js'
 import { fail } from '../../core/errors.js'
 import { TRUE } from '../../core/expr.js'
@@ -55,8 +55,6 @@ export interface CacheStoreOptions {
   /** Beyond this, the entries that were used longest ago are dropped. By default 1 GiB in memory, and 10 GiB on disk. */
   readonly maxBytes?: number | undefined
 }
-
-const DAY_MS = 86_400_000
 
 function maxBytesOf(operation: string, options: CacheStoreOptions): number | undefined {
   const { maxBytes } = checkOptions(operation, options, ['maxBytes'])

@@ -2,11 +2,10 @@ import { daysFromCivil, floorDivMod } from '../../core/calendar.js'
 import { allOf, anyOf, type Call, call, type Expr, literal } from '../../core/expr.js'
 import { transformExpr } from '../../core/expr-tree.js'
 import { castAlwaysFits } from '../../core/functions/traits.js'
-import { zoneOf } from '../../core/functions/wall-clock.js'
 import { nextBucketStart, ticksInDay } from '../../core/period.js'
 import { compareScalars } from '../../core/scalar.js'
 import { timeZoneOf } from '../../core/time-zone.js'
-import { type DataType, integerRange, isInteger, types } from '../../core/types.js'
+import { type DataType, integerRange, isInteger, types, zoneOf } from '../../core/types.js'
 
 /** The values of `subject` that pass a test. Going up from the least, passing flips at each edge. */
 interface Passing {

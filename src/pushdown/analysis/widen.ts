@@ -1,7 +1,7 @@
 import { addMonths, floorDivMod, SECONDS_PER_DAY } from '../../core/calendar.js'
 import { type Duration, NANOSECONDS_PER_DAY } from '../../core/duration.js'
 import { type TimeZone, timeZoneOf } from '../../core/time-zone.js'
-import { type DataType, TICKS_PER_SECOND } from '../../core/types.js'
+import { type DataType, TICKS_PER_SECOND, zoneOf } from '../../core/types.js'
 import { type Bound, including, type ValueSet, valueSet } from './value-set.js'
 
 /** Back in time from a lower bound, or forward from an upper one. */
@@ -16,7 +16,6 @@ export interface Reach {
 
 const tickOf = (type: DataType): bigint =>
   type.kind === 'datetime' ? NANOSECONDS_PER_SECOND / TICKS_PER_SECOND[type.unit] : NANOSECONDS_PER_DAY
-const zoneOf = (type: DataType): string | undefined => (type.kind === 'datetime' ? type.timeZone : undefined)
 
 /**
  * The dates or datetimes of `type` that lie within reach of a set of dates or datetimes. A date stands for its whole

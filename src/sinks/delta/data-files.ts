@@ -4,6 +4,7 @@ import type { DeltaColumn } from '../../connectors/delta/columns.js'
 import { formatPartitionValue } from '../../connectors/delta/partition-values.js'
 import { resolvePath, toLogPath } from '../../connectors/delta/paths.js'
 import type { Snapshot } from '../../connectors/delta/snapshot.js'
+import { HIVE_NULL } from '../../connectors/parquet/folders.js'
 import { writeParquetFiles } from '../../connectors/parquet/write/files.js'
 import type { Batch } from '../../core/column.js'
 import type { Scalar } from '../../core/scalar.js'
@@ -41,7 +42,7 @@ const escaped = (text: string): string =>
 /** Only the log says what a partition's value is, so a name that is too long for a disk can be cut. */
 function folderOf(column: DeltaColumn, value: Scalar): string {
   const text = formatPartitionValue(value, column)
-  const name = `${escaped(column.physicalName)}=${text === null ? '__HIVE_DEFAULT_PARTITION__' : escaped(text)}`
+  const name = `${escaped(column.physicalName)}=${text === null ? HIVE_NULL : escaped(text)}`
   if (name.length <= MAX_FOLDER_LENGTH) return name
   return `${name.slice(0, MAX_FOLDER_LENGTH / 2)}=${createHash('sha256').update(name).digest('hex')}`
 }

@@ -1,8 +1,7 @@
 import { type Metadata, memberOf } from '../../connectors/delta/actions.js'
 import type { Snapshot } from '../../connectors/delta/snapshot.js'
+import { DAY_MS } from '../../core/calendar.js'
 import { fail } from '../../core/errors.js'
-
-export const DAY_MS = 86_400_000
 
 const UNIT_MS: Readonly<Record<string, number>> = {
   week: 7 * DAY_MS,

@@ -2,7 +2,7 @@ import { posix } from 'node:path'
 import type { FileAction } from '../../connectors/delta/actions.js'
 import { vectorUri } from '../../connectors/delta/deletion-vectors.js'
 import { realPaths } from '../../connectors/delta/links.js'
-import { loadSnapshot } from '../../connectors/delta/load.js'
+import { COMMITS_AT_ONCE, loadSnapshot } from '../../connectors/delta/load.js'
 import { listLog, readCommit } from '../../connectors/delta/log.js'
 import { resolvePath } from '../../connectors/delta/paths.js'
 import type { Snapshot } from '../../connectors/delta/snapshot.js'
@@ -13,7 +13,6 @@ import { checkProtocol } from './protocol.js'
 import { type DeltaTable, existing } from './table.js'
 import { UNCOMMITTED_FILE_LIFE_MS } from './transaction.js'
 
-const COMMITS_AT_ONCE = 32
 /** What a writer may leave behind: partition folders or a short random prefix, then data or a file in the making. */
 const LEFTOVER =
   /^(?:(?:[^/]*=[^/]*|[A-Za-z\d]{2})\/)*(?:[^/_.][^/]*\.parquet|deletion_vector_[^/]*\.bin|\.downdraft-[^/]*\.tmp)$/

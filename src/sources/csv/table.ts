@@ -8,15 +8,13 @@ import { fail } from '../../core/errors.js'
 import type { RunOptions, ScanContext, ScanRequest, Table } from '../../core/source.js'
 import { job } from '../../core/task.js'
 import { type DataType, isNumeric } from '../../core/types.js'
-import { mapAhead } from '../files/concurrent.js'
+import { FILES_AHEAD, mapAhead } from '../files/concurrent.js'
 import { type FoundFiles, findFiles, storageOf } from '../files/find.js'
 import { hivePartitions } from '../files/hive.js'
 import { gradeFileFilter, pruneFiles } from '../files/prune.js'
 import { checkStated } from '../files/stated.js'
 import { CHUNK_BYTES, chunksOf } from './chunks.js'
 import { type FilePiece, type Origin, parseCsv } from './task.js'
-
-const FILES_AHEAD = 8
 
 export interface CsvSettings extends HeaderOptions {
   readonly stated: ReadonlyMap<string, DataType>

@@ -1,5 +1,7 @@
 /** How many requests for listings and footers are under way at once. */
 export const MAX_REQUESTS = 32
+/** How many files a scan opens before it needs them. */
+export const FILES_AHEAD = 8
 
 /** Starts the work on items ahead of their turn, as far as a budget allows, and gives the results in order. */
 export async function* mapAhead<Item, Result>(

@@ -1,10 +1,8 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs'
 import { changedFile, shortFile } from '../../connectors/storage/errors.js'
-import { versionOf } from '../../connectors/storage/local.js'
+import { MAX_READ_BYTES, versionOf } from '../../connectors/storage/local.js'
 import { diskError } from '../../connectors/storage/local-errors.js'
 import type { FileInfo } from '../../connectors/storage/storage.js'
-
-const MAX_READ_BYTES = 2 ** 30
 
 /** Fills `target` with the file's bytes from `start` on. */
 export type ReadLocal = (start: number, target: Uint8Array) => Uint8Array

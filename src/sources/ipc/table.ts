@@ -13,7 +13,7 @@ import type { Table } from '../../core/source.js'
 import { type DataType, type NamedType, sameType } from '../../core/types.js'
 import { MORSEL_ROWS } from '../../executor/morsel.js'
 import { withArena } from '../../executor/scratch.js'
-import { mapAhead, mapConcurrently } from '../files/concurrent.js'
+import { FILES_AHEAD, mapAhead, mapConcurrently } from '../files/concurrent.js'
 import { conformer } from '../files/conform.js'
 import { repeater } from '../files/constant.js'
 import { findFiles, storageOf } from '../files/find.js'
@@ -32,7 +32,6 @@ export interface IpcSource {
 
 type ColumnReader = (batch: Arrow.RecordBatch) => Column
 
-const FILES_AHEAD = 8
 const GUESSED_VALUE_BYTES = 8
 
 function storedReader(position: number, stored: DataType, { name, type }: NamedType, path: string): ColumnReader {

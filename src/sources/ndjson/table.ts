@@ -3,7 +3,7 @@ import { fail } from '../../core/errors.js'
 import type { Table } from '../../core/source.js'
 import { job } from '../../core/task.js'
 import type { DataType } from '../../core/types.js'
-import { mapAhead } from '../files/concurrent.js'
+import { FILES_AHEAD, mapAhead } from '../files/concurrent.js'
 import { type FoundFiles, findFiles, storageOf } from '../files/find.js'
 import { hivePartitions, type Partition } from '../files/hive.js'
 import { gradeFileFilter, pruneFiles } from '../files/prune.js'
@@ -22,7 +22,6 @@ export interface NdjsonSource {
 
 const SAMPLING: Pace = { blockBytes: 256 << 10, blocksAhead: 1 }
 const SAMPLED_FILES = 16
-const FILES_AHEAD = 8
 
 const bytesIn = (files: readonly FileInfo[]) => files.reduce((total, { size }) => total + size, 0)
 

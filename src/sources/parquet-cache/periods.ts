@@ -1,4 +1,4 @@
-import { addMonths, civilFromDays, daysFromCivil, floorDivMod } from '../../core/calendar.js'
+import { addMonths, civilFromDays, DAY_MS, daysFromCivil, floorDivMod } from '../../core/calendar.js'
 import { type Column, type FixedColumn, fixedColumn, viewAs } from '../../core/column.js'
 import { ticksInDay } from '../../core/period.js'
 import { formatScalar } from '../../core/scalar-text.js'
@@ -7,7 +7,6 @@ import { including, type ValueSet, valueSet } from '../../pushdown/analysis/valu
 
 export type PeriodUnit = 'daily' | 'monthly' | 'yearly'
 
-const MS_PER_DAY = 86_400_000
 /** A date without a zone may be meant anywhere, and the last clocks are this far behind UTC. */
 const LAST_ZONE_MS = 12 * 3_600_000
 /** All earlier days belong to this day's period, so that each period's start fits a date. */
@@ -28,7 +27,7 @@ function endOf(day: number, unit: PeriodUnit): number {
 /** The values of a date or datetime type that lie in periods which have ended. */
 export function endedBy(nowMs: number, type: DataType, unit: PeriodUnit): ValueSet {
   const isInstant = type.kind === 'datetime' && type.timeZone !== undefined
-  const today = Math.floor((nowMs - (isInstant ? 0 : LAST_ZONE_MS)) / MS_PER_DAY)
+  const today = Math.floor((nowMs - (isInstant ? 0 : LAST_ZONE_MS)) / DAY_MS)
   const high = including(BigInt(startOf(today, unit)) * ticksInDay(type) - 1n)
   return valueSet(type, [{ low: undefined, high }], false)
 }

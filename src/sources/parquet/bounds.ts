@@ -1,19 +1,17 @@
 import type { ParquetFile as Footer, RowGroup } from '../../connectors/parquet/metadata.js'
 import type { Field } from '../../core/expr.js'
 import type { Scalar } from '../../core/scalar.js'
-import { type DataType, isFloat, isInteger, sameType, TICKS_PER_SECOND, ticksPerDay } from '../../core/types.js'
+import { type DataType, isFloat, isInteger, isUtc, sameType, TICKS_PER_SECOND, ticksPerDay } from '../../core/types.js'
 import { type Bounds, boundsOfValue } from '../files/prune.js'
 import { finder } from './match.js'
 import type { ParquetFile, WantedColumn } from './request.js'
-
-const isUtcClock = (type: DataType) => type.kind !== 'datetime' || (type.timeZone ?? 'UTC') === 'UTC'
 
 /** How many stored units make a whole one, for pairs of types between which a cast only rescales. */
 function unitsOf(from: DataType, to: DataType): [bigint, bigint] | undefined {
   const digits = (type: DataType) => (type.kind === 'decimal' ? type.scale : isInteger(type) ? 0 : undefined)
   const [fromDigits, toDigits] = [digits(from), digits(to)]
   if (fromDigits !== undefined && toDigits !== undefined) return [10n ** BigInt(fromDigits), 10n ** BigInt(toDigits)]
-  if (to.kind !== 'datetime' || !isUtcClock(from) || !isUtcClock(to)) return undefined
+  if (to.kind !== 'datetime' || !isUtc(from) || !isUtc(to)) return undefined
   if (from.kind === 'date') return [1n, ticksPerDay(to.unit)]
   return from.kind === 'datetime' ? [TICKS_PER_SECOND[from.unit], TICKS_PER_SECOND[to.unit]] : undefined
 }

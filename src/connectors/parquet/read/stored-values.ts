@@ -13,6 +13,7 @@ import { fail } from '../../../core/errors.js'
 import { type DataType, isBytes } from '../../../core/types.js'
 import { eachRow, item, routines } from '../../../executor/routine.js'
 import type { Arena } from '../../../executor/scratch.js'
+import { UUID_POSITIONS } from '../../uuid.js'
 import type { Leaf } from '../metadata.js'
 import { bigEndianDecimals, checkRange, overflow } from './decimals.js'
 import { refuseIf, set } from './routine-text.js'
@@ -58,12 +59,11 @@ function evenlySpaced(count: number, width: number, arena: Arena): Int32Array {
 }
 
 const HEX_DIGITS = Buffer.from('0123456789abcdef')
-const UUID_PLACES = [0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34]
 
 function uuidText(bytes: Uint8Array, arena: Arena): Uint8Array {
   const text = arena.allocate(Uint8Array, (bytes.length / 16) * 36).fill('-'.charCodeAt(0))
   for (let i = 0; i < bytes.length; i++) {
-    const at = (i >> 4) * 36 + UUID_PLACES[i & 15]!
+    const at = (i >> 4) * 36 + UUID_POSITIONS[i & 15]!
     text[at] = HEX_DIGITS[bytes[i]! >> 4]!
     text[at + 1] = HEX_DIGITS[bytes[i]! & 15]!
   }

@@ -1,13 +1,11 @@
 import type { Call } from '../../../core/expr.js'
-import { type DataType, isFloat } from '../../../core/types.js'
+import { type DataType, isFloat, scaleOf } from '../../../core/types.js'
 import type { KernelLowering, Lowerings } from '../lowering.js'
 import * as floats from '../simd/floats.js'
 import * as integers from '../simd/integers.js'
 import { not, selectVectors } from '../simd/masks.js'
 import type { Step } from '../simd/step.js'
 import { fitIntegers, type Value } from '../simd/values.js'
-
-export const scaleOf = (type: DataType): number => (type.kind === 'decimal' ? type.scale : 0)
 
 export function timesConstant(step: Step, value: integers.Integers, factor: bigint): integers.Integers {
   return factor === 1n ? value : integers.multiply(step, value, integers.constant(step, factor))

@@ -3,12 +3,22 @@ import { isValid } from '../../../core/bitmap.js'
 import { isFixedWidth, type ListColumn, listColumn } from '../../../core/column.js'
 import type { ErrorCode } from '../../../core/errors.js'
 import { type Call, call, literal, newField } from '../../../core/expr.js'
-import { atWallClock, CALENDAR_STEP, isUtc, wallClockOf } from '../../../core/functions/wall-clock.js'
+import { atWallClock, CALENDAR_STEP, wallClockOf } from '../../../core/functions/wall-clock.js'
 import { ticksInDay } from '../../../core/period.js'
 import type { Scalar } from '../../../core/scalar.js'
 import { formatScalar, tryParseScalar } from '../../../core/scalar-text.js'
 import { sliceColumn } from '../../../core/slice.js'
-import { type DataType, formatType, isFloat, isTemporal, type ListType, sameType, types } from '../../../core/types.js'
+import {
+  type DataType,
+  formatType,
+  isFloat,
+  isTemporal,
+  isUtc,
+  type ListType,
+  sameType,
+  scaleOf,
+  types,
+} from '../../../core/types.js'
 import { Graph } from '../graph.js'
 import type { ColumnLowering, Lowering, Lowerings } from '../lowering.js'
 import { Program } from '../program.js'
@@ -19,7 +29,7 @@ import { NONE, not } from '../simd/masks.js'
 import type { Step } from '../simd/step.js'
 import { fitIntegers, type Value } from '../simd/values.js'
 import { castNumberText } from '../text/numbers.js'
-import { scaleOf, timesConstant } from './arithmetic.js'
+import { timesConstant } from './arithmetic.js'
 import { formatIso } from './format-temporal.js'
 import { parseTemporal } from './parse-temporal.js'
 import { mapScalars } from './rows.js'

@@ -3,9 +3,8 @@ import { type Column, type FixedColumn, fixedColumn } from '../../../core/column
 import { scalarAt } from '../../../core/column-scalars.js'
 import type { Call } from '../../../core/expr.js'
 import { coerce } from '../../../core/functions/coerce.js'
-import { types } from '../../../core/types.js'
+import { scaleOf, types } from '../../../core/types.js'
 import type { ColumnLowering } from '../lowering.js'
-import { scaleOf } from './arithmetic.js'
 
 function fractionAt(column: Column, row: number): [numerator: bigint, denominator: bigint] {
   let value = scalarAt(column, row) as bigint | number

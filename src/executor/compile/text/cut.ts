@@ -1,5 +1,5 @@
 import { type Column, fixedColumn, viewAs } from '../../../core/column.js'
-import type { Call } from '../../../core/expr.js'
+import { type Call, constantText } from '../../../core/expr.js'
 import { WHITE_SPACE } from '../../../core/string-functions.js'
 import { types } from '../../../core/types.js'
 import type { ColumnContext, ColumnLowering, Lowerings } from '../lowering.js'
@@ -7,7 +7,7 @@ import { textReader } from './js-text.js'
 import { hasAffix } from './parts.js'
 import { Pieces, placeSpans } from './pieces.js'
 import { dataAddress } from './search.js'
-import { constantText, countChars, countsOf, flat, isAllAscii, isContinuation, skipChars, spansOf } from './spans.js'
+import { countChars, countsOf, flat, isAllAscii, isContinuation, skipChars, spansOf } from './spans.js'
 
 function slice([column, from, counts]: readonly Column[], { length, arena }: ColumnContext): Column {
   const text = flat(column!, arena)

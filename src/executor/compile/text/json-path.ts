@@ -1,11 +1,12 @@
 import { isValid } from '../../../core/bitmap.js'
 import { BytesBuilder } from '../../../core/bytes-builder.js'
+import { constantText } from '../../../core/expr.js'
 import { type JsonSelector, type JsonStep, parseJsonPath } from '../../../core/json-path.js'
 import { types } from '../../../core/types.js'
 import type { Lowerings } from '../lowering.js'
 import { textReader } from './js-text.js'
 import { JsonDocument } from './json-document.js'
-import { constantText, flat } from './spans.js'
+import { flat } from './spans.js'
 
 const NONE = -1
 

@@ -1,11 +1,11 @@
 import { bitsColumn, type Column } from '../../../core/column.js'
-import type { Call } from '../../../core/expr.js'
+import { type Call, constantText } from '../../../core/expr.js'
 import { types } from '../../../core/types.js'
 import { testRows } from '../functions/rows.js'
 import type { ColumnContext, ColumnLowering, Lowerings } from '../lowering.js'
 import { Finder, split } from './occurrences.js'
 import { rowsContaining, rowsWith } from './search.js'
-import { constantText, flat, type Spans, spansOf, utf8 } from './spans.js'
+import { flat, type Spans, spansOf, utf8 } from './spans.js'
 
 /** Whether the row of `text` has that of `part` at its start or its end. */
 export function hasAffix(text: Spans, part: Spans, row: number, atEnd: boolean): boolean {

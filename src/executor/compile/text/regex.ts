@@ -1,7 +1,7 @@
 import { bitmapBytes, bothValid, clearBit, isValid } from '../../../core/bitmap.js'
 import { BytesBuilder } from '../../../core/bytes-builder.js'
 import { type BytesColumn, bitsColumn, type Column, listColumn } from '../../../core/column.js'
-import type { Call } from '../../../core/expr.js'
+import { type Call, constantText } from '../../../core/expr.js'
 import { LITERAL } from '../../../core/string-functions.js'
 import { types } from '../../../core/types.js'
 import type { Arena } from '../../scratch.js'
@@ -11,7 +11,7 @@ import { textReader } from './js-text.js'
 import { countParts, findPart, replaceParts } from './occurrences.js'
 import { type RegexShape, shapeOf } from './regex-shape.js'
 import { rowsContaining, rowsWith } from './search.js'
-import { constantText, countRows, flat, utf8 } from './spans.js'
+import { countRows, flat, utf8 } from './spans.js'
 
 type RegexName = `str.${'matches' | 'extract' | 'extractAll' | 'countMatches' | 'find' | 'replace'}`
 type RegexCall = Call<RegexName>

@@ -1,7 +1,6 @@
 import { isAscii } from 'node:buffer'
 import { clearBit, newBitmap } from '../../../core/bitmap.js'
 import { type BytesColumn, type Column, type FixedColumn, fixedColumn, viewAs } from '../../../core/column.js'
-import type { Expr } from '../../../core/expr.js'
 import { decodeDictionary } from '../../../core/take.js'
 import { types } from '../../../core/types.js'
 import type { Arena } from '../../scratch.js'
@@ -56,10 +55,6 @@ export const usedBytes = ({ data, offsets, length }: BytesColumn): Uint8Array =>
   data.subarray(offsets[0]!, offsets[length]!)
 
 export const isAllAscii = (column: BytesColumn): boolean => isAscii(usedBytes(column))
-
-/** The text of a literal that is not null. */
-export const constantText = (expr: Expr | undefined): string | undefined =>
-  expr?.kind === 'literal' && typeof expr.value === 'string' ? expr.value : undefined
 
 const encoder = new TextEncoder()
 export const utf8 = (text: string): Uint8Array => encoder.encode(text)

@@ -8,6 +8,7 @@ import {
   integerRange,
   isFloat,
   isInteger,
+  scaleOf,
 } from '../../../../core/types.js'
 import { type Forms, Refusal, type Sql } from '../../dialect.js'
 import { type Argument, asType, type ClickhouseForm, type ClickhouseTraits, castTo } from './values.js'
@@ -32,7 +33,6 @@ export function narrowDecimal(wide: Sql, type: DecimalType): Sql {
   return asType(sql`(${wide} + ${check})`, type)
 }
 
-const scaleOf = (type: DataType): number => (type.kind === 'decimal' ? type.scale : 0)
 export const widestDecimal = ({ sql: value, type }: Argument, scale = scaleOf(type)): Sql =>
   castTo(value, `Nullable(Decimal(76, ${scale}))`)
 

@@ -1,6 +1,7 @@
 import { sql } from 'kysely'
 import type { DatePart, TimePart } from '../../../../core/functions/temporal-functions.js'
-import { type DataType, TICKS_PER_SECOND, ticksPerDay, types } from '../../../../core/types.js'
+import { FIRST_MONDAY } from '../../../../core/period.js'
+import { type DataType, isUtc, TICKS_PER_SECOND, ticksPerDay, types } from '../../../../core/types.js'
 import { type Forms, Refusal, type Sql } from '../../dialect.js'
 import { noCast } from './numbers.js'
 import { type Argument, asType, type ClickhouseForm, type ClickhouseTraits, fromTicks, ticksOf } from './values.js'
@@ -14,7 +15,6 @@ const floorTo = (ticks: Sql, size: bigint, origin = 0n): Sql =>
   sql`(${ticks} - ${remainder(origin === 0n ? ticks : sql`(${ticks} - ${whole(origin)})`, size)})`
 const floorDivide = (ticks: Sql, size: bigint): Sql => sql`intDiv(${floorTo(ticks, size)}, ${whole(size)})`
 
-const isUtc = (type: DataType): boolean => type.kind !== 'datetime' || (type.timeZone ?? 'UTC') === 'UTC'
 const dayLength = (type: DataType): bigint => (type.kind === 'datetime' ? ticksPerDay(type.unit) : 1n)
 
 const dateOf = ({ sql: value, type }: Argument): Sql =>
@@ -59,7 +59,6 @@ const TIME_SPANS: Readonly<Record<TimePart, readonly [bigint, bigint]>> = {
 }
 
 const tickLength = (type: DataType): bigint => ticksPerDay('ns') / dayLength(type)
-const FIRST_MONDAY = 4n
 const DAYS_INTO: Readonly<Record<string, string>> = { 1: 'toDayOfMonth', 12: 'toDayOfYear' }
 /** Longer buckets could begin outside the server's calendar. */
 const ODD_PERIOD = new Refusal('ClickHouse truncates only to a year, a quarter, a month, a week or a part of a day')

@@ -2,7 +2,7 @@ import { DefaultQueryCompiler, sql } from 'kysely'
 import type { FunctionName } from '../../../../core/expr.js'
 import type { Scalar } from '../../../../core/scalar.js'
 import { formatScalar } from '../../../../core/scalar-text.js'
-import { type DataType, formatType, integerRange, isFloat, isInteger } from '../../../../core/types.js'
+import { type DataType, FRACTION_DIGITS, formatType, integerRange, isFloat, isInteger } from '../../../../core/types.js'
 import { type Domain, type Form, type Operand, Refusal, type Sql } from '../../dialect.js'
 
 /** How a column is stored where that is not the server's type for its values. Only the stored form uses an index. */
@@ -21,7 +21,6 @@ export const quoteText = (text: string): string => `'${escaped(text, /[\\']/g)}'
 export const quoteName = (name: string): string => `"${escaped(name, /[\\"]/g)}"`
 
 const TICK_NAMES = { ms: 'Milli', us: 'Micro', ns: 'Nano' }
-const TICK_DIGITS = { ms: 3, us: 6, ns: 9 }
 const TYPE_NAMES: Partial<Record<DataType['kind'], string>> = {
   boolean: 'Bool',
   float32: 'Float32',
@@ -35,7 +34,7 @@ const TYPE_NAMES: Partial<Record<DataType['kind'], string>> = {
 export function typeName(type: DataType): string | undefined {
   if (isInteger(type)) return type.kind.replace(/^u?i/, (start) => start.toUpperCase())
   if (type.kind === 'decimal') return `Decimal(${type.precision}, ${type.scale})`
-  return type.kind === 'datetime' ? `DateTime64(${TICK_DIGITS[type.unit]}, 'UTC')` : TYPE_NAMES[type.kind]
+  return type.kind === 'datetime' ? `DateTime64(${FRACTION_DIGITS[type.unit]}, 'UTC')` : TYPE_NAMES[type.kind]
 }
 
 export const noType = (type: DataType) => new Refusal(`ClickHouse has no nullable type for ${formatType(type)}`)

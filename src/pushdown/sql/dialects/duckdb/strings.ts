@@ -1,13 +1,13 @@
 import { sql } from 'kysely'
 import type { Expr, FunctionName } from '../../../../core/expr.js'
-import { LITERAL } from '../../../../core/string-functions.js'
+import { LITERAL, WHITE_SPACE } from '../../../../core/string-functions.js'
 import { isInteger, types } from '../../../../core/types.js'
 import { Refusal, type Sql } from '../../dialect.js'
 import { convert, noCast } from './numbers.js'
 import { bound, cast, castTo, comparable, type DuckdbForm, type DuckdbForms, holdsText, typeName } from './types.js'
 
-export const WHITE_SPACE =
-  '\t\n\v\f\r \x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u2028\u2029\u202f\u205f\u3000'
+export { WHITE_SPACE } from '../../../../core/string-functions.js'
+
 export const TRIMS = { start: 'ltrim', end: 'rtrim', both: 'trim' }
 /** Positions and lengths are 32-bit there. */
 const MOST_CHARACTERS = 2n ** 30n

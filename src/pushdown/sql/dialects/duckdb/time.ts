@@ -1,10 +1,20 @@
 // Forms work on ticks since 1970, which depend on neither the session's zone nor its calendar.
 import { sql } from 'kysely'
 import type { DatePart, TimePart } from '../../../../core/functions/temporal-functions.js'
-import { type DataType, isTemporal, TICKS_PER_SECOND, ticksPerDay, types } from '../../../../core/types.js'
+import {
+  type DataType,
+  isMoment,
+  isTemporal,
+  isUtc,
+  TICKS_PER_SECOND,
+  ticksPerDay,
+  types,
+} from '../../../../core/types.js'
 import { Refusal, type Sql } from '../../dialect.js'
 import { infix, noCast } from './numbers.js'
 import { type Argument, always, castTo, type DuckdbForm, type DuckdbForms, noType, typeName, whole } from './types.js'
+
+export { isMoment, isUtc } from '../../../../core/types.js'
 
 const DATE_PARTS: Record<DatePart, string> = {
   year: 'year',
@@ -31,7 +41,6 @@ export const MONTH_SPANS: Readonly<Record<string, string>> = { 1: 'month', 3: 'q
 const EPOCH = sql`date '1970-01-01'`
 const ZONES = new Refusal("DuckDB's rules for time zones may differ from this process's")
 
-export const isUtc = (type: DataType): boolean => type.kind !== 'datetime' || (type.timeZone ?? 'UTC') === 'UTC'
 const floorMod = (a: Sql, b: bigint): Sql => sql`((${a} % ${whole(b)} + ${whole(b)}) % ${whole(b)})`
 const floorDiv = (a: Sql, b: bigint): Sql => sql`(${a} // ${whole(b)} - (${a} % ${whole(b)} < 0)::integer)`
 
@@ -68,7 +77,6 @@ function rescale(arg: Pick<Argument, 'sql' | 'type'>, type: DataType): Sql | Ref
   return fromTicks(from > to ? sql`(${ticks} * ${whole(from / to)})` : floorDiv(ticks, to / from), type)
 }
 
-export const isMoment = ({ kind }: DataType): boolean => kind === 'date' || kind === 'datetime'
 const onTicks = { canFail: always, repeats: 4 }
 
 export const temporalCast: DuckdbForm<'cast'> = {

@@ -1,7 +1,7 @@
 import { sql } from 'kysely'
 import type { DatePart, TimePart } from '../../../../core/functions/temporal-functions.js'
 import type { Period } from '../../../../core/period.js'
-import type { DataType } from '../../../../core/types.js'
+import { type DataType, isMoment, isUtc } from '../../../../core/types.js'
 import { type Forms, Refusal, type Sql } from '../../dialect.js'
 import { noCast } from './numbers.js'
 import { cast, type MysqlForm, type MysqlTraits, typeName } from './values.js'
@@ -28,8 +28,7 @@ const part: MysqlForm<'datePart' | 'timePart'> = {
 }
 
 /** Statements run in UTC, so that is the one zone whose clock the server shows. */
-const showsUtc = (type: DataType): boolean => type.kind !== 'datetime' || (type.timeZone ?? 'UTC') === 'UTC'
-const isCalendar = (type: DataType): boolean => type.kind === 'date' || type.kind === 'datetime'
+const showsUtc = isUtc
 const isInstant = (type: DataType): boolean => type.kind === 'datetime' && type.timeZone !== undefined
 
 export const temporalCast: MysqlForm<'cast'> = {
@@ -37,7 +36,7 @@ export const temporalCast: MysqlForm<'cast'> = {
     const { sql: value, type: from } = arg!
     const name = typeName(type)
     if (name && isInstant(from) && isInstant(type)) return value
-    if (!name || !isCalendar(from) || !isCalendar(type) || !showsUtc(from) || !showsUtc(type)) return noCast(from, type)
+    if (!name || !isMoment(from) || !isMoment(type) || !showsUtc(from) || !showsUtc(type)) return noCast(from, type)
     return from.kind === type.kind ? value : cast(value, name)
   },
 }

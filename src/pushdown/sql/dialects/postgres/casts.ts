@@ -1,8 +1,17 @@
 import { sql } from 'kysely'
 import type { Call } from '../../../../core/expr.js'
 import { callCanFail, castAlwaysFits } from '../../../../core/functions/traits.js'
-import { isUtc, zoneOf } from '../../../../core/functions/wall-clock.js'
-import { type DataType, formatType, integerRange, isFloat, isInteger, isTemporal } from '../../../../core/types.js'
+import {
+  type DataType,
+  formatType,
+  integerRange,
+  isFloat,
+  isInteger,
+  isTemporal,
+  isUtc,
+  scaleOf,
+  zoneOf,
+} from '../../../../core/types.js'
 import { Refusal, type Sql } from '../../dialect.js'
 import { checked, roundHalfEven } from './numbers.js'
 import { atUtc, atZoneOf, ifFinite, intervalOf, ticksOf } from './times.js'
@@ -11,7 +20,6 @@ import { cast, inBytes, microsPerTick, number, type PostgresForm, typeName } fro
 /** Gives `undefined` where the server has no exact cast. */
 type Conversion = (value: Sql, from: DataType, to: DataType, strict: boolean) => Sql | Refusal | undefined
 
-const scaleOf = (type: DataType): number => (type.kind === 'decimal' ? type.scale : 0)
 const isExact = (type: DataType): boolean => isInteger(type) || type.kind === 'decimal'
 
 /** Brings a value of the type's scale into the type. */

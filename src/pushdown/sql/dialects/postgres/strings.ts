@@ -1,5 +1,5 @@
 import { sql } from 'kysely'
-import type { Call, Expr } from '../../../../core/expr.js'
+import { type Call, constantText, type Expr } from '../../../../core/expr.js'
 import { parseJsonPath } from '../../../../core/json-path.js'
 import { LITERAL, WHITE_SPACE } from '../../../../core/string-functions.js'
 import { Refusal, type Sql, storedOf } from '../../dialect.js'
@@ -15,9 +15,6 @@ import {
   type PostgresForm,
   type PostgresForms,
 } from './values.js'
-
-const constantText = (expr: Expr | undefined): string | undefined =>
-  expr?.kind === 'literal' && typeof expr.value === 'string' ? expr.value : undefined
 
 const like = (text: Argument, pattern: string): Sql =>
   sql`(${bytesOf(text, 'deterministic')} like ${boundText(pattern)})`

@@ -1,9 +1,8 @@
 import { sql } from 'kysely'
 import type { Call } from '../../../../core/expr.js'
 import type { DatePart } from '../../../../core/functions/temporal-functions.js'
-import { isUtc, zoneOf } from '../../../../core/functions/wall-clock.js'
 import { gridOf } from '../../../../core/period.js'
-import { type DataType, types } from '../../../../core/types.js'
+import { type DataType, isUtc, types, zoneOf } from '../../../../core/types.js'
 import { Refusal, type Sql } from '../../dialect.js'
 import {
   type Argument,

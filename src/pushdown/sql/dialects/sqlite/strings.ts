@@ -1,5 +1,5 @@
 import { sql } from 'kysely'
-import type { Expr } from '../../../../core/expr.js'
+import { constantText, type Expr } from '../../../../core/expr.js'
 import { type Scalar, sortedDistinct } from '../../../../core/scalar.js'
 import { LITERAL, WHITE_SPACE } from '../../../../core/string-functions.js'
 import { types } from '../../../../core/types.js'
@@ -42,9 +42,6 @@ export function indexedIn(value: Argument, keys: readonly Scalar[], list: Sql): 
   return sql`(${sql.join(ranges, sql` or `)})`
 }
 
-const textOf = (expr: Expr | undefined): string | undefined =>
-  expr?.kind === 'literal' && typeof expr.value === 'string' ? expr.value : undefined
-
 /** The least text that is above all which start with `prefix`. */
 function successorOf(prefix: string): string | undefined {
   const points = Array.from(prefix, (char) => char.codePointAt(0)!)
@@ -63,7 +60,7 @@ function prefixRange(subject: Sql, prefix: string): Sql {
 const startsWith: SqliteForm<'str.startsWith'> = {
   repeats: 4,
   write([a, b], { args }, { filtering }) {
-    const prefix = textOf(args[1])
+    const prefix = constantText(args[1])
     if (prefix === undefined || !holdsText(prefix)) return sql`(instr(${a!.sql}, ${b!.sql}) = 1)`
     const exact = prefixRange(bytesOf(a!), prefix)
     // NOCASE orders by the lower case of ASCII letters, so the range must not end on an upper-case one.
@@ -74,7 +71,7 @@ const startsWith: SqliteForm<'str.startsWith'> = {
 }
 
 /** Some functions stop at a NUL in these arguments. */
-const isPlainText = (expr: Expr | undefined): boolean => /^[^\0]+$/.test(textOf(expr) ?? '')
+const isPlainText = (expr: Expr | undefined): boolean => /^[^\0]+$/.test(constantText(expr) ?? '')
 /** No UTF-8 holds this byte. */
 const END_MARK = sql`cast(x'ff' as text)`
 const TRIMS = { start: sql`ltrim`, end: sql`rtrim`, both: sql`trim` }
