@@ -1,8 +1,7 @@
 // Bundles the library into dist/. With --worker, writes only the bundled scripts, which the source also loads.
 // With --no-types, leaves out the type declarations.
-import { execFileSync } from 'node:child_process'
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs'
-import { createRequire } from 'node:module'
+import { dirname, join, posix } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { build } from 'esbuild'
 
@@ -24,23 +23,45 @@ for (const [name, entry] of Object.entries(scripts)) {
   renameSync(partial, manifest.imports[name])
 }
 
+const entries = Object.values(manifest.exports).filter((target) => target.import)
+const sourceOf = (entry) => entry.import.types.replace('dist/types', 'src').replace('.d.ts', '.ts')
+const inDist = (path) => `./${posix.relative('dist', path)}`
+
 if (!process.argv.includes('--worker')) {
-  const entryPoints = Object.values(manifest.exports)
-    .filter((target) => target.types)
-    .map((target) => ({
-      in: target.types.replace('dist/types', 'src').replace('.d.ts', '.ts'),
-      out: target.default.slice('./dist/'.length, -'.js'.length),
-    }))
   // All entries are built together, so that they share their classes.
-  entryPoints.push({ in: 'src/cluster/bin.ts', out: 'downdraft-worker' })
+  const entryPoints = [
+    ...entries.map((entry) => ({ in: sourceOf(entry), out: posix.basename(entry.import.default, '.js') })),
+    { in: 'src/cluster/bin.ts', out: 'downdraft-worker' },
+    { in: 'src/connectors/arrow/load.ts', out: 'arrow' },
+  ]
   const external = Object.keys({ ...scripts, ...manifest.dependencies, ...manifest.peerDependencies })
   await build({ ...node, entryPoints, external, format: 'esm', splitting: true, outdir: 'dist' })
+
+  // `require` gets the same ES modules, so a process never holds two copies of the library.
+  for (const entry of entries) {
+    writeFileSync(
+      entry.require.default,
+      `require('./arrow.js').loadArrowWith(() => require('apache-arrow'))\n` +
+        `module.exports = require('${inDist(entry.import.default)}')\n`,
+    )
+    writeFileSync(entry.require.types, `export * from '${inDist(entry.import.types).replace('.d.ts', '.js')}'\n`)
+  }
 }
 
+// Only the declarations that an entry leads to are written. Some others name optional peers.
 if (isFullBuild) {
-  const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc')
-  const flags = ['--noEmit', 'false', '--declaration', '--emitDeclarationOnly', '--noCheck', '--outDir', 'dist/types']
-  execFileSync(process.execPath, [tsc, ...flags, '--incremental', 'false', '--tsBuildInfoFile', 'null'], {
-    stdio: 'inherit',
-  })
+  const { default: ts } = await import('typescript')
+  const { options } = ts.parseJsonConfigFileContent(JSON.parse(readFileSync('tsconfig.json', 'utf8')), ts.sys, '.')
+  const emit = { noEmit: false, emitDeclarationOnly: true, noCheck: true, incremental: false, outDir: 'dist/types' }
+  const files = new Set(entries.map((entry) => join(sourceOf(entry))))
+  const program = ts.createProgram([...files], { ...options, ...emit })
+  for (const file of files) {
+    const { emitSkipped, diagnostics } = program.emit(program.getSourceFile(file), (path, text) => {
+      ts.sys.writeFile(path, text)
+      for (const { fileName } of ts.preProcessFile(text).importedFiles) {
+        if (fileName.startsWith('.')) files.add(join(dirname(file), fileName.replace(/\.js$/, '.ts')))
+      }
+    })
+    if (emitSkipped) throw new Error(ts.formatDiagnostics(diagnostics, ts.createCompilerHost(options)))
+  }
 }

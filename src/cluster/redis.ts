@@ -1,5 +1,5 @@
 import type { Redis, RedisOptions } from 'ioredis'
-import { loadOptional } from '../connectors/optional.js'
+import { missingPeer } from '../connectors/optional.js'
 import { DowndraftError, messageOf } from '../core/errors.js'
 import type { ClusterOptions } from './options.js'
 
@@ -14,7 +14,7 @@ export const workKey = (query: string): string => `${PREFIX}:query:${query}:work
 export const resultsKey = (query: string): string => `${PREFIX}:query:${query}:results`
 
 export const loadBullmq = (): Promise<typeof import('bullmq')> =>
-  loadOptional('bullmq', 'Running on workers', () => import('bullmq'))
+  import('bullmq').catch(missingPeer('bullmq', 'Running on workers'))
 
 export function redisFailure(url: string, cause: unknown): DowndraftError {
   const message = `Redis at ${new URL(url).host} failed: ${messageOf(cause).replace(/\.$/, '')}. Check the "redis" URL and the server.`
@@ -29,7 +29,7 @@ export function redisFailure(url: string, cause: unknown): DowndraftError {
 
 /** Rejects at the first failure, whatever `settings` say about later ones. */
 export async function connect(url: string, settings: RedisOptions): Promise<Redis> {
-  const { Redis } = await loadOptional('ioredis', 'Running on workers', () => import('ioredis'))
+  const { Redis } = await import('ioredis').catch(missingPeer('ioredis', 'Running on workers'))
   const redis = new Redis(url, { ...settings, lazyConnect: true } as never) as Redis
   let timer: NodeJS.Timeout | undefined
   try {

@@ -1,7 +1,7 @@
-import { createRequire } from 'node:module'
+import Module from 'node:module'
 import type * as Api from '@duckdb/node-api'
 import type * as Bindings from '@duckdb/node-bindings'
-import { loadOptional } from '../optional.js'
+import { missingPeer, requireAtRunTime } from '../optional.js'
 
 /** The driver, and the bindings beneath it, which alone reach a vector's memory. */
 export interface Driver {
@@ -11,11 +11,12 @@ export interface Driver {
 
 const PACKAGE = '@duckdb/node-api'
 
-export function loadDriver(): Promise<Driver> {
-  return loadOptional(PACKAGE, 'Reading DuckDB', async () => {
-    const api = await import('@duckdb/node-api')
+export async function loadDriver(): Promise<Driver> {
+  try {
     // The bindings are the driver's own dependency, so they are found from where it is installed.
-    const require = createRequire(createRequire(import.meta.url).resolve(PACKAGE))
-    return { api, bindings: require('@duckdb/node-bindings') }
-  })
+    const requireInDriver = Module.createRequire(requireAtRunTime.resolve(PACKAGE))
+    return { api: requireAtRunTime(PACKAGE), bindings: requireInDriver('@duckdb/node-bindings') }
+  } catch (cause) {
+    return missingPeer(PACKAGE, 'Reading DuckDB')(cause)
+  }
 }

@@ -1,7 +1,7 @@
 import type { EventEmitter } from 'node:events'
 import type { Socket } from 'node:net'
 import { fail } from '../../core/errors.js'
-import { loadOptional } from '../optional.js'
+import { missingPeer } from '../optional.js'
 import type { Lease as WireLease } from '../wire/read.js'
 import type { Field } from './fields.js'
 
@@ -179,7 +179,7 @@ function urlConnections(driver: Driver, url: string): Connections {
 
 /** Takes a URL, or a pool of `mysql2` or `mysql2/promise`. Does not connect yet. */
 export async function openConnections(connection: string | object): Promise<Connections> {
-  const driver = (await loadOptional('mysql2', 'Reading MySQL', () => import('mysql2'))).default as unknown as Driver
+  const driver = (await import('mysql2').catch(missingPeer('mysql2', 'Reading MySQL'))).default as unknown as Driver
   if (typeof connection === 'string') return urlConnections(driver, connection)
   const pool = ('pool' in connection ? connection.pool : connection) as DriverPool
   return { acquire: poolConnections(driver, pool, true), close: async () => {} }

@@ -1,6 +1,6 @@
 import type * as Sdk from '@aws-sdk/client-s3'
 import { fail } from '../../core/errors.js'
-import { loadOptional } from '../optional.js'
+import { missingPeer } from '../optional.js'
 import type { StorageOptions } from './storage.js'
 
 const MAX_CLIENTS = 16
@@ -9,7 +9,7 @@ const clients = new Map<string, Promise<Sdk.S3>>()
 
 export async function s3Client(options: StorageOptions): Promise<Sdk.S3> {
   checkOptions(options)
-  const { S3 } = await loadOptional('@aws-sdk/client-s3', 'An s3:// location', () => import('@aws-sdk/client-s3'))
+  const { S3 } = await import('@aws-sdk/client-s3').catch(missingPeer('@aws-sdk/client-s3', 'An s3:// location'))
   const { endpoint, region, credentials, forcePathStyle = endpoint !== undefined } = options
   const environment = Object.entries(process.env).filter(([name]) => name.startsWith('AWS_'))
   const key = JSON.stringify([endpoint, region, credentials, forcePathStyle, environment])

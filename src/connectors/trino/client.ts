@@ -4,7 +4,7 @@ import { Agent as HttpsAgent } from 'node:https'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { QueryResult } from 'trino-client'
 import { DowndraftError, fail, messageOf, throwIfCancelled } from '../../core/errors.js'
-import { loadOptional } from '../optional.js'
+import { missingPeer } from '../optional.js'
 import { patience } from '../wire/silence.js'
 import { parseAddress } from './address.js'
 import { type Fault, isPassing, lostQuery, queryError, requestError } from './errors.js'
@@ -160,7 +160,7 @@ async function certificatesIn(path: string): Promise<Buffer> {
 /** Loads the driver. Does not connect yet. */
 export async function openClient(url: string): Promise<Client> {
   const { origin, user, password, catalog, schema, rootCertificates } = parseAddress(url)
-  const { Trino, BasicAuth } = await loadOptional('trino-client', 'Reading Trino', () => import('trino-client'))
+  const { Trino, BasicAuth } = await import('trino-client').catch(missingPeer('trino-client', 'Reading Trino'))
   const trino = Trino.create({
     server: origin,
     source: 'downdraft',

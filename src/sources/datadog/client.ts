@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { loadOptional } from '../../connectors/optional.js'
+import { missingPeer } from '../../connectors/optional.js'
 import { DowndraftError, type ErrorCode, messageOf, throwIfCancelled } from '../../core/errors.js'
 import type { Account } from './account.js'
 import { isSeries, type Series } from './points.js'
@@ -11,14 +11,14 @@ const FIRST_PAUSE_MS = 200
 const TIMEOUT_MS = 60_000
 const MAX_QUOTED = 500
 
+const missingClient = missingPeer('@datadog/datadog-api-client', 'Reading Datadog')
+
 // The package's index loads every API that Datadog has, which takes over a second.
 const loadClient = () =>
-  loadOptional('@datadog/datadog-api-client', 'Reading Datadog', () =>
-    Promise.all([
-      import('@datadog/datadog-api-client/dist/packages/datadog-api-client-common/index.js'),
-      import('@datadog/datadog-api-client/dist/packages/datadog-api-client-v1/apis/MetricsApi.js'),
-    ]),
-  )
+  Promise.all([
+    import('@datadog/datadog-api-client/dist/packages/datadog-api-client-common/index.js').catch(missingClient),
+    import('@datadog/datadog-api-client/dist/packages/datadog-api-client-v1/apis/MetricsApi.js').catch(missingClient),
+  ])
 
 export interface Session {
   readonly account: Account

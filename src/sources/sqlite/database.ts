@@ -1,7 +1,6 @@
-import { createRequire } from 'node:module'
 import { resolve } from 'node:path'
 import { sql } from 'kysely'
-import { loadOptional } from '../../connectors/optional.js'
+import { missingPeer, requireAtRunTime } from '../../connectors/optional.js'
 import type { Description, Probe, Request, Statement } from '../../connectors/sqlite/messages.js'
 import { encodeParameter } from '../../connectors/sqlite/parameters.js'
 import { Readers } from '../../connectors/sqlite/readers.js'
@@ -107,13 +106,18 @@ class SqliteDatabase implements Database, SqlDatabase<SqliteTraits, SqliteColumn
   }
 }
 
+function driverPath(): string {
+  try {
+    return requireAtRunTime.resolve('better-sqlite3')
+  } catch (cause) {
+    return missingPeer('better-sqlite3', 'Reading SQLite')(cause)
+  }
+}
+
 export async function openSqlite(url: string): Promise<Database> {
   const path = url.replace(/^sqlite:(\/\/)?/i, '')
   if (path === '' || path === ':memory:' || path.includes('\0')) {
     fail('INVALID_ARGUMENT', 'A SQLite URL needs the path of a file, as in sqlite:data/market.db.')
   }
-  const driver = await loadOptional('better-sqlite3', 'Reading SQLite', async () =>
-    createRequire(import.meta.url).resolve('better-sqlite3'),
-  )
-  return new SqliteDatabase(new Readers(driver, resolve(path)))
+  return new SqliteDatabase(new Readers(driverPath(), resolve(path)))
 }
