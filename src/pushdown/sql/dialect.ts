@@ -15,6 +15,8 @@ export class Bound {
   ) {}
 }
 
+export const bound = (value: Scalar, type: DataType): Sql => sql.val(new Bound(value, type))
+
 /** Why something stays local, for `explain`. */
 export class Refusal {
   constructor(readonly reason: string) {}
@@ -63,6 +65,9 @@ export interface Form<Traits, Name extends FunctionName = FunctionName> {
   readonly repeats?: number
 }
 
+/** For `canFail`. */
+export const always = (): boolean => true
+
 /** Forms are chosen by the family of their first argument's type. */
 export type Family = 'boolean' | 'integer' | 'float' | 'decimal' | 'string' | 'binary' | 'temporal' | 'other'
 
@@ -76,6 +81,9 @@ export interface Domain {
   readonly greatest: bigint
   readonly step: bigint
 }
+
+export const isInDomain = (value: bigint, { least, greatest, step }: Domain): boolean =>
+  value >= least && value <= greatest && value % step === 0n
 
 /** A SQL engine, as a table of forms. A call without an entry runs locally. */
 export interface Dialect<Traits> extends Clauses<Traits> {

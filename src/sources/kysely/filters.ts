@@ -4,9 +4,10 @@ import type { Scalar } from '../../core/scalar.js'
 import { type DataType, integerRange, isInteger } from '../../core/types.js'
 import { fitBounds } from '../../pushdown/sql/bounds.js'
 import type { Sql } from '../../pushdown/sql/dialect.js'
+import { COMPARISON_SIGNS } from '../../pushdown/sql/operators.js'
 import { isIntegerOnServer, type KyselyColumn } from './columns.js'
 
-const OPERATORS: Partial<Record<Call['fn'], string>> = { eq: '=', neq: '<>', lt: '<', lte: '<=', gt: '>', gte: '>=' }
+const OPERATORS: Partial<Record<Call['fn'], string>> = COMPARISON_SIGNS
 /** Oracle takes 1,000 items in a list, and SQL Server 2,100 parameters in a statement. */
 const MOST_VALUES = 1000
 const MAX_DEPTH = 16

@@ -3,6 +3,7 @@ import type { Scalar } from '../../../../core/scalar.js'
 import { isFloat } from '../../../../core/types.js'
 import type { Comparison } from '../../bounds.js'
 import { type Domain, type Forms, type Sql, storedOf } from '../../dialect.js'
+import { infix } from '../../operators.js'
 import { comparisonForms } from '../../standard-logic.js'
 import {
   type Argument,
@@ -15,8 +16,6 @@ import {
   typeName,
 } from './values.js'
 
-const OPERATORS = { eq: '=', neq: '<>', lt: '<', lte: '<=', gt: '>', gte: '>=' }
-const infix = (a: Sql, fn: Comparison, b: Sql): Sql => sql`(${a} ${sql.raw(OPERATORS[fn])} ${b})`
 const operator: ClickhouseForm<Comparison> = { write: ([a, b], { fn }) => infix(a!.sql, fn, b!.sql) }
 
 /** One NaN and one zero, since the server groups, joins and looks up floats by their bits. */

@@ -11,6 +11,7 @@ import {
   scaleOf,
 } from '../../../../core/types.js'
 import { type Forms, Refusal, type Sql } from '../../dialect.js'
+import { type Arithmetic, infix } from '../../operators.js'
 import { type Argument, asType, type ClickhouseForm, type ClickhouseTraits, castTo } from './values.js'
 
 /** 0, or an error where `condition` is true. The connector takes the error's code from its text. */
@@ -36,9 +37,7 @@ export function narrowDecimal(wide: Sql, type: DecimalType): Sql {
 export const widestDecimal = ({ sql: value, type }: Argument, scale = scaleOf(type)): Sql =>
   castTo(value, `Nullable(Decimal(76, ${scale}))`)
 
-const OPERATORS = { add: '+', sub: '-', mul: '*', div: '/' }
-type Operator = keyof typeof OPERATORS
-const infix = (a: Sql, fn: Operator, b: Sql): Sql => sql`(${a} ${sql.raw(OPERATORS[fn])} ${b})`
+type Operator = Arithmetic | 'div'
 
 /** Results of 32 bits are computed in 64 and rounded, which gives the same for these operations. */
 const asFloat = (value: Sql, type: DataType): Sql => (type.kind === 'float32' ? sql`toFloat32(${value})` : value)

@@ -2,18 +2,18 @@ import { sql } from 'kysely'
 import type { Scalar } from '../../../../core/scalar.js'
 import { type DataType, types } from '../../../../core/types.js'
 import type { Comparison } from '../../bounds.js'
-import { type Sql, storedOf } from '../../dialect.js'
+import { bound, type Sql, storedOf } from '../../dialect.js'
+import { signOf } from '../../operators.js'
 import { comparisonForms, standardChoices, standardTests } from '../../standard-logic.js'
 import { isCanonicalUuid } from '../postgres/comparisons.js'
-import { bound, cast, comparable, type DuckdbForm, type DuckdbForms, noType, typeName } from './types.js'
+import { cast, comparable, type DuckdbForm, type DuckdbForms, noType, typeName } from './types.js'
 
-const OPERATORS = { eq: '=', neq: '<>', lt: '<', lte: '<=', gt: '>', gte: '>=' }
 /** A list of constants prunes row groups and uses indexes. Beyond this many, one array is faster to plan. */
 const MOST_LISTED = 100
 
 const compare: DuckdbForm<Comparison> = {
   write([a, b], { fn, args: [, right] }) {
-    const operator = sql.raw(OPERATORS[fn])
+    const operator = signOf(fn)
     if (a!.column?.traits === 'uuid' && right?.kind === 'literal' && isCanonicalUuid(right.value)) {
       return sql`(${storedOf(a!.column)} ${operator} ${b!.sql}::uuid)`
     }

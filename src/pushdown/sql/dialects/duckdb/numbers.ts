@@ -3,12 +3,12 @@ import type { Call } from '../../../../core/expr.js'
 import { callCanFail } from '../../../../core/functions/traits.js'
 import { type DataType, type DecimalType, formatType, isFloat, isInteger, types } from '../../../../core/types.js'
 import { Refusal, type Sql } from '../../dialect.js'
+import { type Arithmetic, infix } from '../../operators.js'
 import { type Argument, cast, castTo, type DuckdbForm, type DuckdbForms, typeName } from './types.js'
 
-const OPERATORS = { add: '+', sub: '-', mul: '*', div: '/' }
-type Operator = keyof typeof OPERATORS
+export { infix } from '../../operators.js'
 
-export const infix = (a: Sql, fn: Operator, b: Sql): Sql => sql`(${a} ${sql.raw(OPERATORS[fn])} ${b})`
+type Operator = Arithmetic | 'div'
 
 /** DuckDB checks for overflow at the operands' own width, so they get the result's digits first. */
 function widened({ sql: value, type }: Argument, result: DataType): Sql {

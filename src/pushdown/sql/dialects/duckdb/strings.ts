@@ -2,9 +2,9 @@ import { sql } from 'kysely'
 import type { Expr, FunctionName } from '../../../../core/expr.js'
 import { LITERAL, WHITE_SPACE } from '../../../../core/string-functions.js'
 import { isInteger, types } from '../../../../core/types.js'
-import { Refusal, type Sql } from '../../dialect.js'
+import { bound, Refusal, type Sql } from '../../dialect.js'
 import { convert, noCast } from './numbers.js'
-import { bound, cast, castTo, comparable, type DuckdbForm, type DuckdbForms, holdsText, typeName } from './types.js'
+import { cast, castTo, comparable, type DuckdbForm, type DuckdbForms, holdsText, typeName } from './types.js'
 
 export { WHITE_SPACE } from '../../../../core/string-functions.js'
 

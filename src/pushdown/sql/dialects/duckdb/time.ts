@@ -10,9 +10,10 @@ import {
   ticksPerDay,
   types,
 } from '../../../../core/types.js'
-import { Refusal, type Sql } from '../../dialect.js'
-import { infix, noCast } from './numbers.js'
-import { type Argument, always, castTo, type DuckdbForm, type DuckdbForms, noType, typeName, whole } from './types.js'
+import { always, Refusal, type Sql } from '../../dialect.js'
+import { infix } from '../../operators.js'
+import { noCast } from './numbers.js'
+import { type Argument, castTo, type DuckdbForm, type DuckdbForms, noType, typeName, whole } from './types.js'
 
 export { isMoment, isUtc } from '../../../../core/types.js'
 

@@ -2,10 +2,20 @@ import { sql } from 'kysely'
 import type { FunctionName } from '../../../../core/expr.js'
 import type { Scalar } from '../../../../core/scalar.js'
 import { type DataType, formatType, integerRange, TICKS_PER_SECOND } from '../../../../core/types.js'
-import { type Domain, type Form, type Forms, type Operand, Refusal, type Sql } from '../../dialect.js'
-import { bound, cast } from '../postgres/values.js'
+import {
+  bound,
+  type Domain,
+  type Form,
+  type Forms,
+  isInDomain,
+  type Operand,
+  Refusal,
+  type Sql,
+} from '../../dialect.js'
+import { cast } from '../postgres/values.js'
 
-export { always, bound, cast } from '../postgres/values.js'
+export { always } from '../../dialect.js'
+export { cast } from '../postgres/values.js'
 
 /** Set for a column that reads as a string but is stored as a UUID. */
 export type DuckdbTraits = 'uuid' | undefined
@@ -69,9 +79,7 @@ export const holdsText = (text: string): boolean => text.isWellFormed()
 
 function holds(value: Scalar, type: DataType): boolean {
   if (typeof value === 'string') return holdsText(value)
-  if (typeof value !== 'bigint') return true
-  const { least, greatest, step } = domainOf(type)!
-  return value >= least && value <= greatest && value % step === 0n
+  return typeof value !== 'bigint' || isInDomain(value, domainOf(type)!)
 }
 
 export function literal(value: Scalar, type: DataType): Sql | Refusal {

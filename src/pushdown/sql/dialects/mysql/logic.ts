@@ -3,15 +3,14 @@ import type { Scalar } from '../../../../core/scalar.js'
 import { type DataType, formatType, isTemporal } from '../../../../core/types.js'
 import type { Comparison } from '../../bounds.js'
 import { type Forms, Refusal, type Sql, storedOf } from '../../dialect.js'
+import { infix } from '../../operators.js'
 import { caseOf, comparisonForms } from '../../standard-logic.js'
 import { collating, wrapped } from './strings.js'
 import { bound, holds, inline, type MysqlForm, type MysqlTraits, noTypeFor, oneOf, typeName } from './values.js'
 
-const OPERATORS = { eq: '=', neq: '<>', lt: '<', lte: '<=', gt: '>', gte: '>=' }
 /** A statement takes 65,535 parameters, so longer lists are written out, as digits or hexadecimal. */
 const MOST_BOUND_KEYS = 200
 
-const infix = (a: Sql, fn: Comparison, b: Sql): Sql => sql`(${a} ${sql.raw(OPERATORS[fn])} ${b})`
 const operator: MysqlForm<Comparison> = { write: ([a, b], { fn }) => infix(a!.sql, fn, b!.sql) }
 
 /** Bytes hide a column from its index, so a looser test in its own collation goes first. */

@@ -2,7 +2,8 @@ import { sql } from 'kysely'
 import type { Call } from '../../../../core/expr.js'
 import { callCanFail, castAlwaysFits } from '../../../../core/functions/traits.js'
 import { type DataType, formatType, integerRange, isFloat, isInteger } from '../../../../core/types.js'
-import { type Forms, Refusal, type Sql } from '../../dialect.js'
+import { always, type Forms, Refusal, type Sql } from '../../dialect.js'
+import { type Arithmetic, infix } from '../../operators.js'
 import {
   type Argument,
   cast,
@@ -63,10 +64,7 @@ function castNumber([arg]: readonly Argument[], { type, options: { strict } }: C
 
 export const numberCast: MysqlForm<'cast'> = { write: castNumber, canFail: callCanFail, repeats: 4 }
 
-const SIGNS = { add: '+', sub: '-', mul: '*' }
-type Arithmetic = keyof typeof SIGNS
-const apply = ([a, b]: readonly Argument[], fn: Arithmetic): Sql => sql`(${a!.sql} ${sql.raw(SIGNS[fn])} ${b!.sql})`
-const always = () => true
+const apply = ([a, b]: readonly Argument[], fn: Arithmetic): Sql => infix(a!.sql, fn, b!.sql)
 const ONLY_DOUBLES = new Refusal('MySQL computes floats only in 64 bits')
 
 const arithmetic: Record<'integer' | 'float' | 'decimal', MysqlForm<Arithmetic>> = {

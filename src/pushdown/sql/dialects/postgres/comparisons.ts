@@ -2,11 +2,9 @@ import { sql } from 'kysely'
 import type { Scalar } from '../../../../core/scalar.js'
 import { formatType, types } from '../../../../core/types.js'
 import type { Comparison } from '../../bounds.js'
-import { type FormContext, Refusal, type Sql, storedOf } from '../../dialect.js'
-import { type Argument, bound, boundList, bytesOf, cast, inBytes, type PostgresForm, typeName } from './values.js'
-
-const OPERATORS = { eq: '=', neq: '<>', lt: '<', lte: '<=', gt: '>', gte: '>=' }
-const infix = (a: Sql, fn: keyof typeof OPERATORS, b: Sql): Sql => sql`(${a} ${sql.raw(OPERATORS[fn])} ${b})`
+import { bound, type FormContext, Refusal, type Sql, storedOf } from '../../dialect.js'
+import { infix } from '../../operators.js'
+import { type Argument, boundList, bytesOf, cast, inBytes, type PostgresForm, typeName } from './values.js'
 
 export const isCanonicalUuid = (value: Scalar): boolean =>
   /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/.test(String(value))

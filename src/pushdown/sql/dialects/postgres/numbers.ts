@@ -2,8 +2,9 @@ import { sql } from 'kysely'
 import type { Call } from '../../../../core/expr.js'
 import { callCanFail } from '../../../../core/functions/traits.js'
 import { type DataType, integerRange, isInteger } from '../../../../core/types.js'
-import { Refusal, type Sql } from '../../dialect.js'
-import { always, cast, number, type PostgresForm, type PostgresForms, typeName } from './values.js'
+import { always, Refusal, type Sql } from '../../dialect.js'
+import { type Arithmetic, infix } from '../../operators.js'
+import { cast, number, type PostgresForm, type PostgresForms, typeName } from './values.js'
 
 /** Casts a whole number, or a numeric of the type's scale, and raises an overflow where the type cannot hold it. */
 export function checked(value: Sql, type: DataType): Sql {
@@ -29,11 +30,9 @@ function result(value: Sql, call: Call): Sql {
   return typeName(call.type) === 'numeric' && callCanFail(call) ? checked(value, call.type) : value
 }
 
-const OPERATORS = { add: '+', sub: '-', mul: '*' }
-
-const exactArithmetic: PostgresForm<keyof typeof OPERATORS> = {
+const exactArithmetic: PostgresForm<Arithmetic> = {
   canFail: callCanFail,
-  write: ([a, b], call) => result(sql`(${a!.sql} ${sql.raw(OPERATORS[call.fn])} ${b!.sql})`, call),
+  write: ([a, b], call) => result(infix(a!.sql, call.fn, b!.sql), call),
 }
 
 const UNSIGNED = new Refusal('PostgreSQL has no arithmetic on uint64')

@@ -3,10 +3,9 @@ import type { Call } from '../../../../core/expr.js'
 import type { DatePart } from '../../../../core/functions/temporal-functions.js'
 import { gridOf } from '../../../../core/period.js'
 import { type DataType, isUtc, types, zoneOf } from '../../../../core/types.js'
-import { Refusal, type Sql } from '../../dialect.js'
+import { always, Refusal, type Sql } from '../../dialect.js'
 import {
   type Argument,
-  always,
   boundText,
   cast,
   ifHeld,

@@ -2,7 +2,16 @@ import { sql } from 'kysely'
 import type { FunctionName } from '../../../../core/expr.js'
 import type { Scalar } from '../../../../core/scalar.js'
 import { type DataType, formatType, integerRange, types } from '../../../../core/types.js'
-import { Bound, type Domain, type Form, type Forms, type Operand, Refusal, type Sql } from '../../dialect.js'
+import {
+  bound,
+  type Domain,
+  type Form,
+  type Forms,
+  isInDomain,
+  type Operand,
+  Refusal,
+  type Sql,
+} from '../../dialect.js'
 
 interface Collated {
   /** As SQL. */
@@ -78,13 +87,10 @@ export const holdsText = (text: string): boolean => !text.includes('\0') && text
 
 function holds(value: Scalar, type: DataType): boolean {
   if (typeof value === 'string') return holdsText(value)
-  if (typeof value !== 'bigint') return true
-  const { least, greatest, step } = domainOf(type)!
-  return value >= least && value <= greatest && value % step === 0n
+  return typeof value !== 'bigint' || isInDomain(value, domainOf(type)!)
 }
 
 export const cast = (value: Sql, name: string): Sql => sql`${value}::${sql.raw(name)}`
-export const bound = (value: Scalar, type: DataType): Sql => sql.val(new Bound(value, type))
 export const boundList = (values: readonly Scalar[], type: DataType): Sql => bound(values, types.list(type))
 export const boundText = (text: string): Sql => cast(bound(text, types.string), 'text')
 /** A number of the library's own, written into the statement. */
@@ -107,5 +113,3 @@ export function bytesOf({ sql: value, column }: Argument, need: 'deterministic' 
 
 /** Strings under different collations would leave what combines them with none. */
 export const combinable = (arg: Argument): Sql => (arg.type.kind === 'string' ? inBytes(arg.sql) : arg.sql)
-
-export const always = (): boolean => true

@@ -2,24 +2,23 @@ import { SqliteQueryCompiler, sql } from 'kysely'
 import type { Scalar } from '../../../../core/scalar.js'
 import { type DataType, types } from '../../../../core/types.js'
 import type { Comparison } from '../../bounds.js'
-import { type Dialect, type Forms, Refusal, type Sql } from '../../dialect.js'
+import { bound, type Dialect, type Forms, Refusal, type Sql } from '../../dialect.js'
+import { infix, signOf } from '../../operators.js'
 import { caseOf, comparisonForms, standardTests } from '../../standard-logic.js'
 import { sqliteClauses } from './clauses.js'
 import { dateForms } from './dates.js'
 import { numberForms } from './numbers.js'
 import { bytesOf, indexedEqual, indexedIn, stringForms } from './strings.js'
-import { bound, domainOf, FEW_KEYS, holdsText, literal, ofType, type SqliteForm, type SqliteTraits } from './values.js'
+import { domainOf, FEW_KEYS, holdsText, literal, ofType, type SqliteForm, type SqliteTraits } from './values.js'
 
 export type { SqliteTraits }
 
-const OPERATORS = { eq: sql`=`, neq: sql`<>`, lt: sql`<`, lte: sql`<=`, gt: sql`>`, gte: sql`>=` }
-
-const compare: SqliteForm<Comparison> = { write: ([a, b], { fn }) => sql`(${a!.sql} ${OPERATORS[fn]} ${b!.sql})` }
+const compare: SqliteForm<Comparison> = { write: ([a, b], { fn }) => infix(a!.sql, fn, b!.sql) }
 
 const compareStrings: SqliteForm<Comparison> = {
   repeats: 3,
   write([a, b], { fn }, { filtering }) {
-    const exact = sql`${bytesOf(a!)} ${OPERATORS[fn]} ${b!.sql}`
+    const exact = sql`${bytesOf(a!)} ${signOf(fn)} ${b!.sql}`
     const indexed = filtering && fn === 'eq' && indexedEqual(a!, b!.sql)
     return indexed ? sql`(${indexed} and ${exact})` : sql`(${exact})`
   },

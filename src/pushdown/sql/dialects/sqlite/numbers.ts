@@ -3,9 +3,9 @@ import type { Call } from '../../../../core/expr.js'
 import { callCanFail, castAlwaysFits } from '../../../../core/functions/traits.js'
 import { formatType, isInteger } from '../../../../core/types.js'
 import { type Forms, Refusal, type Sql } from '../../dialect.js'
+import { type Arithmetic, signOf } from '../../operators.js'
 import { type Argument, domainOf, FAIL, NAN, type SqliteForm, type SqliteTraits } from './values.js'
 
-const OPERATORS = { add: sql`+`, sub: sql`-`, mul: sql`*` }
 const UNSIGNED = new Refusal('SQLite has no unsigned 64-bit arithmetic')
 
 export const toFloat = (value: Sql): Sql => sql`cast(${value} as real)`
@@ -43,8 +43,8 @@ function floatForm(repeats: number, write: (a: Sql, b: Sql, fn: string) => Sql) 
 }
 
 const arithmetic = {
-  integer: integerForm<'add' | 'sub' | 'mul'>(2, (a, b, { fn }) => checked(sql`${a} ${OPERATORS[fn]} ${b}`)),
-  float: floatForm(1, (a, b, fn) => sql`${a} ${OPERATORS[fn as keyof typeof OPERATORS]} ${b}`),
+  integer: integerForm<Arithmetic>(2, (a, b, { fn }) => checked(sql`${a} ${signOf(fn)} ${b}`)),
+  float: floatForm(1, (a, b, fn) => sql`${a} ${signOf(fn as Arithmetic)} ${b}`),
 }
 
 /** SQLite truncates, so its results are one step off where this holds. It gives null for a zero divisor. */

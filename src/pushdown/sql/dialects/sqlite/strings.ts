@@ -3,8 +3,8 @@ import { constantText, type Expr } from '../../../../core/expr.js'
 import { type Scalar, sortedDistinct } from '../../../../core/scalar.js'
 import { LITERAL, WHITE_SPACE } from '../../../../core/string-functions.js'
 import { types } from '../../../../core/types.js'
-import { type Forms, Refusal, type Sql, storedOf } from '../../dialect.js'
-import { type Argument, bound, FEW_KEYS, holdsText, type SqliteForm, type SqliteTraits } from './values.js'
+import { bound, type Forms, Refusal, type Sql, storedOf } from '../../dialect.js'
+import { type Argument, FEW_KEYS, holdsText, type SqliteForm, type SqliteTraits } from './values.js'
 
 /** The string under the collation that compares its bytes. An index in that collation still serves. */
 export const bytesOf = (value: Argument): Sql => sql`${value.sql} collate binary`

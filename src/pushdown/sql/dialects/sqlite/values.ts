@@ -2,7 +2,7 @@ import { sql } from 'kysely'
 import type { FunctionName } from '../../../../core/expr.js'
 import type { Scalar } from '../../../../core/scalar.js'
 import { type DataType, formatType, integerRange, isInteger, types } from '../../../../core/types.js'
-import { Bound, type Domain, type Form, type Operand, Refusal, type Sql } from '../../dialect.js'
+import { bound, type Domain, type Form, type Operand, Refusal, type Sql } from '../../dialect.js'
 
 /**
  * How to reach a text column's index where its value is not the bare column under the binary collation: the index's
@@ -33,7 +33,6 @@ export function domainOf(type: DataType): Domain | undefined {
 }
 
 export const holdsText = (text: string): boolean => text.isWellFormed()
-export const bound = (value: Scalar, type: DataType): Sql => sql.val(new Bound(value, type))
 
 /** The SQL as it is, if SQLite has values of its type. */
 export function ofType(written: Sql, type: DataType): Sql | Refusal {
