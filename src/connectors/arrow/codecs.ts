@@ -1,7 +1,7 @@
 import { dataViewOf } from '../../core/copy-bytes.js'
 import { scratchView, withArena } from '../../executor/scratch.js'
-import { unlz4 } from '../parquet/read/lz4.js'
-import { greatestUnzstdSize, unzstd } from '../parquet/read/zstd/frames.js'
+import { unlz4 } from '../compression/lz4.js'
+import { greatestUnzstdSize, unzstd } from '../compression/zstd/frames.js'
 import { loadArrow } from './load.js'
 
 const LZ4_MAGIC = 0x184d2204

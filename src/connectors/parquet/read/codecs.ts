@@ -2,10 +2,10 @@ import { brotliDecompressSync, gunzipSync } from 'node:zlib'
 import { fail } from '../../../core/errors.js'
 import type { Routine } from '../../../executor/routine.js'
 import { type Arena, scratchView } from '../../../executor/scratch.js'
+import { unlz4, unlz4Hadoop } from '../../compression/lz4.js'
+import { unsnappy } from '../../compression/snappy.js'
+import { unzstd } from '../../compression/zstd/frames.js'
 import { corrupt } from './failure.js'
-import { unlz4, unlz4Hadoop } from './lz4.js'
-import { unsnappy } from './snappy.js'
-import { unzstd } from './zstd/frames.js'
 
 export const UNCOMPRESSED = 0
 

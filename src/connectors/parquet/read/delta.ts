@@ -2,8 +2,8 @@ import { type BytesColumn, bytesColumn } from '../../../core/column.js'
 import { types } from '../../../core/types.js'
 import { eachRow, increase, item, load, routines, store } from '../../../executor/routine.js'
 import type { Arena } from '../../../executor/scratch.js'
+import { add, copyForward, least, need, READ_VARINT, set, sub, VARINT_LOCALS } from '../../compression/routine-text.js'
 import { checkPageBytes, corrupt, tooFewValues } from './failure.js'
-import { add, copyForward, least, need, READ_VARINT, set, sub, VARINT_LOCALS } from './routine-text.js'
 
 const READ_ZIGZAG = `${READ_VARINT}
   ${set('number', '(i64.xor (i64.shr_u %number (i64.const 1)) (i64.sub (i64.const 0) (i64.and %number (i64.const 1))))')}`

@@ -1,7 +1,7 @@
 import { eachRow, increase, item, routines, splat } from '../../../executor/routine.js'
 import type { Arena } from '../../../executor/scratch.js'
+import { add, least, need, READ_VARINT, set, sub, VARINT_LOCALS } from '../../compression/routine-text.js'
 import { corrupt, tooFewValues } from './failure.js'
-import { add, least, need, READ_VARINT, set, sub, VARINT_LOCALS } from './routine-text.js'
 
 // The words of a reader's state. Packed values come in groups of eight, and those not yet asked for are carried over.
 const STATE = ['at', 'end', 'repeats', 'value', 'groups', 'done'] as const

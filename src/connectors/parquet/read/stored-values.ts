@@ -13,10 +13,10 @@ import { fail } from '../../../core/errors.js'
 import { type DataType, isBytes } from '../../../core/types.js'
 import { eachRow, item, routines } from '../../../executor/routine.js'
 import type { Arena } from '../../../executor/scratch.js'
+import { refuseIf, set } from '../../compression/routine-text.js'
 import { UUID_POSITIONS } from '../../uuid.js'
 import type { Leaf } from '../metadata.js'
 import { bigEndianDecimals, checkRange, overflow } from './decimals.js'
-import { refuseIf, set } from './routine-text.js'
 
 /** The number with these IEEE half-precision bits. */
 export function halfToNumber(bits: number): number {

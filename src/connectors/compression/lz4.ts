@@ -1,5 +1,5 @@
-import { dataViewOf } from '../../../core/copy-bytes.js'
-import { increase, routines } from '../../../executor/routine.js'
+import { dataViewOf } from '../../core/copy-bytes.js'
+import { increase, routines } from '../../executor/routine.js'
 import { CHECK_DISTANCE, COPY_MATCH, copyForward, need, refuseIf, set } from './routine-text.js'
 
 const readLength = (nibble: string): string => `

@@ -1,8 +1,8 @@
-import { corrupt } from '../failure.js'
-
 // Zstandard is specified in RFC 8878. These are its tables of finite state entropy.
 
-export const invalid = (): never => corrupt('a page does not decompress')
+export function invalid(): never {
+  throw new Error('a page does not decompress')
+}
 export const highestBit = (value: number): number => 31 - Math.clz32(value)
 
 /** Up to 16 bits from `bit` on. Those outside the bytes are zeros. */

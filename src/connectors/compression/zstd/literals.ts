@@ -1,5 +1,5 @@
-import { eachRow, routines } from '../../../../executor/routine.js'
-import type { Arena } from '../../../../executor/scratch.js'
+import { eachRow, routines } from '../../../executor/routine.js'
+import type { Arena } from '../../../executor/scratch.js'
 import { set, sub } from '../routine-text.js'
 import { bitsAt, buildStates, highestBit, invalid, readDistribution, streamBits } from './fse.js'
 

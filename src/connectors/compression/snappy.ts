@@ -1,5 +1,5 @@
-import { increase, routines } from '../../../executor/routine.js'
-import { Arena } from '../../../executor/scratch.js'
+import { increase, routines } from '../../executor/routine.js'
+import { Arena } from '../../executor/scratch.js'
 import {
   add,
   CHECK_DISTANCE,

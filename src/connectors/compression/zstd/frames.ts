@@ -1,5 +1,5 @@
-import { dataViewOf } from '../../../../core/copy-bytes.js'
-import { type Arena, scratchView, withArena } from '../../../../executor/scratch.js'
+import { dataViewOf } from '../../../core/copy-bytes.js'
+import { type Arena, scratchView, withArena } from '../../../executor/scratch.js'
 import { invalid } from './fse.js'
 import { LiteralReader } from './literals.js'
 import { SequenceRunner } from './sequences.js'

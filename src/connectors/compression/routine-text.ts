@@ -1,4 +1,4 @@
-import { increase, set } from '../../../executor/routine.js'
+import { increase, set } from '../../executor/routine.js'
 
 // Pieces of WebAssembly text that the decoders share. A decoder gives -1 for input that is not valid.
 

@@ -1,5 +1,5 @@
-import { eachRow, increase, item, routines } from '../../../../executor/routine.js'
-import type { Arena } from '../../../../executor/scratch.js'
+import { eachRow, increase, item, routines } from '../../../executor/routine.js'
+import type { Arena } from '../../../executor/scratch.js'
 import { add, CHECK_DISTANCE, COPY_MATCH, copyForward, refuseIf, set, sub } from '../routine-text.js'
 import { bitsAt, buildStates, type Distribution, invalid, readDistribution, streamBits } from './fse.js'
 
