@@ -33,9 +33,11 @@ export {
   scanClickhouse,
   scanDb,
 } from './frame/make-frames.js'
+export { type ConcatStrOptions, concatStr } from './frame/methods/concat-str.js'
 export type { DateTimeMethods, ReplaceTimeZoneOptions } from './frame/methods/date-time.js'
 export type { ParseDatetimeOptions, ParseTimeOptions } from './frame/methods/parse-time.js'
-export { type ConcatStrOptions, concatStr, type PatternOptions, type StringNamespace } from './frame/methods/strings.js'
+export type { PatternOptions } from './frame/methods/patterns.js'
+export type { StringNamespace } from './frame/methods/strings.js'
 export { type ProgressBarOptions, progressBar } from './frame/observing/progress-bar.js'
 export { type CacheOptions, type CacheStoreOptions, diskCacheStore, memoryCacheStore } from './frame/operators/cache.js'
 export type { CacheParquetOptions } from './frame/operators/cache-parquet.js'

@@ -1,8 +1,8 @@
 // A shop in two sources: orders and customers in one, and older orders and products in the other.
 
 export const ROWS = Number(process.env.FEDERATION_ROWS ?? 5_000_000)
-export const CUSTOMERS = Math.ceil(ROWS / 50)
-export const PRODUCTS = 2000
+const CUSTOMERS = Math.ceil(ROWS / 50)
+const PRODUCTS = 2000
 export const SCHEMA = `downdraft_bench_${process.pid}`
 
 /** Orders spread evenly over a year, in the order of their ids. */

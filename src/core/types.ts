@@ -79,7 +79,7 @@ export interface Schema {
 
 export const MAX_PRECISION = 38
 /** Decimals of up to this many digits are stored in 64 bits, and wider ones in 128. */
-export const MAX_NARROW_PRECISION = 18
+const MAX_NARROW_PRECISION = 18
 
 export const TICKS_PER_SECOND: Readonly<Record<TimeUnit, bigint>> = { ms: 1_000n, us: 1_000_000n, ns: 1_000_000_000n }
 

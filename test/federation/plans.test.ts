@@ -3,9 +3,9 @@ import { expect, test } from 'vitest'
 import { seededRandom } from '../../bench/harness.js'
 import { frameOf } from '../../src/frame/lazy-frame.js'
 import { planOf } from '../../src/frame/recipe.js'
-import { explainPlan } from '../../src/pushdown/explain/index.js'
 import { RULES } from '../../src/pushdown/rules/index.js'
 import { sortedRows } from '../pushdown/support.js'
+import { explainPlan } from '../support/explain-plan.js'
 
 /** A table that is planned for as a large one in a database of its own, with few values in each column. */
 async function far(name, columns) {

@@ -6,8 +6,8 @@ import { fieldsOf, passThrough } from '../../src/core/plan-tree.js'
 import { execute } from '../../src/executor/execute.js'
 import { frameOf } from '../../src/frame/lazy-frame.js'
 import { planOf } from '../../src/frame/recipe.js'
-import { explainPlan } from '../../src/pushdown/explain/index.js'
 import { RULES } from '../../src/pushdown/rules/index.js'
+import { explainPlan } from '../support/explain-plan.js'
 
 function grade(filter) {
   const kinds = fieldsIn([filter]).map((field) => field.type.kind)

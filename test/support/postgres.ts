@@ -6,7 +6,7 @@ import { runSql } from './servers/postgres.js'
 
 const server = (await leaseServer('postgres'))!
 
-export const postgresUrl = server.url
+const postgresUrl = server.url
 
 /** False on PGlite, which has one session for all connections, and no cancelling or `COPY FROM STDIN`. */
 export const isRealPostgres = server.kind !== 'embedded'

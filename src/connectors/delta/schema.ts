@@ -91,7 +91,7 @@ export function typeToDelta(type: DataType, column: string): DeltaType {
 }
 
 /** Every field admits null. */
-export function schemaToDelta(columns: readonly NamedType[], prefix = ''): DeltaStruct {
+function schemaToDelta(columns: readonly NamedType[], prefix = ''): DeltaStruct {
   const fields = columns.map(({ name, type }) => ({
     name,
     type: typeToDelta(type, prefix + name),

@@ -7,7 +7,7 @@ import { type One, type Two, wrongType } from './rule.js'
 
 const LONGEST = literal(2n ** 31n, types.uint64)
 
-export function asText(operation: string, expr: Expr): Expr {
+function asText(operation: string, expr: Expr): Expr {
   const { kind } = expr.type
   return kind === 'string' || kind === 'null' ? coerce(expr, types.string) : wrongType(operation, 'a string', expr)
 }

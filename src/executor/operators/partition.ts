@@ -30,7 +30,7 @@ export function mergeChunks(chunks: readonly Chunk[]): Chunk {
 }
 
 /** The operator that turns rows into chunks, given how to find each row's partition. Keeps order within a partition. */
-export function partitioner(
+function partitioner(
   count: number,
   partitionsOf: (batch: Batch, arena: Arena) => Int32Array,
   { output, morselRows }: OperatorContext,

@@ -44,12 +44,11 @@ export const bitDigit = (bits: Uint8Array, flip: number, step: Digit['step'] = n
   step,
 })
 
-/** Reads every `stride`-th word. */
-export function wordDigit(values: Int32Array, flip: number, stride = 1, offset = 0): Digit {
+function wordDigit(values: Int32Array, flip: number): Digit {
   return {
     step: nextDigit,
     load({ rows, words }, { from, to }) {
-      for (let i = from; i < to; i++) words[i] = values[rows[i]! * stride + offset]! ^ flip
+      for (let i = from; i < to; i++) words[i] = values[rows[i]!]! ^ flip
     },
   }
 }

@@ -7,7 +7,7 @@ import type { Decay } from '../../core/window-functions.js'
 import { growingStates, type Runner } from './state.js'
 
 /** Writes a whole number that is not negative as a 64-bit integer. */
-export function writeCount(words: Int32Array, row: number, count: number): void {
+function writeCount(words: Int32Array, row: number, count: number): void {
   words[row * 2] = count
   words[row * 2 + 1] = count / 2 ** 32
 }

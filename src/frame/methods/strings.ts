@@ -1,18 +1,14 @@
-import { fail, messageOf } from '../../core/errors.js'
 import { parseJsonPath } from '../../core/json-path.js'
-import { LITERAL, type RegexOptions, type StringFunctions } from '../../core/string-functions.js'
+import type { StringFunctions } from '../../core/string-functions.js'
 import { types } from '../../core/types.js'
 import { checkBoolean, checkInteger, checkOptions, checkString, invalid } from '../arguments.js'
-import { type Expr, exprOf, scalar } from '../expr.js'
-import { selections } from '../operands.js'
-import { scalarSyntax } from '../syntax.js'
-import type { AsColumn, InputsOf, KindOf, NameOf, Typed } from '../types/exprs.js'
+import { type Expr, scalar } from '../expr.js'
+import type { InputsOf, KindOf, Typed } from '../types/exprs.js'
 import type { CallKind, ValueKind } from '../types/kinds.js'
 import { type ParseDatetimeOptions, type Parsed, type ParseTimeOptions, parseTime } from './parse-time.js'
+import { checkGroup, type Pattern, type PatternOptions, patternOf, regexOf, type Text } from './patterns.js'
 
-type Text = string | Typed | null
 type Count = number | Typed | null
-type Pattern = Text | RegExp
 
 /** A result of the JS type `Value`, which is null where an argument is. */
 export type FromText<Inputs extends string, Name extends string, Kind, Value, Other = never> = Expr<
@@ -21,79 +17,14 @@ export type FromText<Inputs extends string, Name extends string, Kind, Value, Ot
   CallKind<'become', Kind | KindOf<Exclude<Other, RegExp>>, ValueKind<Value>>
 >
 
-/** Splits a pattern into its source and its flags, to which matching by code point is added. */
-function regexOf(operation: string, pattern: Pattern): [source: Text, options: RegexOptions] {
-  const [source, given] = pattern instanceof RegExp ? [pattern.source, pattern.flags] : [pattern, '']
-  if (given.includes('y')) fail('INVALID_ARGUMENT', `${operation} takes no sticky pattern. Start it with ^ instead.`)
-  const flags = given.replace(/[dgu]/g, '') + (given.includes('v') ? '' : 'u')
-  try {
-    if (typeof source === 'string') new RegExp(source, flags)
-  } catch (error) {
-    fail('INVALID_ARGUMENT', `${operation} needs a pattern that is valid with the u flag. ${messageOf(error)}.`, error)
-  }
-  return [source, { flags }]
-}
-
 function checkCount(subject: string, count: Count): Count {
   return typeof count === 'number' ? checkInteger(subject, count, 0) : count
-}
-
-/** How to read a pattern. */
-export interface PatternOptions {
-  /** Takes the pattern, and any replacement, as plain text. */
-  readonly literal?: boolean
-}
-
-function patternOf(operation: string, pattern: Pattern, options: PatternOptions): [Text, RegexOptions] {
-  const { literal = false } = checkOptions(operation, options, ['literal'])
-  if (!checkBoolean(`"literal" of ${operation}`, literal)) return regexOf(operation, pattern)
-  if (pattern instanceof RegExp) fail('INVALID_ARGUMENT', `${operation} cannot take a RegExp literally. Pass a string.`)
-  return [pattern, { flags: LITERAL }]
-}
-
-function checkGroup(source: Text, { flags }: RegexOptions, group: number | string): number | string {
-  const subject = 'The group of str.extract'
-  if (typeof group !== 'string') checkInteger(subject, group, 0)
-  if (typeof source !== 'string') return group
-  const match = new RegExp(`|${source}`, flags).exec('')!
-  const exists = typeof group === 'string' ? group in (match.groups ?? Object.create(null)) : group < match.length
-  return exists ? group : invalid(subject, 'a group of the pattern, or 0 for the whole match', group)
 }
 
 function pad(operation: string, text: Typed, length: Count, side: StringFunctions['str.pad']['side'], fill: string) {
   if ([...checkString(`The fill of ${operation}`, fill)].length !== 1)
     invalid(`The fill of ${operation}`, 'one character', fill)
   return scalar('str.pad', [text, checkCount(`The length of ${operation}`, length)], { side, fill })
-}
-
-/** How {@link concatStr} joins. */
-export interface ConcatStrOptions<IgnoreNulls extends boolean = boolean> {
-  /** Stands between the parts. By default nothing does. */
-  readonly separator?: string
-  /** Leaves nulls out. Otherwise a null makes the result null. */
-  readonly ignoreNulls?: IgnoreNulls
-}
-
-/** Joins the values of each row as text. A string is a column; for constant text, use `lit`. */
-export function concatStr<const Parts extends readonly (string | Typed)[], IgnoreNulls extends boolean = false>(
-  parts: Parts,
-  options: ConcatStrOptions<IgnoreNulls> = {},
-): Expr<
-  InputsOf<AsColumn<Parts[number]>>,
-  NameOf<AsColumn<Parts[0]>>,
-  [IgnoreNulls] extends [true]
-    ? ValueKind<string>
-    : CallKind<'become', KindOf<AsColumn<Parts[number]>>, ValueKind<string>>
-> {
-  const { separator = '', ignoreNulls = false } = checkOptions('concatStr', options, ['separator', 'ignoreNulls'])
-  if (!Array.isArray(parts) || parts.length === 0)
-    invalid('The parts of concatStr', 'an array that is not empty', parts)
-  return exprOf(
-    scalarSyntax('concatStr', selections(parts), {
-      separator: checkString('"separator" of concatStr', separator),
-      ignoreNulls: checkBoolean('"ignoreNulls" of concatStr', ignoreNulls),
-    }),
-  )
 }
 
 /** The functions of a string expression. Positions and lengths count code points. */

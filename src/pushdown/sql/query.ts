@@ -48,7 +48,7 @@ export function refuse(reason: string): never {
 export const conditionsOf = (scope: Scope, { where, guarded }: Query): readonly Sql[] =>
   guarded.length > 0 ? [...where, inTurn(guarded, scope.dialect)] : where
 
-export const orderBy = (terms: readonly Sql[]): Sql => (terms.length > 0 ? sql` order by ${sql.join(terms)}` : sql``)
+const orderBy = (terms: readonly Sql[]): Sql => (terms.length > 0 ? sql` order by ${sql.join(terms)}` : sql``)
 
 export function render(scope: Scope, query: Query, selections: readonly Sql[], ordered: boolean): Sql {
   const { from, groupBy, having, order, slice } = query

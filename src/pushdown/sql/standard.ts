@@ -11,7 +11,7 @@ export const unlessRefused = <Input, Output>(input: Input | Refusal, write: (inp
   input instanceof Refusal ? input : write(input)
 
 /** `min` or `max` of the canonical form, which must order as the values do. */
-export const extremeForm = <Traits>(): AggregateForm<Traits, 'min' | 'max'> => ({
+const extremeForm = <Traits>(): AggregateForm<Traits, 'min' | 'max'> => ({
   write: ([arg], { fn }, { over, canonical, restore }) =>
     unlessRefused(canonical(arg!), (key) => restore(over(sql`${sql.raw(fn)}(${key})`), arg!.type)),
 })
@@ -20,7 +20,7 @@ export const extremeForm = <Traits>(): AggregateForm<Traits, 'min' | 'max'> => (
  * Aggregates in standard SQL. Sums of integers and decimals and the means of those are left to the dialect, which must
  * keep them exact: see {@link sumForm} and {@link meanForm}.
  */
-export function standardAggregates<Traits>(toFloat: ToFloat): AggregateForms<Traits> {
+function standardAggregates<Traits>(toFloat: ToFloat): AggregateForms<Traits> {
   const extreme = extremeForm<Traits>()
   const countWhere = (test: Sql) => sql`count(case when ${test} then 1 end)`
   const truth: AggregateForm<Traits, 'min' | 'max'> = {
@@ -93,7 +93,7 @@ const MAX_OFFSET = 2 ** 31 - 1
 const TOO_FAR = new Refusal('the window reaches too many rows for SQL')
 
 /** Window functions in standard SQL. Running and rolling ones use the dialect's aggregate forms. */
-export function standardWindows<Traits>(toFloat: ToFloat): WindowForms<Traits> {
+function standardWindows<Traits>(toFloat: ToFloat): WindowForms<Traits> {
   const running = (fn: 'sum' | 'min' | 'max' | 'count') => {
     const form: WindowForm<Traits, 'cumSum' | 'cumMin' | 'cumMax' | 'cumCount'> = {
       write([a], { options }, { aggregate }) {
@@ -165,7 +165,7 @@ export function standardWindows<Traits>(toFloat: ToFloat): WindowForms<Traits> {
 }
 
 /** With NULLS FIRST or NULLS LAST wherever a value can be null. */
-export function standardOrderTerm(term: Sql, { descending, nullsLast, nullable }: Direction): Sql {
+function standardOrderTerm(term: Sql, { descending, nullsLast, nullable }: Direction): Sql {
   const nulls = nullable ? ` nulls ${nullsLast ? 'last' : 'first'}` : ''
   return sql`${term}${sql.raw((descending ? ' desc' : '') + nulls)}`
 }

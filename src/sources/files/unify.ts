@@ -29,7 +29,7 @@ function keepsNumbers(from: DataType, to: DataType): boolean {
 }
 
 /** The type that holds the values of both without rounding any. Structs get the fields of both. */
-export function unifyTypes(a: DataType, b: DataType): DataType | undefined {
+function unifyTypes(a: DataType, b: DataType): DataType | undefined {
   if (sameType(a, b)) return a
   if (a.kind === 'list' && b.kind === 'list') {
     const item = unifyTypes(a.item, b.item)

@@ -1,8 +1,10 @@
 // Zstandard is specified in RFC 8878. These are its tables of finite state entropy.
 
+/** Whoever called the decoder adds the file and the column. */
 export function invalid(): never {
   throw new Error('a page does not decompress')
 }
+
 export const highestBit = (value: number): number => 31 - Math.clz32(value)
 
 /** Up to 16 bits from `bit` on. Those outside the bytes are zeros. */

@@ -3,7 +3,7 @@ import type { Arena } from '../../../executor/scratch.js'
 import { set, sub } from '../routine-text.js'
 import { bitsAt, buildStates, highestBit, invalid, readDistribution, streamBits } from './fse.js'
 
-export const MAX_BLOCK_BYTES = 1 << 17
+const MAX_BLOCK_BYTES = 1 << 17
 const MAX_CODE_BITS = 11
 const [RAW, REPEATED, WITH_TREE] = [0, 1, 2]
 

@@ -17,7 +17,7 @@ import type { Step } from '../simd/step.js'
 import { isKernelType, selectValue, type Value } from '../simd/values.js'
 import { chooseBytes } from '../text/combine.js'
 
-export const falsehood = (step: Step, value: Value): Mask => without(step, value.valid, value.truth)
+const falsehood = (step: Step, value: Value): Mask => without(step, value.valid, value.truth)
 
 /** Turns a call on any number of arguments into nested calls on two. */
 function pairwise(expr: Call, kernel: (step: Step, a: Value, b: Value) => Partial<Value>): Lowering {

@@ -4,7 +4,7 @@ import type { Scalar } from '../../../../core/scalar.js'
 import { formatScalar } from '../../../../core/scalar-text.js'
 import { formatTime } from '../../../../core/temporal-text.js'
 import { type DataType, formatType, integerRange, isBytes, isFloat, isInteger } from '../../../../core/types.js'
-import { type Domain, type Form, type Operand, Refusal, type Sql } from '../../dialect.js'
+import { type Domain, type Form, isInDomain, type Operand, Refusal, type Sql } from '../../dialect.js'
 
 /** How a column that reads as a string or as bytes is stored. */
 export interface TextTraits {
@@ -76,8 +76,7 @@ export function holds(value: Scalar, type: DataType): boolean {
   if (typeof value === 'number') return Number.isFinite(value)
   if (typeof value !== 'bigint') return true
   if (type.kind === 'duration') return value >= -LONGEST_TIME && value <= LONGEST_TIME
-  const { least, greatest, step } = domainOf(type)!
-  return value >= least && value <= greatest && value % step === 0n
+  return isInDomain(value, domainOf(type)!)
 }
 
 /** Only digits, letters and punctuation that needs no escape, whatever the session's modes and character set. */

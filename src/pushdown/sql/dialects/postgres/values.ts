@@ -72,7 +72,7 @@ export const microsPerTick = (type: DataType): bigint => ('unit' in type && type
 /** 24 November 4714 BC, in days since 1970. */
 const FIRST_DAY = -2_440_588n
 const LAST_DAY = 2_145_042_905n
-export const MICROS_PER_DAY = 86_400_000_000n
+const MICROS_PER_DAY = 86_400_000_000n
 
 export function domainOf(type: DataType): Domain | undefined {
   const range = integerRange(type)
