@@ -5,14 +5,14 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
-import { closeConnections, col, type LazyFrame, len, scanDb, scanDelta } from 'downdraft'
-import { runSql, startPostgres } from '../../test/support/servers/postgres.js'
-import { agree, type Reading, type Suite } from '../harness.js'
+import { col, type LazyFrame, len, scanDb, scanDelta } from 'downdraft'
+import { runSql } from '../../test/support/servers/postgres.js'
+import { agree, type Reading } from '../harness.js'
+import { createTrades, onPostgres, SCHEMA } from '../postgres.js'
 
 const CHILD = fileURLToPath(new URL('../etl/child.mjs', import.meta.url))
 const MILLIONS = [5, 50]
 const MOST_BYTES = 400e6
-const SCHEMA = `downdraft_bench_${process.pid}`
 const [SOURCE, TARGET] = [`${SCHEMA}.trades`, `${SCHEMA}.loaded`]
 
 const JOBS = {
@@ -20,18 +20,6 @@ const JOBS = {
   'PostgreSQL to Delta in 500 partitions': 'to-partitions',
   'Parquet to PostgreSQL': 'to-postgres',
 }
-
-const setup = (rows: number) => `
-  create unlogged table ${SOURCE} as select
-    i::int8 as id,
-    (i::int8 * 7919 % 1000)::int4 as size,
-    case when i % 10 <> 0 then (i % 99991) / 7::float8 end as ratio,
-    (i::int8 * 31 % 1000000 / 100.0)::numeric(12, 2) as price,
-    i % 3 = 0 as buy,
-    timestamptz '2024-01-01Z' + i * interval '1 second' as at,
-    'S' || i % 500 as symbol,
-    left(md5(i::text), 8 + i % 17) as note
-  from generate_series(1, ${rows}) i`
 
 async function totalsOf(trades: LazyFrame) {
   const totals = trades.select(
@@ -66,40 +54,31 @@ async function runJob(job: string, url: string, expected: unknown) {
   }
 }
 
-const suite: Suite = async function* (wanted) {
-  const { url, stop } = await startPostgres()
+export default onPostgres(async function* (url, _, wanted) {
   /** By job, at the first size that ran. */
   const firsts = new Map<string, { millions: number; ms: number }>()
-  try {
-    await runSql(url, `create schema ${SCHEMA}`)
-    for (const millions of MILLIONS) {
-      const cases = Object.entries(JOBS)
-        .map(([title, job]) => ({ job, name: `${title}, ${millions} M rows (a lower ratio is better)` }))
-        .filter(({ name }) => wanted.test(name))
-      if (cases.length === 0) continue
-      await runSql(url, setup(millions * 1e6))
-      await runSql(url, `vacuum analyze ${SOURCE}`)
-      const expected = await totalsOf(scanDb({ table: SOURCE }, url))
-      for (const { name, job } of cases) {
-        async function read(): Promise<Reading[]> {
-          const { ms, peak } = await runJob(job, url, expected)
-          const label = `${(ms / 1000).toFixed(1)} s, with a peak of ${(peak / 1e6).toFixed(0)} MB against 400 MB`
-          // Rows wait for others of their partition, which takes more memory and has no target.
-          const memory = { label, ratio: peak / MOST_BYTES, ...(job !== 'to-partitions' && { atMost: 1 }) }
-          const first = firsts.get(job)
-          firsts.set(job, first ?? { millions, ms })
-          if (!first) return [memory]
-          const ratio = ms / millions / (first.ms / first.millions)
-          return [memory, { label: `time for each row against that at ${first.millions} M rows`, ratio, atMost: 1.2 }]
-        }
-        yield { name, read }
+  for (const millions of MILLIONS) {
+    const cases = Object.entries(JOBS)
+      .map(([title, job]) => ({ job, name: `${title}, ${millions} M rows (a lower ratio is better)` }))
+      .filter(({ name }) => wanted.test(name))
+    if (cases.length === 0) continue
+    await runSql(url, createTrades(SOURCE, millions * 1e6))
+    await runSql(url, `vacuum analyze ${SOURCE}`)
+    const expected = await totalsOf(scanDb({ table: SOURCE }, url))
+    for (const { name, job } of cases) {
+      async function read(): Promise<Reading[]> {
+        const { ms, peak } = await runJob(job, url, expected)
+        const label = `${(ms / 1000).toFixed(1)} s, with a peak of ${(peak / 1e6).toFixed(0)} MB against 400 MB`
+        // Rows wait for others of their partition, which takes more memory and has no target.
+        const memory = { label, ratio: peak / MOST_BYTES, ...(job !== 'to-partitions' && { atMost: 1 }) }
+        const first = firsts.get(job)
+        firsts.set(job, first ?? { millions, ms })
+        if (!first) return [memory]
+        const ratio = ms / millions / (first.ms / first.millions)
+        return [memory, { label: `time for each row against that at ${first.millions} M rows`, ratio, atMost: 1.2 }]
       }
-      await runSql(url, `drop table ${SOURCE}`)
+      yield { name, read }
     }
-  } finally {
-    await closeConnections()
-    await runSql(url, `drop schema if exists ${SCHEMA} cascade`).finally(stop)
+    await runSql(url, `drop table ${SOURCE}`)
   }
-}
-
-export default suite
+})

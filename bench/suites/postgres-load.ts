@@ -1,36 +1,23 @@
-import { closeConnections, scanDb } from 'downdraft'
+import { scanDb } from 'downdraft'
 import { Kysely, PostgresDialect } from 'kysely'
 import pg from 'pg'
-import { startPostgres } from '../../test/support/servers/postgres.js'
-import type { Suite } from '../harness.js'
+import { createTrades, onPostgres, SCHEMA } from '../postgres.js'
 
 const ROWS = 500_000
 const INSERT_ROWS = 1000
-const SCHEMA = `downdraft_bench_${process.pid}`
 const TARGET = `${SCHEMA}.loaded`
 
 const SETUP = `
-  create schema ${SCHEMA};
-  create unlogged table ${SCHEMA}.trades as select
-    i::int8 as id,
-    (i::int8 * 7919 % 1000)::int4 as size,
-    case when i % 10 <> 0 then (i % 99991) / 7::float8 end as ratio,
-    (i::int8 * 31 % 1000000 / 100.0)::numeric(12, 2) as price,
-    i % 3 = 0 as buy,
-    timestamptz '2024-01-01Z' + i * interval '1 second' as at,
-    'S' || i % 500 as symbol,
-    left(md5(i::text), 8 + i % 17) as note
-  from generate_series(1, ${ROWS}) i;
+  ${createTrades(`${SCHEMA}.trades`, ROWS)};
   create table ${TARGET} (like ${SCHEMA}.trades)`
 
-const suite: Suite = async function* () {
-  const server = await startPostgres()
-  const pool = new pg.Pool({ connectionString: server.url })
+export default onPostgres(async function* (url) {
+  const pool = new pg.Pool({ connectionString: url })
   const kysely = new Kysely<Record<string, Record<string, unknown>>>({ dialect: new PostgresDialect({ pool }) })
   try {
     await pool.query(SETUP)
     // Each side starts from memory, in its own form.
-    const trades = await scanDb({ table: `${SCHEMA}.trades` }, server.url).collect()
+    const trades = await scanDb({ table: `${SCHEMA}.trades` }, url).collect()
     const rows = trades.toRows()
     const empty = () => pool.query(`truncate ${TARGET}`)
     const answer = async () =>
@@ -42,7 +29,7 @@ const suite: Suite = async function* () {
       ours: {
         async run() {
           await empty()
-          await trades.lazy().sinkDb(TARGET, server.url, { mode: 'append', threads: 1 })
+          await trades.lazy().sinkDb(TARGET, url, { mode: 'append', threads: 1 })
         },
         answer,
       },
@@ -67,11 +54,6 @@ const suite: Suite = async function* () {
       ],
     }
   } finally {
-    await closeConnections()
-    await pool.query(`drop schema if exists ${SCHEMA} cascade`)
     await pool.end()
-    await server.stop()
   }
-}
-
-export default suite
+})

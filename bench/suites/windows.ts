@@ -1,15 +1,11 @@
-import { closeConnections, col, type DataFrame, date, scanDb, types } from 'downdraft'
-import pg from 'pg'
-import { startPostgres } from '../../test/support/servers/postgres.js'
-import type { Suite } from '../harness.js'
+import { col, type DataFrame, date, scanDb, types } from 'downdraft'
+import { onPostgres, SCHEMA } from '../postgres.js'
 
-const SCHEMA = `downdraft_bench_${process.pid}`
 const TABLE = `${SCHEMA}.readings`
 /** June 2023 and the seven days before it, at one row a minute. */
 const MOST_ROWS = (30 + 7) * 24 * 60
 
 const SETUP = `
-  create schema ${SCHEMA};
   create unlogged table ${TABLE} as select
     timestamp '2020-01-01' + i * interval '1 minute' as at,
     (i::int8 * 7919 % 10007) / 7::float8 as value
@@ -43,34 +39,22 @@ async function checkRowsRead(readings: Frame, query: (readings: Frame) => Frame)
   console.log(`\nThe next query reads ${rows} rows; the month and 7 days hold ${MOST_ROWS}.`)
 }
 
-const suite: Suite = async function* () {
-  const server = await startPostgres()
-  const client = new pg.Client(server.url)
-  await client.connect()
-  try {
-    await client.query(SETUP)
-    await client.query(`vacuum (freeze, analyze) ${TABLE}`)
-    const readings = scanDb({ table: TABLE }, server.url)
-    for (const [name, build] of Object.entries(QUERIES)) {
-      await checkRowsRead(readings, build)
-      const contender = (pushdown: boolean) => ({
-        run: () => build(readings).collect({ pushdown, threads: 1 }),
-        answer: async (result: unknown) => (await (result as DataFrame).lazy().sort('time').collect()).toRows(),
-      })
-      yield {
-        name: `7-day rolling mean ${name}, for one month out of five years (2.6 M rows)`,
-        threads: 1,
-        runs: 5,
-        ours: contender(true),
-        peers: [{ name: 'pushdown: false', target: 20, ...contender(false) }],
-      }
+export default onPostgres(async function* (url, client) {
+  await client.query(SETUP)
+  await client.query(`vacuum (freeze, analyze) ${TABLE}`)
+  const readings = scanDb({ table: TABLE }, url)
+  for (const [name, build] of Object.entries(QUERIES)) {
+    await checkRowsRead(readings, build)
+    const contender = (pushdown: boolean) => ({
+      run: () => build(readings).collect({ pushdown, threads: 1 }),
+      answer: async (result: unknown) => (await (result as DataFrame).lazy().sort('time').collect()).toRows(),
+    })
+    yield {
+      name: `7-day rolling mean ${name}, for one month out of five years (2.6 M rows)`,
+      threads: 1,
+      runs: 5,
+      ours: contender(true),
+      peers: [{ name: 'pushdown: false', target: 20, ...contender(false) }],
     }
-  } finally {
-    await closeConnections()
-    await client.query(`drop schema if exists ${SCHEMA} cascade`)
-    await client.end()
-    await server.stop()
   }
-}
-
-export default suite
+})
