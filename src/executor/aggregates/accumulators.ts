@@ -31,6 +31,7 @@ import { Arena } from '../scratch.js'
 import { Collector } from './collector.js'
 import { type BasicCall, expand } from './definitions.js'
 import { DistinctCounter } from './distinct.js'
+import { FirstValues } from './first-values.js'
 import { type Keeper, onlyWhere } from './keeper.js'
 import { Moments } from './moments.js'
 import { Picker, type PickName } from './picker.js'
@@ -72,6 +73,8 @@ function keeperOf(basic: BasicCall): Keeper {
       return new Collector(type as ListType)
     case 'topK':
       return topValues(type as ListType, basic.options.k, basic.options.descending)
+    case 'first':
+      return new FirstValues(type)
     case 'nUnique':
       return new DistinctCounter()
     default:
@@ -84,12 +87,13 @@ export class Accumulators {
   readonly #graph: Graph
   readonly #width: number
   readonly #table = new StateTable()
-  readonly #keepers: { keeper: Keeper; from: number; to: number; filtered: boolean }[] = []
+  readonly #keepers: { keeper: Keeper; basic: BasicCall; from: number; to: number; filtered: boolean }[] = []
   /** For each keeper, its arguments and then its rows, if it is filtered. */
   readonly #picked: Node[] = []
   /** The states, as the columns that the results are computed from. */
   readonly #states = new Map<unknown, { field: Field; read: (groupCount: number) => Column }>()
   readonly #results: readonly Expr[]
+  #project: ReturnType<typeof compileProjection> | undefined
   #single: Evaluate | undefined
   #grouped: Evaluate | undefined
 
@@ -139,11 +143,12 @@ export class Accumulators {
       const best = keep(extreme(fn, stored), onlyOn(rows, arg), stored)
       return call('cast', [onlyOn(call('gt', [len(), nulls()], types.boolean), best)], type, { strict: true })
     }
-    const [keeper, from, filtered] = [keeperOf(basic), this.#picked.length, rows !== TRUE]
-    this.#keepers.push({ keeper, from, to: from + args.length, filtered })
+    const [from, filtered] = [this.#picked.length, rows !== TRUE]
+    const held = { keeper: keeperOf(basic), basic, from, to: from + args.length, filtered }
+    this.#keepers.push(held)
     for (const each of args) this.#picked.push(this.#graph.add(each.kind === 'call' ? onlyOn(rows, each) : each))
     if (filtered) this.#picked.push(this.#graph.add(rows))
-    return this.#stateField(keeper, name, type, (groupCount) => keeper.finish(groupCount))
+    return this.#stateField(held, name, type, (groupCount) => held.keeper.finish(groupCount))
   }
 
   #compile(groups: Node | undefined): Evaluate {
@@ -177,14 +182,15 @@ export class Accumulators {
     const fields = states.map(({ field }) => field)
     const stored = new Map(fields.map((field, i) => [field.id, columns[i]!]))
     const computed = this.#results.filter((result) => result.kind !== 'column')
-    const project = compileProjection(computed, fields)
     const parts = computed.map((): Column[] => [])
     const arena = new Arena()
     try {
       for (let start = 0; start < groupCount && computed.length > 0; start += FINISH_ROWS) {
         const end = Math.min(start + FINISH_ROWS, groupCount)
         const batch = { length: end - start, columns: columns.map((column) => sliceColumn(column, start, end)) }
-        for (const [i, column] of project(batch, arena).entries()) parts[i]!.push(concatColumns(column.type, [column]))
+        this.#project ??= compileProjection(computed, fields)
+        for (const [i, column] of this.#project(batch, arena).entries())
+          parts[i]!.push(concatColumns(column.type, [column]))
         arena.release()
       }
     } finally {
@@ -196,6 +202,12 @@ export class Accumulators {
       const pieces = parts[next++]!
       return pieces.length === 1 ? pieces[0]! : concatColumns(result.type, pieces)
     })
+  }
+
+  /** Forgets every group, and keeps what has been compiled. */
+  reset(): void {
+    this.close()
+    for (const held of this.#keepers) held.keeper = keeperOf(held.basic)
   }
 
   close(): void {

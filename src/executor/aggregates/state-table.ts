@@ -84,7 +84,8 @@ export class StateTable {
         words.set(viewAs(Int32Array, BigInt64Array.from(state.initial)), start + offset)
       }
       for (let done = width; start + done < needed; done *= 2) {
-        words.copyWithin(start + done, start, start + Math.min(done, needed - start - done))
+        const filled = words.subarray(start, start + Math.min(done, needed - start - done))
+        this.#arena.copyInto(words.subarray(start + done), filled)
       }
       this.#groups = groups
     }
@@ -102,7 +103,7 @@ export class StateTable {
     const arena = new Arena()
     // Just under a power of two, which is what the arena takes anyway.
     const words = arena.allocate(Int32Array, 2 ** Math.ceil(Math.log2(needed + BANK_WORDS)) - BANK_WORDS)
-    words.set(this.#words)
+    arena.copyInto(words, this.#words.subarray(0, (this.#groups + 1) * this.#width))
     this.#arena.release()
     this.#arena = arena
     this.#words = words
@@ -120,5 +121,6 @@ export class StateTable {
     this.#arena.release()
     this.#words = new Int32Array(0)
     this.#groups = 0
+    this.#rowsSinceCarry = 0
   }
 }

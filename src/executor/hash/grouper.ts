@@ -4,7 +4,8 @@ import { concatBatches } from '../../core/concat.js'
 import { gather } from '../gather.js'
 import { batchOf, forEachMorsel } from '../morsel.js'
 import { bitsFrom, eachRow, load, routines, store } from '../routine.js'
-import type { Arena } from '../scratch.js'
+import { type Arena, withArena } from '../scratch.js'
+import { AscendingRuns } from './ascending-runs.js'
 import { KeyCoder, type KeyCoderState } from './key-coder.js'
 import { type KeyRange, NO_RANGE, type Packing, packKeys, planPacking, widenRange } from './key-packing.js'
 import type { KeyWords } from './key-words.js'
@@ -34,17 +35,19 @@ export class Grouper {
   readonly #expectedKeys: number
   #ranges: KeyRange[]
   #index: { packing: Packing; table: WordTable; direct: boolean } | undefined
+  #runs: AscendingRuns | undefined
   #keyBytes = 0
 
   constructor(keyCount: number, expectedRows: number, expectedKeys = 0) {
     this.#coders = Array.from({ length: keyCount }, () => new KeyCoder(heap))
     this.#ranges = this.#coders.map(() => NO_RANGE)
+    this.#runs = keyCount === 1 ? new AscendingRuns() : undefined
     this.#expectedRows = expectedRows
     this.#expectedKeys = expectedKeys
   }
 
   get count(): number {
-    return this.#index?.table.count ?? 0
+    return (this.#runs ?? this.#index?.table)?.count ?? 0
   }
 
   get bytes(): number {
@@ -55,16 +58,8 @@ export class Grouper {
   /** The number of each row's key, in the arena. */
   add(keys: Batch, arena: Arena): Int32Array {
     const encoded = this.#encode(keys, arena)
-    let packed = this.#index && packKeys(this.#index.packing, encoded, keys.length, arena)
-    if (packed === undefined || !packed.fits) {
-      this.#ranges = this.#ranges.map((range, i) => widenRange(range, encoded[i]!, keys.length, true, arena))
-      const packing = planPacking(this.#ranges)
-      packed = packKeys(packing, encoded, keys.length, arena)
-      this.#reindex(packing, encoded)
-    } else if (!this.#index!.direct && fitsDirect(this.#index!.packing, this.count, 0)) {
-      this.#reindex(this.#index!.packing, encoded)
-    }
-    const { groups, firstRows } = this.#index!.table.insert(packed, arena)
+    const { groups, firstRows } =
+      this.#runs?.insert(encoded[0]!, keys.length, arena) ?? this.#lookUp(encoded, keys.length, arena)
     if (firstRows.length > 0) {
       const types = keys.columns.map((column) => column.type)
       const added = concatBatches(types, [firstRows.length === keys.length ? keys : gather(keys, firstRows, arena)])
@@ -81,6 +76,29 @@ export class Grouper {
 
   #encode(keys: Batch, arena: Arena): KeyWords[] {
     return keys.columns.map((column, i) => this.#coders[i]!.encode(column, true, arena))
+  }
+
+  #widen(encoded: readonly KeyWords[], rows: number, slack: boolean, arena: Arena): void {
+    this.#ranges = this.#ranges.map((range, i) => widenRange(range, encoded[i]!, rows, slack, arena))
+  }
+
+  #lookUp(encoded: readonly KeyWords[], rows: number, arena: Arena): ReturnType<WordTable['insert']> {
+    if (this.#runs !== undefined) {
+      for (const known of this.keys) {
+        withArena((own) => this.#widen(this.#encode(known, own), known.length, false, own))
+      }
+    }
+    let packed = this.#index && packKeys(this.#index.packing, encoded, rows, arena)
+    if (packed === undefined || !packed.fits) {
+      this.#widen(encoded, rows, true, arena)
+      const packing = planPacking(this.#ranges)
+      packed = packKeys(packing, encoded, rows, arena)
+      this.#reindex(packing, encoded)
+    } else if (!this.#index!.direct && fitsDirect(this.#index!.packing, this.count, 0)) {
+      this.#reindex(this.#index!.packing, encoded)
+    }
+    this.#runs = undefined
+    return this.#index!.table.insert(packed, arena)
   }
 
   /** Adding the known keys again, in order, gives them their old numbers. */

@@ -1,5 +1,6 @@
 import type { Allocator } from '../../core/allocator.js'
 import { viewAs } from '../../core/column.js'
+import { concatArrays } from '../../core/concat.js'
 import { eachRow, increase, item, load, routines, store } from '../routine.js'
 import { Arena } from '../scratch.js'
 import type { PackedKeys } from './key-packing.js'
@@ -144,6 +145,9 @@ const rehashingWide = routines((width: number) => ({
     ${increase('from', `#${(width + 1) * 4}`)}`)}`,
 }))
 
+/** A typed array's own `fill` goes through shared memory an item at a time. */
+const clearing = routines(() => ({ params: 'address bytes', body: '(memory.fill %address #0 %bytes)' }))
+
 /** Small tables stay a quarter full, since a collision costs more than the room. */
 const capacityFor = (keys: number): number =>
   2 ** Math.ceil(Math.log2(Math.max(keys * 1.5, Math.min(keys * 4, 1 << 16), 64)))
@@ -180,8 +184,7 @@ export class WordTable {
   }
 
   copyTo(memory: Allocator): WordTableState {
-    const slots = memory.allocate(Int32Array, this.#slots.length)
-    slots.set(this.#slots)
+    const slots = viewAs(Int32Array, concatArrays([this.#slots], memory))
     return { stride: this.#stride, slots, count: this.count }
   }
 
@@ -217,7 +220,7 @@ export class WordTable {
       .allocate(Int32Array, length + 4)
       .fill(0, 0, 4)
       .subarray(4)
-    if (from === undefined) viewAs(Uint8Array, slots).fill(0)
+    if (from === undefined) clearing()(slots.byteOffset, slots.byteLength)
     else this.#home.copyInto(slots, from)
     return slots
   }

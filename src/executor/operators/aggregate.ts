@@ -94,20 +94,21 @@ function aggregateGroups({
 }: AggregateOptions): Operator {
   const mostBytes = Math.min(partialBytes, MAX_PARTIAL_BYTES)
   const keysOf = compileProjection(keys, input)
-  let state: { grouper: Grouper; accumulators: Accumulators; rows: number } | undefined
+  const accumulators = new Accumulators(calls, input)
+  let state: { grouper: Grouper; rows: number } | undefined
   let passThrough = false
   /** The next table starts at the size that the last one reached. */
   let lastCount = 0
 
   function close(): void {
     state?.grouper.close()
-    state?.accumulators.close()
+    accumulators.reset()
     state = undefined
   }
 
   function flush(): Iterable<Batch> {
     if (state === undefined) return NOTHING
-    const { grouper, accumulators } = state
+    const { grouper } = state
     lastCount = grouper.count
     const keyTypes = keys.map((key) => key.type)
     const columns = [...concatBatches(keyTypes, grouper.keys).columns, ...accumulators.finish(grouper.count)]
@@ -117,24 +118,19 @@ function aggregateGroups({
 
   function groupPerRow(batch: Batch, arena: Arena): Batch {
     const { length } = batch
-    const accumulators = new Accumulators(calls, input)
     try {
       accumulators.update(batch, rowNumbers(length, 0, arena), length, arena)
       return { length, columns: [...keysOf(batch, arena), ...accumulators.finish(length)] }
     } finally {
-      accumulators.close()
+      accumulators.reset()
     }
   }
 
   return {
     push(batch, arena) {
       if (passThrough) return [groupPerRow(batch, arena)]
-      state ??= {
-        grouper: new Grouper(keys.length, expectedRows, lastCount),
-        accumulators: new Accumulators(calls, input),
-        rows: 0,
-      }
-      const { grouper, accumulators } = state
+      state ??= { grouper: new Grouper(keys.length, expectedRows, lastCount), rows: 0 }
+      const { grouper } = state
       const groups = grouper.add({ length: batch.length, columns: keysOf(batch, arena) }, arena)
       accumulators.update(batch, groups, grouper.count, arena)
       state.rows += batch.length

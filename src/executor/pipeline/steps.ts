@@ -5,6 +5,7 @@ import { probeJoin } from '../join/probe.js'
 import { aggregate } from '../operators/aggregate.js'
 import { explode } from '../operators/explode.js'
 import { filter } from '../operators/filter.js'
+import { readKeyShare } from '../operators/key-share.js'
 import { partitionByHash, readPartitions, readPieces } from '../operators/partition.js'
 import { pivot } from '../operators/pivot.js'
 import { project } from '../operators/project.js'
@@ -45,6 +46,7 @@ const OPERATORS = {
 /** Every way to turn a split into batches. */
 const READERS = {
   batches: (_: undefined, split: readonly Batch[]) => split,
+  keyShare: readKeyShare,
   partitions: readPartitions,
   task: runTask,
   pieces: readPieces,
@@ -59,7 +61,7 @@ type Readers = typeof READERS
 
 /** Whether a reader may use a batch's memory again for its next one. */
 export const reusesMemory = ({ name }: Reader): boolean =>
-  name === 'task' || name === 'spilledJoin' || name === 'spilledTimeline'
+  name === 'task' || name === 'keyShare' || name === 'spilledJoin' || name === 'spilledTimeline'
 
 export interface Step {
   readonly operator: keyof Operators

@@ -3,10 +3,7 @@ import { fieldsIn } from '../../core/expr-tree.js'
 import type { Aggregate } from '../../core/plan.js'
 import { isOrdered } from '../../core/plan-order.js'
 import { fieldsOf, passThrough } from '../../core/plan-tree.js'
-import { sliceBatch } from '../../core/slice.js'
 import { splitAggregates } from '../aggregates/index.js'
-import { groupRows } from '../hash/grouper.js'
-import { MORSEL_ROWS, pickColumns } from '../morsel.js'
 import type { AggregateOptions } from '../operators/aggregate.js'
 import { type Flow, withStep } from '../pipeline/flow.js'
 import type { Planner, Run } from '../pipeline/run.js'
@@ -14,13 +11,15 @@ import { asPartial, step } from '../pipeline/steps.js'
 import { INDEXED, Store } from '../spill/store.js'
 import { clusteredBy } from './clustered.js'
 import { exchangeByHash } from './exchange.js'
+import { estimateGroups, inKeyShares } from './many-groups.js'
 import { inRowOrder, numbered } from './row-numbers.js'
 import { isKeyFilter, projected } from './rowwise.js'
 
 const exprsOf = (calls: readonly AggregateCall[]): Expr[] =>
   calls.flatMap((call) => (call.filter === undefined ? call.args : [...call.args, call.filter]))
 
-const UNIQUE_SHARE = 0.998
+/** With this many groups nearly every row of a split has its own, so aggregating early would only widen the rows. */
+const TOO_MANY_GROUPS = 1 << 22
 
 type Shape = Pick<AggregateOptions, 'keys' | 'calls' | 'filter' | 'scope' | 'partial'>
 
@@ -53,16 +52,6 @@ async function byPartition(flow: Flow, calls: readonly AggregateCall[], node: Ag
   return inRowOrder(await exchanged(rows, [...calls, first]), [first.field], node, run)
 }
 
-/** Whether nearly every row of a sample has a key of its own, so that aggregating early would only widen the rows. */
-function looksUnique({ origin }: Flow, keys: readonly Expr[]): boolean {
-  const positions = keys.map((key) => origin?.fields.findIndex((field) => key.kind === 'column' && field.id === key.id))
-  const [first] = origin?.batches ?? []
-  if (first === undefined || keys.length === 0 || !positions.every((at) => at !== undefined && at >= 0)) return false
-  const sample = sliceBatch(pickColumns(first, positions as number[]), 0, Math.min(first.length, MORSEL_ROWS))
-  const few = sliceBatch(sample, 0, Math.min(sample.length, 1024))
-  return [few, sample].every(({ columns, length }) => groupRows(columns, length).count > length * UNIQUE_SHARE)
-}
-
 export const planAggregate: Planner<Aggregate> = async (node, run) => {
   const { calls } = node
   const keys = node.keys.map((key) => key.expr)
@@ -86,7 +75,11 @@ export const planAggregate: Planner<Aggregate> = async (node, run) => {
     }
   }
 
-  if (parts === undefined || (!node.maintainOrder && looksUnique(input, keys))) {
+  const groups = parts === undefined || node.maintainOrder ? 0 : estimateGroups(input, keys)
+  const shares = parts && (await inKeyShares(input, keys, parts.partial, groups, run))
+  if (shares !== undefined) return aggregated(shares, { keys, calls, scope: 'split', partial: false }, node, run)
+
+  if (parts === undefined || groups > TOO_MANY_GROUPS) {
     const keyColumns = keys.map((expr) => ({ field: newField('key', expr.type), expr }))
     return byPartition(
       projected(input, [...keyColumns, ...fieldsIn(exprsOf(calls)).map(passThrough)]),

@@ -1,5 +1,6 @@
 import type { Plan } from '../../core/plan.js'
 import type { Rule, RuleContext } from '../rule.js'
+import { aggregateBeforeJoins } from './aggregate-before-joins.js'
 import { chooseFirstSides } from './choose-first-sides.js'
 import { factorConditions } from './factor-conditions.js'
 import { filterPivotSources } from './filter-pivot-sources.js'
@@ -37,6 +38,7 @@ export const RULES: readonly Rule[] = [
   pushLimits,
   splitTopN,
   splitAggregates,
+  aggregateBeforeJoins,
   distinctTestedKeys,
   chooseFirstSides,
   sendJoinKeys,

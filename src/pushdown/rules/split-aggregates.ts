@@ -21,14 +21,16 @@ export const splitAggregates: Rule = {
   name: 'split-aggregates',
   apply(plan, { pushdown, observer }) {
     if (!pushdown || !isFederated(plan)) return plan
-    const descent = { estimator: new Estimator(plan), observer, depth: 0 }
-    return transformPlan(plan, (node) =>
-      node.kind === 'aggregate' && !node.maintainOrder && isFederated(node) ? (split(node, descent) ?? node) : node,
-    )
+    const descent: Descent = { estimator: new Estimator(plan), observer, depth: 0 }
+    return transformPlan(plan, (node) => {
+      if (node.kind !== 'aggregate' || node.maintainOrder || !isFederated(node)) return node
+      return inTwoSteps(node, (partial) => lowered(partial, descent)) ?? node
+    })
   },
 }
 
-function split(node: Aggregate, descent: Descent): Plan | undefined {
+/** An aggregate as the merge of a partial one, if `lower` finds a better place for that. */
+export function inTwoSteps(node: Aggregate, lower: (partial: Aggregate) => Plan | undefined): Plan | undefined {
   // A distinct count needs each value once, so its argument becomes one more key of the partial aggregate.
   const counts = node.calls.filter(({ fn, filter }) => fn === 'nUnique' && !filter)
   const counted = counts.map(({ field, args: [expr] }) => ({ field: newField(field.name, expr!.type), expr: expr! }))
@@ -38,7 +40,7 @@ function split(node: Aggregate, descent: Descent): Plan | undefined {
   const widened = new Map<number, Expr>()
   const calls = parts.partial.map((part) => cheapened(part, widened))
   const keys = node.keys.map(({ field, expr }) => ({ field: newField(field.name, field.type), expr }))
-  const input = lowered({ ...node, keys: [...keys, ...counted], calls }, descent)
+  const input = lower({ ...node, keys: [...keys, ...counted], calls })
   if (!input) return undefined
   const merge: Aggregate = {
     ...node,
