@@ -5,7 +5,8 @@ import { columnFromScalars, validityOf } from '../../src/core/column-scalars.js'
 import { compareScalars } from '../../src/core/scalar.js'
 import { take } from '../../src/core/take.js'
 import { integerRange, types } from '../../src/core/types.js'
-import { sortRows } from '../../src/executor/sort/order.js'
+import { withArena } from '../../src/executor/scratch.js'
+import { sortRows, sortWithTies } from '../../src/executor/sort/order.js'
 import { splitIntoRanges } from '../../src/executor/sort/ranges.js'
 
 const integers = (type) => {
@@ -96,6 +97,49 @@ test('sorting each key range alone sorts the whole', () => {
       expect(ranges.flatMap((range) => range.sort(comparing(keys)))).toEqual(rows.sort(comparing(keys)))
     }),
     { seed: 2, numRuns: 400 },
+  )
+})
+
+/** Enough copies of the rows for the keys to be packed into a prefix. */
+const repeated = (keys) => {
+  const picked = Int32Array.from({ length: keys[0].scalars.length && 1200 }, (_, i) => (i * 7) % keys[0].scalars.length)
+  return keys.map((key) => ({
+    ...key,
+    column: take(key.column, picked),
+    scalars: Array.from(picked, (i) => key.scalars[i]),
+  }))
+}
+
+test('many rows in scratch memory sort alike, with their ties marked', () => {
+  fc.assert(
+    fc.property(tables.map(repeated), (keys) => {
+      const compare = comparing(keys)
+      const expected = rowsOf(keys).sort(compare)
+      withArena((arena) => {
+        const { rows, tied } = sortWithTies(keys, expected.length, arena)
+        expect(rows.join()).toBe(expected.join())
+        expect(tied.join()).toBe(expected.map((row, i) => +(i > 0 && compare(expected[i - 1], row) === 0)).join())
+      })
+    }),
+    { seed: 3, numRuns: 300 },
+  )
+})
+
+test('a prefix deals rows into the same ranges as the whole keys do', () => {
+  fc.assert(
+    fc.property(tables.map(repeated), fc.nat(20), fc.nat(9), (keys, wanted, tenths) => {
+      const rows = rowsOf(keys)
+      const splitters = rows.slice(0, wanted).sort(comparing(keys))
+      const picked = Int32Array.from([...splitters, ...rows])
+      const chunk = keys.map((key) => ({ ...key, column: take(key.column, picked) }))
+      const deal = (memory) => {
+        const { starts, rows } = splitIntoRanges(chunk, picked.length, splitters.length, tenths / 10, memory)
+        const ranges = [...starts.keys()].slice(1).map((i) => [...rows.subarray(starts[i - 1], starts[i])])
+        return ranges.map((range) => range.sort(comparing(keys)).join())
+      }
+      expect(withArena(deal)).toEqual(deal(undefined))
+    }),
+    { seed: 4, numRuns: 200 },
   )
 })
 

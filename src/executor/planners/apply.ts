@@ -10,6 +10,7 @@ import { type Elementwise, reduces, type UserCall } from '../../core/user-functi
 import { pickColumns } from '../morsel.js'
 import { flowOfStream } from '../pipeline/flow.js'
 import type { Planner, Run } from '../pipeline/run.js'
+import { withArena } from '../scratch.js'
 import { invert, type KeyPosition, keyColumns, sortRows } from '../sort/order.js'
 import { type Batches, groupsBy, inPieces, readColumns } from '../user/feed.js'
 import { joinGroups, startGatherer } from '../user/gatherer.js'
@@ -49,7 +50,7 @@ function streaming(call: UserCall, at: Positions, rows: number | undefined, run:
   if (user.kind === 'elementwise') return elementwise(user, call, at)
   if (user.kind !== 'scan') return undefined
   const [scan, grouping] = [user.start(namesOf(args)), groupsBy(at.keys, run, rows)]
-  return (piece) => scan(pickColumns(piece, at.args), grouping.add(piece))
+  return (piece) => withArena((arena) => scan(pickColumns(piece, at.args), grouping.add(piece, arena)))
 }
 
 type RowsOf = (start: number, end: number) => Column
@@ -65,11 +66,12 @@ async function inGivenOrder(own: UserCall, at: Positions, batches: Batches, rows
   }
   const [gatherer, grouping] = [startGatherer(own, run), groupsBy(at.keys, run, rows)]
   const parts: Int32Array[] = []
-  const update = (piece: Batch) => {
-    const groups = grouping.add(piece)
-    gatherer.update(pickColumns(piece, at.args), groups)
-    return groups.groups
-  }
+  const update = (piece: Batch) =>
+    withArena((arena) => {
+      const groups = grouping.add(piece, arena)
+      gatherer.update(pickColumns(piece, at.args), groups)
+      return groups.groups?.slice()
+    })
   for await (const groups of inPieces(batches, run, update)) if (groups) parts.push(groups)
   const column = await gatherer.finish(grouping.count())
   if (!reduces(own.user)) return (start, end) => sliceColumn(column, start, end)

@@ -27,14 +27,11 @@ export const planReduce: Planner<Reduce> = async (node, run, wanted = fieldsOf(n
   const builtIn = calls.length > 0 ? new Accumulators(calls, list.fields) : undefined
   const update = (piece: Batch): number => {
     const began = performance.now()
-    const groups = grouping.add(piece)
-    for (const [i, gatherer] of gatherers.entries()) gatherer.update(pickColumns(piece, args[i]!), groups)
-    if (builtIn) {
-      const ids = groups.groups ?? new Int32Array(piece.length)
-      forEachMorsel(piece, (morsel, start, arena) => {
-        builtIn.update(morsel, ids.subarray(start, start + morsel.length), groups.count, arena)
-      })
-    }
+    forEachMorsel(piece, (morsel, _, arena) => {
+      const groups = grouping.add(morsel, arena)
+      for (const [i, gatherer] of gatherers.entries()) gatherer.update(pickColumns(morsel, args[i]!), groups)
+      builtIn?.update(morsel, groups.groups ?? new Int32Array(morsel.length), groups.count, arena)
+    })
     return performance.now() - began
   }
 

@@ -106,7 +106,8 @@ export const planTimelineJoin: Planner<AsofJoin | IntervalJoin> = async (node, r
     return projected(left.flow, [...left.fields.map(passThrough), ...nulls], node)
   }
 
-  const building = { keys: right.keys, point: right.points[0]!, end: right.points[1], ties: tiesOf(node) }
+  const sweeps = node.kind === 'asofJoin' && node.strategy === 'backward' && node.tolerance === undefined
+  const building = { keys: right.keys, point: right.points[0]!, end: right.points[1], ties: tiesOf(node), sweeps }
   if (store.hasSpilled) return joinSpilled(left, right, store, building, node, run)
   const held = flowOfBatches(right.flow.fields, store.batches.splice(0), Infinity)
   const [built] = await run.collect<Timeline>(withStep(held, asPartial(step('buildTimeline', building, node))))

@@ -1,9 +1,13 @@
 import { type Allocator, heap } from '../../core/allocator.js'
-import type { Batch, Column, Dictionary } from '../../core/column.js'
+import { type Batch, type Column, type Dictionary, type DictionaryColumn, fixedColumn } from '../../core/column.js'
 import { sliceColumn } from '../../core/slice.js'
-import { decodeDictionary } from '../../core/take.js'
+import { decodeDictionary, takeInt32 } from '../../core/take.js'
+import { isWideDecimal, types } from '../../core/types.js'
+import { Arena } from '../scratch.js'
 import { bitDigit, bytesDigit, type Digit, fixedDigits, listDigit, nextDigit, type Run, rankDigit } from './digits.js'
+import { type NumberKey, type Prefix, prefixOf } from './prefix.js'
 import { newWorkspace, sortByBit, sortByWords, type Workspace } from './radix.js'
+import { sortPrefix } from './sort-prefix.js'
 
 interface Direction {
   readonly descending: boolean
@@ -54,6 +58,31 @@ export function denseRanks(column: Column): Int32Array {
   return ranks
 }
 
+const isWorthRanking = (column: DictionaryColumn): boolean =>
+  column.dictionary.entries.length <= column.length * MAX_ENTRIES_PER_ROW
+
+const isNumberLike = (column: Column): boolean =>
+  column.layout === 'dictionary' ? isWorthRanking(column) : column.layout === 'fixed' && !isWideDecimal(column.type)
+
+function* leadingNumbers(keys: readonly KeyColumn[], arena: Arena): Generator<NumberKey> {
+  for (const key of keys) {
+    const { column } = key
+    if (!isNumberLike(column)) return
+    if (column.layout === 'dictionary') {
+      const ranks = takeInt32(ranksOfDictionary(column.dictionary), column.indices, arena)
+      yield { ...key, column: fixedColumn(types.int32, ranks, column.validity) }
+    } else yield key as NumberKey
+  }
+}
+
+const MIN_PREFIXED_ROWS = 512
+
+/** The keys' prefix, where they start with a number and there are enough rows. It only fits in scratch memory. */
+export function leadingPrefix(keys: readonly KeyColumn[], length: number, memory: Allocator): Prefix | undefined {
+  if (!(memory instanceof Arena) || length < MIN_PREFIXED_ROWS || !keys[0] || !isNumberLike(keys[0].column)) return
+  return prefixOf(leadingNumbers(keys, memory), length, memory)
+}
+
 function valueDigits(column: Column, descending: boolean): Digit[] {
   const flip = descending ? -1 : 0
   switch (column.layout) {
@@ -64,9 +93,9 @@ function valueDigits(column: Column, descending: boolean): Digit[] {
     case 'bytes':
       return [bytesDigit(column, flip)]
     case 'dictionary':
-      return column.dictionary.entries.length > column.length * MAX_ENTRIES_PER_ROW
-        ? valueDigits(decodeDictionary(column), descending)
-        : [rankDigit(column.indices, ranksOfDictionary(column.dictionary), flip)]
+      return isWorthRanking(column)
+        ? [rankDigit(column.indices, ranksOfDictionary(column.dictionary), flip)]
+        : valueDigits(decodeDictionary(column), descending)
     case 'list': {
       const items = sliceColumn(column.items, column.offsets[0]!, column.offsets[column.length]!)
       return [listDigit(column, denseRanks(items), flip)]
@@ -102,17 +131,16 @@ export function halveRun(digits: readonly Digit[], space: Workspace, run: Run, b
   return [narrowRun(digits, run, first, run.from, middle), narrowRun(digits, run, first ^ 1, middle, run.to)]
 }
 
-/** Marks in `tied` each position whose row equals the one before. */
-function sortDigits(digits: readonly Digit[], space: Workspace, limit: number, tied?: Uint8Array): Int32Array {
+/** Sorts the rows of one run. Marks in `tied` each position whose row equals the one before. */
+function sortRun(digits: readonly Digit[], space: Workspace, whole: Run, limit: number, tied?: Uint8Array): void {
   const { words } = space
-  const { length } = words
-  const pending: Run[] = length > 1 && digits.length > 0 ? [{ from: 0, to: length, digit: 0, depth: 0 }] : []
-  if (digits.length === 0) tied?.fill(1, 1)
+  const pending: Run[] = []
   const refine = (ties: Run): void => {
     if (ties.to - ties.from < 2 || ties.from >= limit) return
     if (ties.digit < digits.length) pending.push(ties)
     else if (tied !== undefined) for (let i = ties.from + 1; i < ties.to; i++) tied[i] = 1
   }
+  refine(whole)
   for (let run = pending.pop(); run !== undefined; run = pending.pop()) {
     const digit = digits[run.digit]!
     if ('bits' in digit) {
@@ -133,7 +161,33 @@ function sortDigits(digits: readonly Digit[], space: Workspace, limit: number, t
       refine(narrowRun(digits, run, word, start, end))
     }
   }
+}
+
+/** Sorts by the prefix, and then by the digits of the keys that it leaves open, for the rows that still tie. */
+function sortPrefixed(keys: readonly KeyColumn[], prefix: Prefix, arena: Arena): Sorted {
+  const { rows, tied } = sortPrefix(prefix, arena)
+  const { length } = rows
+  let second = prefix.settled === keys.length ? -1 : tied.indexOf(1)
+  if (second < 0) return { rows, tied }
+  const digits = keys.slice(prefix.settled).flatMap(digitsOf)
+  const space = newWorkspace(length, arena, rows)
+  for (let to = 0; second >= 0; second = tied.indexOf(1, to)) {
+    for (to = second; to < length && tied[to] === 1; to++) tied[to] = 0
+    sortRun(digits, space, { from: second - 1, to, digit: 0, depth: 0 }, length, tied)
+  }
+  return { rows, tied }
+}
+
+function sortDigits(keys: readonly KeyColumn[], length: number, limit: number, memory: Allocator, tied?: Uint8Array) {
+  const space = newWorkspace(length, memory)
+  sortRun(keys.flatMap(digitsOf), space, { from: 0, to: length, digit: 0, depth: 0 }, limit, tied)
   return space.rows
+}
+
+/** All the rows in order, and a 1 at each position whose row equals the one before. */
+interface Sorted {
+  readonly rows: Int32Array
+  readonly tied: Uint8Array
 }
 
 /** The first `limit` rows in the order of the keys. Rows that tie keep their order. */
@@ -144,17 +198,17 @@ export function sortRows(
   memory: Allocator = heap,
 ): Int32Array {
   const kept = Math.min(limit, length)
-  return sortDigits(keys.flatMap(digitsOf), newWorkspace(length, memory), kept).subarray(0, kept)
+  // Digits can leave the rows past the limit unsorted.
+  const prefix = kept * 2 > length ? leadingPrefix(keys, length, memory) : undefined
+  const rows = prefix ? sortPrefixed(keys, prefix, memory as Arena).rows : sortDigits(keys, length, kept, memory)
+  return rows.subarray(0, kept)
 }
 
-/** All the rows in order, and a 1 at each position whose row equals the one before. */
-export function sortWithTies(
-  keys: readonly KeyColumn[],
-  length: number,
-  memory: Allocator,
-): { rows: Int32Array; tied: Uint8Array } {
+export function sortWithTies(keys: readonly KeyColumn[], length: number, memory: Allocator): Sorted {
+  const prefix = leadingPrefix(keys, length, memory)
+  if (prefix) return sortPrefixed(keys, prefix, memory as Arena)
   const tied = memory.allocate(Uint8Array, length).fill(0)
-  return { rows: sortDigits(keys.flatMap(digitsOf), newWorkspace(length, memory), length, tied), tied }
+  return { rows: sortDigits(keys, length, length, memory, tied), tied }
 }
 
 /** Where each row went. Rows are numbered from `first`. */

@@ -20,9 +20,9 @@ const UNINTERRUPTED_ROWS = 1024
 
 const bucketSpace = new Int32Array(1 << CACHED_BITS)
 
-export function newWorkspace(length: number, memory: Allocator): Workspace {
+export function newWorkspace(length: number, memory: Allocator, rows = rowNumbers(length, 0, memory)): Workspace {
   const array = () => memory.allocate(Int32Array, length)
-  return { rows: rowNumbers(length, 0, memory), words: array(), spareRows: array(), spareWords: array() }
+  return { rows, words: array(), spareRows: array(), spareWords: array() }
 }
 
 // Each long loop has a function to itself. Code after one would be compiled before it has ever run, and be thrown away.

@@ -1,6 +1,6 @@
 import { type Allocator, heap } from '../../core/allocator.js'
 import { isValid } from '../../core/bitmap.js'
-import { type Batch, fixedColumn } from '../../core/column.js'
+import { type Batch, type Column, fixedColumn } from '../../core/column.js'
 import { types } from '../../core/types.js'
 import { bucketRows } from '../buckets.js'
 import { dropNulls, indexKeys, KeyFinder, type KeyIndex } from '../hash/grouper.js'
@@ -12,6 +12,7 @@ import type { Arena } from '../scratch.js'
 import { ascending, sortRows } from '../sort/order.js'
 import { atOrBefore, coincide, copyPoint, newPoints, type Points, pointsOf } from './points.js'
 import { type Reach, reachOf } from './reach.js'
+import { type Sequence, Sweep } from './sweep.js'
 
 /** The right side of an as-of or interval join. Key `k` has the places from `starts[k]` up to `starts[k + 1]`. */
 export interface Timeline {
@@ -22,6 +23,8 @@ export interface Timeline {
   readonly rows: Int32Array
   readonly points: Points
   readonly reach: Reach | undefined
+  /** Present where it was asked for and the rows are in time order. */
+  readonly sequence: Sequence | undefined
 }
 
 /** Positions among the columns of one side. */
@@ -35,6 +38,8 @@ export interface TimelineOptions extends Coordinates {
   readonly ties: 'first' | 'last' | 'all'
   /** The position of the column at which intervals end. */
   readonly end: number | undefined
+  /** Whether only the latest row at or before a point is wanted, which a sweep can find. */
+  readonly sweeps: boolean
 }
 
 /** Gives all of its input as one batch, tagged with its {@link Timeline}. */
@@ -54,7 +59,11 @@ export function buildTimeline(options: TimelineOptions, { output }: OperatorCont
   }
 }
 
-export function timelineOf(batch: Batch, { keys, point, ties, end }: TimelineOptions, memory: Allocator): Timeline {
+export function timelineOf(
+  batch: Batch,
+  { keys, point, ties, end, sweeps }: TimelineOptions,
+  memory: Allocator,
+): Timeline {
   const { index, groups, count } =
     keys.length === 0
       ? { index: undefined, groups: new Int32Array(batch.length), count: 1 }
@@ -68,16 +77,29 @@ export function timelineOf(batch: Batch, { keys, point, ties, end }: TimelineOpt
   const column = batch.columns[point]!
   const points = newPoints(batch.length, memory)
   const next = starts.slice()
-  forEachMorsel(batchOf([column]), ({ columns }, start, arena) => {
-    scatter(pointsOf(columns[0]!, arena), buckets.subarray(start), next, points)
-  })
-  if (!isAscending(points, starts)) {
+  const sequence = sweeps && keys.length > 0 ? sequenceOf(column, buckets, count + 1, memory) : undefined
+  if (sequence) scatter(sequence.points, buckets, next, points)
+  else {
+    forEachMorsel(batchOf([column]), ({ columns }, start, arena) => {
+      scatter(pointsOf(columns[0]!, arena), buckets.subarray(start), next, points)
+    })
+  }
+  if (!sequence && !isAscending(points, starts)) {
     rows.set(sortRows([ascending(fixedColumn(types.int32, buckets)), ascending(column)], batch.length))
     gather(pointsOf(column, heap), rows, points)
   }
   if (ties !== 'all') dropTies(points, rows, starts, ties === 'last')
   const reach = end === undefined ? undefined : reachOf(batch.columns[end]!, rows, memory)
-  return { index, starts, rows, points, reach }
+  return { index, starts, rows, points, reach, sequence }
+}
+
+function sequenceOf(column: Column, buckets: Int32Array, count: number, memory: Allocator): Sequence | undefined {
+  if (column.validity !== undefined) return undefined
+  const points = pointsOf(column, memory)
+  if (!isAscending(points, Int32Array.of(0, column.length))) return undefined
+  const keys = memory.allocate(Int32Array, buckets.length)
+  keys.set(buckets)
+  return { points, keys, count }
 }
 
 function scatter(from: Points, buckets: Int32Array, next: Int32Array, to: Points): void {
@@ -113,7 +135,7 @@ export interface Located {
   readonly points: Points
   /** Each row's key, or -1 where it can match nothing. */
   readonly keys: Int32Array
-  /** For each row with a key, the first place after its point. */
+  /** For each row with a key, the first place after its point. A timeline with a sequence may leave these out. */
   readonly places: Int32Array
   /** The right row at the place before that, or -1. */
   readonly rowsBefore: Int32Array
@@ -126,6 +148,7 @@ export function locator(
 ): { locate: (batch: Batch, memory: Arena) => Located; close: () => void } {
   const finder = timeline.index && new KeyFinder(timeline.index)
   const cursors = newCursors(timeline)
+  const sweep = timeline.sequence && new Sweep(timeline.sequence)
   const locate = (batch: Batch, memory: Arena) => {
     const located = {
       points: pointsOf(batch.columns[point]!, memory),
@@ -134,7 +157,7 @@ export function locator(
       rowsBefore: memory.allocate(Int32Array, batch.length),
     }
     dropNulls(allValid(pickColumns(batch, [...keys, point])), located.keys, memory)
-    seekAll(timeline, cursors, located)
+    if (!sweep?.match(located.points, located.keys, located.rowsBefore)) seekAll(timeline, cursors, located)
     return located
   }
   return { locate, close: () => finder?.close() }

@@ -9,7 +9,7 @@ import { positionsOf } from '../operators/project.js'
 import type { Run } from '../pipeline/run.js'
 import type { ColumnList } from '../planners/column-list.js'
 import { projected } from '../planners/rowwise.js'
-import { withArena } from '../scratch.js'
+import type { Arena } from '../scratch.js'
 
 export type Batches = AsyncIterable<Batch> | Iterable<Batch>
 
@@ -60,9 +60,9 @@ export function groupsBy(keys: readonly number[], run: Run, expectedRows = 1 << 
   const grouper = keys.length > 0 ? new Grouper(keys.length, expectedRows) : undefined
   run.onClose(() => grouper?.close())
   return {
-    add(batch: Batch): Groups {
-      const groups = grouper && withArena((arena) => grouper.add(pickColumns(batch, keys), arena).slice())
-      return { groups, count: grouper?.count ?? 1 }
+    /** The numbers last as long as the arena. */
+    add(batch: Batch, arena: Arena): Groups {
+      return { groups: grouper?.add(pickColumns(batch, keys), arena), count: grouper?.count ?? 1 }
     },
     count: () => grouper?.count ?? 1,
     keys: () => grouper?.keys ?? [],

@@ -39,7 +39,7 @@ function wholeGroups(user: WholeColumn, args: readonly Expr[], run: Run): Gather
   return {
     update({ columns }, { groups }) {
       parts.push(columns[0]!)
-      if (groups) groupParts.push(groups)
+      if (groups) groupParts.push(groups.slice())
     },
     async finish(count) {
       const calls = user.start(namesOf(args))

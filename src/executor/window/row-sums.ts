@@ -23,14 +23,44 @@ function sumBackward({ values, validity, toPivot }: Slide, start: number, end: n
   }
 }
 
-function slideOver(slide: Slide, first: number, last: number): void {
+/** Slides a full frame without nulls over the rows up to `to`, a frame's width at a time. */
+function slideFull({ values, before, after, averaged, toPivot, results }: Slide, from: number, to: number): void {
+  const width = before + after + 1
+  const divisor = averaged ? width : 1
+  for (let row = from; row < to; ) {
+    const end = row + after + 1
+    let sum = 0
+    for (let back = 1; back <= width; back++) toPivot[back] = sum += values[end - back]!
+    results[row++] = sum / divisor
+    sum = 0
+    for (let back = width - 1; back >= 0 && row < to; back--, row++) {
+      sum += values[row + after]!
+      results[row] = (toPivot[back]! + sum) / divisor
+    }
+  }
+}
+
+function slidePartition(slide: Slide, first: number, last: number): void {
+  const { validity, before, after, needed } = slide
+  const width = before + after + 1
+  if (validity !== undefined || needed > width || last - first < width * 4) {
+    slideOver(slide, first, last, first, last)
+    return
+  }
+  slideOver(slide, first, first + width, first, first + before)
+  slideFull(slide, first + before, last - after)
+  slideOver(slide, last - width, last, last - after, last)
+}
+
+/** Gives the results from `from` up to `to`, whose frames lie between `first` and `last`. */
+function slideOver(slide: Slide, first: number, last: number, from: number, to: number): void {
   const { values, validity, before, after, needed, averaged, toPivot, results, known } = slide
   let pivot = first
   let fromPivot = 0
   let count = 0
   let start = first
   let end = first
-  for (let row = (first - Math.min(after, last - first)) | 0; row < last; row++) {
+  for (let row = (first - Math.min(after, last - first)) | 0; row < to; row++) {
     if (end < last) {
       if (isValid(validity, end)) {
         fromPivot += values[end]!
@@ -45,6 +75,7 @@ function slideOver(slide: Slide, first: number, last: number): void {
       pivot = end
       fromPivot = 0
     }
+    if (row < from) continue
     const sum = toPivot[pivot - start]! + fromPivot
     results[row] = averaged ? sum / count : sum
     if (count < needed) clearBit(known, row)
@@ -71,6 +102,6 @@ export function rowSums(
     results: memory.allocate(Float64Array, length),
     known: newBitmap(length, true, memory),
   }
-  for (let i = 1; i < partitions.length; i++) slideOver(slide, partitions[i - 1]!, partitions[i]!)
+  for (let i = 1; i < partitions.length; i++) slidePartition(slide, partitions[i - 1]!, partitions[i]!)
   return fixedColumn(type, slide.results, countBits(slide.known, length) < length ? slide.known : undefined)
 }

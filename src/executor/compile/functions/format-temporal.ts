@@ -6,6 +6,7 @@ import { type FormatToken, SLOT, SLOT_COUNT, shows, tokensOf } from '../../../co
 import { timeZoneOf } from '../../../core/time-zone.js'
 import { type DataType, types } from '../../../core/types.js'
 import type { ColumnLowering } from '../lowering.js'
+import { plainWriter } from './format-plain.js'
 import { secondsAt, ticksPast, ticksPerSecond, wordsOf } from './ticks.js'
 
 const PLUS = 43
@@ -157,7 +158,10 @@ export function formatTemporal(type: DataType, format: string): ColumnLowering['
   const inFull = tokens.some(({ slot }) => slot > SLOT.day && slot <= SLOT.week) || shows(tokens, SLOT.shortYear)
   const [zone, perSecond] = [timeZoneOf(zoneOf(type)), ticksPerSecond(type)]
   const [isDate, isTime] = [type.kind === 'date', type.kind === 'time']
+  const writePlain = plainWriter(type, tokens)
   return ([column], { length, arena, validity }) => {
+    const plain = writePlain?.(column!, validity, arena)
+    if (plain) return plain
     const words = wordsOf(column!)
     const offsets = arena.allocate(Int32Array, length + 1)
     const data = arena.allocate(Uint8Array, length * maxBytes + 1)
