@@ -6,6 +6,8 @@ export interface Allocator {
   /** Whether its arrays are all taken back soon, which makes it the cheapest place for working space too. */
   readonly temporary?: boolean
   allocate<Array extends Values>(Type: ArrayType<Array>, length: number): Array
+  /** Runs a function that writes all of each array that it allocates, so that none needs clearing. */
+  uncleared?<Result>(fill: () => Result): Result
 }
 
 /** Ordinary memory, private to this thread. */
@@ -45,6 +47,27 @@ export function reportSpentBytes(bytes: number, slackBytes = MIN_SPENT_BYTES): v
   spentBytes += bytes
   if (spentBytes < Math.max(slackBytes, MIN_SPENT_BYTES) || spentBytes < getHeapStatistics().used_heap_size / 3) return
   requestFullCollection()
+}
+
+const MAX_HELD_BYTES = 128 << 20
+let heldBytes = 0
+/** Only a full collection clears this. */
+let sinceCollection: WeakRef<object> | undefined
+
+/** Notes shared bytes that are likely to stay in use for the rest of a pipeline, so that collecting now would be in vain. */
+export function reportHeldBytes(bytes: number): void {
+  heldBytes += bytes
+}
+
+/** Between pipelines: asks for a full collection if much has been held since the last one. */
+export function collectIfDue(): void {
+  if (sinceCollection?.deref() === undefined) {
+    sinceCollection = new WeakRef({})
+    heldBytes = 0
+  } else if (heldBytes > MAX_HELD_BYTES && heldBytes > getHeapStatistics().used_heap_size) {
+    heldBytes = 0
+    requestFullCollection()
+  }
 }
 
 export function sharedBuffer(bytes: number): SharedArrayBuffer {

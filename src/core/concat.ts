@@ -108,6 +108,19 @@ function concatBits<Part extends Column>(
   return bits
 }
 
+/** Four at a time, since V8 checks both arrays again on every turn of a loop. */
+function addToEach(values: Int32Array, shift: number, out: Int32Array): void {
+  const by = shift | 0
+  let i = 0
+  for (const end = out.length - 3; i < end; i += 4) {
+    out[i] = (values[i]! + by) | 0
+    out[i + 1] = (values[i + 1]! + by) | 0
+    out[i + 2] = (values[i + 2]! + by) | 0
+    out[i + 3] = (values[i + 3]! + by) | 0
+  }
+  for (; i < out.length; i++) out[i] = values[i]! + by
+}
+
 function concatOffsets(parts: readonly (BytesColumn | ListColumn)[], rows: number, memory: Allocator): Int32Array {
   const joined = memory.allocate(Int32Array, rows + 1)
   let at = 0
@@ -115,7 +128,7 @@ function concatOffsets(parts: readonly (BytesColumn | ListColumn)[], rows: numbe
   for (const { offsets, length } of parts) {
     const shift = total - offsets[0]!
     total = checkOffset(offsets[length]! + shift)
-    for (let i = 0; i < length; i++) joined[at + i] = offsets[i]! + shift
+    addToEach(offsets, shift, joined.subarray(at, at + length))
     at += length
   }
   joined[rows] = total

@@ -21,6 +21,7 @@ import { concatBatches, concatColumns } from '../core/concat.js'
 import { checkOffset } from '../core/copy-bytes.js'
 import { take, takeAllOrNull, takeInt32 } from '../core/take.js'
 import { types } from '../core/types.js'
+import { bitsInRuns, bytesInRuns, type Runs, runsOf, valuesInRuns } from './gather-runs.js'
 import { batchOf } from './morsel.js'
 import { everyArray } from './pipeline/retain.js'
 import { bitsFrom, eachRow, increase, item, load, routines, store } from './routine.js'
@@ -113,7 +114,7 @@ function gatherBytes(column: BytesColumn, indices: Int32Array, validity: Uint8Ar
   return bytesColumn(column.type, places, data, validity)
 }
 
-function gatherColumn(column: Column, indices: Int32Array, arena: Arena): Column {
+function gatherColumn(column: Column, indices: Int32Array, runs: Runs | undefined, arena: Arena): Column {
   staging.release()
   const { type, layout } = column
   const { length, byteOffset } = indices
@@ -125,11 +126,13 @@ function gatherColumn(column: Column, indices: Int32Array, arena: Arena): Column
   const bitsAt = (bits: Uint8Array) => {
     const out = arena.allocate(Uint8Array, bitmapBytes(length))
     const move = column.length <= VECTOR_BITS ? movingFewBits() : movingBits()
-    move(length, byteOffset, staging.addressOf(bits), out.byteOffset)
+    if (runs !== undefined) bitsInRuns(runs, bits, out)
+    else move(length, byteOffset, staging.addressOf(bits), out.byteOffset)
     return out
   }
   const valuesAt = <Array extends Values>(values: Values, bytes: number, out: Array) => {
-    movingValues(bytes)(length, byteOffset, staging.addressOf(values), out.byteOffset)
+    if (runs !== undefined) valuesInRuns(runs, values, bytes, out)
+    else movingValues(bytes)(length, byteOffset, staging.addressOf(values), out.byteOffset)
     return out
   }
   const validity = column.validity && bitsAt(column.validity)
@@ -141,7 +144,7 @@ function gatherColumn(column: Column, indices: Int32Array, arena: Arena): Column
     case 'bits':
       return bitsColumn(type, length, bitsAt(column.bits), validity)
     case 'bytes':
-      return gatherBytes(column, indices, validity, arena)
+      return runs ? bytesInRuns(runs, column, validity, arena) : gatherBytes(column, indices, validity, arena)
     case 'dictionary':
       return dictionaryColumn(
         valuesAt(column.indices, 4, arena.allocate(Int32Array, length)),
@@ -152,7 +155,7 @@ function gatherColumn(column: Column, indices: Int32Array, arena: Arena): Column
 }
 
 /** `takeBatch` into scratch memory. It runs as WebAssembly on columns that are there or are worth copying in. */
-export function gather(batch: Batch, indices: Int32Array, arena: Arena): Batch {
+export function gather(batch: Batch, indices: Int32Array, arena: Arena, runs?: Runs): Batch {
   const { length } = indices
   if (batch.columns.length === 0) return { length, columns: [] }
   let padded = indices
@@ -163,7 +166,18 @@ export function gather(batch: Batch, indices: Int32Array, arena: Arena): Batch {
       .subarray(0, length)
     arena.copyInto(padded, indices)
   }
-  return { length, columns: batch.columns.map((column) => gatherColumn(column, padded, arena)) }
+  return { length, columns: batch.columns.map((column) => gatherColumn(column, padded, runs, arena)) }
+}
+
+/** Where fewer rows are kept, or there are fewer in all, looking for runs seldom pays. */
+const RUNS_ABOVE = 0.7
+const MIN_ROWS_FOR_RUNS = 2048
+
+/** As {@link gather}, for row numbers that ascend, as a filter's do. Where most are kept, they move in runs. */
+export function gatherAscending(batch: Batch, rows: Int32Array, arena: Arena): Batch {
+  if (rows.length === batch.length) return batch
+  const dense = batch.columns.length > 0 && rows.length > Math.max(batch.length * RUNS_ABOVE, MIN_ROWS_FOR_RUNS)
+  return gather(batch, rows, arena, dense ? runsOf(rows, arena) : undefined)
 }
 
 /** `takeInt32`, as WebAssembly where the result is to be in scratch memory. */
@@ -202,14 +216,21 @@ const markingPresent = routines(() => ({
   ),
 }))
 
+/** Indices where -1 stands for no row: the same with 0 in its place, and the bitmap of the others. */
+export function splitMissing(indices: Int32Array, arena: Arena): { inRange: Int32Array; present: Uint8Array } {
+  const { length } = indices
+  const [inRange, present] = [arena.allocate(Int32Array, length), arena.allocate(Uint8Array, bitmapBytes(length))]
+  markingPresent()(length, arena.addressOf(indices), inRange.byteOffset, present.byteOffset)
+  return { inRange, present }
+}
+
 /** As {@link gather} from a batch with rows, where an index of -1 gives null. */
 export function gatherOrNull(batch: Batch, indices: Int32Array, arena: Arena): Batch {
   const { length } = indices
   if (batch.columns.some((column) => 'offsets' in column || column.layout === 'struct')) {
     return { length, columns: takeAllOrNull(batch.columns, indices, arena) }
   }
-  const [inRange, present] = [arena.allocate(Int32Array, length), arena.allocate(Uint8Array, bitmapBytes(length))]
-  markingPresent()(length, arena.addressOf(indices), inRange.byteOffset, present.byteOffset)
+  const { inRange, present } = splitMissing(indices, arena)
   const { columns } = gather(batch, inRange, arena)
   return { length, columns: columns.map((one) => withValidity(one, bothValid(one.validity, present, length, arena))) }
 }

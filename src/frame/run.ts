@@ -79,11 +79,12 @@ export async function prepare(recipe: Recipe, options: RunOptions): Promise<Prep
 async function* batchesOf(
   { plan, probes }: Pick<Prepared, 'plan' | 'probes'>,
   options: RunOptions,
-  stats?: RunStats,
+  stats: RunStats | undefined,
+  collected: boolean,
 ): AsyncGenerator<Batch> {
   const joinKeys = new JoinKeys()
   const reportRest = attachProbes(probes, joinKeys)
-  yield* execute(plan, { ...options, joinKeys, stats })
+  yield* execute(plan, { ...options, joinKeys, stats, collected })
   reportRest()
 }
 
@@ -91,9 +92,10 @@ export function stream(
   query: Pick<Prepared, 'plan' | 'probes'>,
   options: RunOptions,
   stats?: RunStats,
+  collected = false,
 ): AsyncGenerator<Batch> {
-  if (!stats && !isWatched(options)) return batchesOf(query, options)
-  return watchQuery(query.plan, options, (inner, measured) => batchesOf(query, inner, measured), stats)
+  if (!stats && !isWatched(options)) return batchesOf(query, options, undefined, collected)
+  return watchQuery(query.plan, options, (inner, measured) => batchesOf(query, inner, measured, collected), stats)
 }
 
 /** A result of this size is held under any limit, which may be low only to keep the steps before it small. */
@@ -123,7 +125,7 @@ export async function gather(query: Prepared, options: RunOptions, stats?: RunSt
   const batches: Batch[] = []
   const most = Math.max(memoryLimitOf(options.memoryLimit), ALWAYS_COLLECTED_BYTES)
   const bytes = new ByteCounter()
-  await consume(stream(query, options, stats), (batch) => {
+  await consume(stream(query, options, stats, true), (batch) => {
     batches.push(batch)
     bytes.add(batch)
     if (bytes.total > most) refuseResult(rowsIn(batches), most)

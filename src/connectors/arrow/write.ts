@@ -1,6 +1,7 @@
 import type * as Arrow from 'apache-arrow'
 import { countBits } from '../../core/bitmap.js'
 import { type Batch, type Column, type FixedColumn, viewAs } from '../../core/column.js'
+import { neverRecycle } from '../../core/recycled.js'
 import { decodeDictionary } from '../../core/take.js'
 import { isWideDecimal, type NamedType } from '../../core/types.js'
 import { fieldsToArrow } from './arrow-types.js'
@@ -31,8 +32,11 @@ const NO_NULLS = new Uint8Array(0)
 function toData(column: Column, type: Arrow.DataType): Arrow.Data {
   const { length, validity } = column
   const nulls = validity ? length - countBits(validity, length) : 0
-  const make = (offsets?: Int32Array, values?: ArrayBufferView, children?: Arrow.Data[]) =>
-    new (loadArrow().Data)(type, 0, length, nulls, [offsets, values, validity ?? NO_NULLS] as never, children)
+  const make = (offsets?: Int32Array, values?: ArrayBufferView, children?: Arrow.Data[]) => {
+    const arrays = [offsets, values, validity ?? NO_NULLS]
+    for (const array of arrays) if (array !== undefined) neverRecycle(array)
+    return new (loadArrow().Data)(type, 0, length, nulls, arrays as never, children)
+  }
 
   switch (column.layout) {
     case 'fixed':

@@ -18,6 +18,8 @@ export interface JoinTable {
   readonly buckets: Buckets | undefined
   /** For each key that one was asked for. */
   readonly filters: readonly (KeyFilter | undefined)[]
+  /** The ids of the dictionaries that have one entry for each row, in order. */
+  readonly ownDictionaries?: readonly string[]
 }
 
 export interface BuildOptions {
@@ -50,8 +52,8 @@ export function buildJoinTable(options: BuildOptions, { output }: OperatorContex
     },
     finish() {
       const rows = buffer.joined(output)
-      const tag = indexRows(rows, options, output)
-      return [{ length: rows.length, columns: rows.columns.map((column) => byReference(column, output)), tag }]
+      const { columns, ownDictionaries } = byReference(rows, output)
+      return [{ length: rows.length, columns, tag: { ...indexRows(rows, options, output), ownDictionaries } }]
     },
     close: () => buffer.clear(),
   }
@@ -63,8 +65,15 @@ export function allValid({ columns, length }: Batch): Uint8Array | undefined {
 }
 
 /** Strings as a dictionary of themselves, so that a join gathers their numbers and leaves their bytes in place. */
-function byReference(column: Column, memory: Allocator): Column {
-  if (column.layout !== 'bytes') return column
-  const dictionary = newDictionary(withValidity(column, undefined), false)
-  return dictionaryColumn(rowNumbers(column.length, 0, memory), dictionary, column.validity)
+function byReference(rows: Batch, memory: Allocator): { columns: Column[]; ownDictionaries: string[] } {
+  const ownDictionaries: string[] = []
+  let numbers: Int32Array | undefined
+  const columns = rows.columns.map((column) => {
+    if (column.layout !== 'bytes') return column
+    const dictionary = newDictionary(withValidity(column, undefined), false)
+    ownDictionaries.push(dictionary.id)
+    numbers ??= rowNumbers(rows.length, 0, memory)
+    return dictionaryColumn(numbers, dictionary, column.validity)
+  })
+  return { columns, ownDictionaries }
 }

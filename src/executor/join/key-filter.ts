@@ -1,12 +1,13 @@
 import type { Allocator } from '../../core/allocator.js'
 import { bitmapBytes, isValid, setBit } from '../../core/bitmap.js'
 import type { Column } from '../../core/column.js'
+import { selectedRows } from '../compile/selection.js'
 import { keepBits, RowHasher } from '../hash/hash-rows.js'
 import { NO_RANGE, widenRange } from '../hash/key-packing.js'
 import { type KeyWords, wordsOf } from '../hash/key-words.js'
 import { batchOf, forEachMorsel } from '../morsel.js'
-import { bitsFrom, eachRow, increase, item, routines, store } from '../routine.js'
-import type { Arena } from '../scratch.js'
+import { eachRow, routines, splat, wordLanes } from '../routine.js'
+import { type Arena, staging } from '../scratch.js'
 
 /**
  * Tells cheaply, from a bitmap small enough for the cache, which rows may have one of a set of keys. A bit stands for
@@ -52,28 +53,50 @@ export function buildKeyFilter(keys: Column, memory: Allocator): KeyFilter {
   return { min: hashed ? undefined : range.min, size, bits }
 }
 
-/** Only a key's first word is looked at, and a null may pass. The join compares the keys anyway. */
-const passing = routines((width: number) => ({
-  params: 'rows words min size bits out',
-  locals: 'bit count',
-  body: `${eachRow(`
-    (local.set $bit (i32.sub (i32.load ${item('%words', '%row', width * 4)}) %min))
-    (local.set $bit (select %bit %size (i32.lt_u %bit %size)))
-    ${store('%out', '%count', '%row')}
-    ${increase('count', `(i32.and ${bitsFrom('%bits', '%bit')} #1)`)}`)}
-    (return %count)`,
-}))
+const QUARTERS = [0, 1, 2, 3]
+const EVEN_BYTES = Array.from({ length: 16 }, (_, i) => i * 2).join(' ')
+const evenBytes = (a: string, b: string): string => `(i8x16.shuffle ${EVEN_BYTES} ${a} ${b})`
+
+/**
+ * Sets a bit for each row that passes, 16 rows at a time. Where those lie within 128 bits of the filter, as sorted keys
+ * do, one load serves them all. Only a key's first word is looked at, and a null may pass: the join compares keys anyway.
+ */
+const passing = routines((width: number) => {
+  const placeOf = (k: number) => `(local.set $place${k} (i32x4.min_u ${splat('%size')}
+    (i32x4.sub ${wordLanes(`(i32.add %words #${k * width * 16})`, width, 0)} ${splat('%min')})))`
+  const farthest = QUARTERS.map((k) => `(i32x4.sub %place${k} ${splat('%start')})`).reduce(
+    (a, b) => `(v128.or ${a} ${b})`,
+  )
+  const loadFour = (k: number) => `(local.set $at (i32x4.add ${splat('%bits')} (i32x4.shr_u %place${k} #3)))
+    ${QUARTERS.map((i) => `(local.set $bytes (v128.load8_lane ${k * 4 + i} (i32x4.extract_lane ${i} %at) %bytes))`).join('')}`
+  return {
+    params: 'rows words min size bits out',
+    locals: 'place0:v128 place1:v128 place2:v128 place3:v128 low:v128 at:v128 bytes:v128 start',
+    body: eachRow(
+      `${QUARTERS.map(placeOf).join('')}
+      (local.set $low ${evenBytes(evenBytes('%place0', '%place1'), evenBytes('%place2', '%place3'))})
+      (local.set $start (i32.and (i32x4.extract_lane 0 %place0) #-8))
+      (if (v128.any_true (i32x4.shr_u ${farthest} #7))
+        (then ${QUARTERS.map(loadFour).join('')})
+        (else (local.set $bytes (i8x16.swizzle (v128.load (i32.add %bits (i32.shr_u %start #3)))
+          (i8x16.shr_u (i8x16.sub %low (i8x16.splat %start)) #3)))))
+      (i32.store16 (i32.add %out (i32.shr_u %row #3)) (i8x16.bitmask (i8x16.ne (i8x16.splat #0) (v128.and %bytes
+        (i8x16.swizzle (v128.const i8x16 1 2 4 8 16 32 64 128 0 0 0 0 0 0 0 0) (v128.and %low (i8x16.splat #7)))))))`,
+      16,
+    ),
+  }
+})
 
 /** Makes the function that gives the rows which may have one of the keys. It keeps the bitmap in `home`. */
 export function keyTester({ min, size, bits }: KeyFilter, home: Arena): (column: Column, arena: Arena) => Int32Array {
   const hasher = new RowHasher()
   const bitmap = home.addressOf(bits)
   return (column, arena) => {
-    const rows = arena.allocate(Int32Array, column.length)
+    const { length } = column
+    const passed = arena.allocate(Uint8Array, bitmapBytes(length))
     const { words, width } = testedWords(min === undefined, size, column, hasher, arena)
-    return rows.subarray(
-      0,
-      passing(width)(rows.length, arena.addressOf(words), min ?? 0, size, bitmap, rows.byteOffset),
-    )
+    staging.release()
+    passing(width)(length, staging.addressOf(words), min ?? 0, size, bitmap, passed.byteOffset)
+    return selectedRows(passed, length, arena)
   }
 }

@@ -1,13 +1,17 @@
-import type { Batch } from '../../core/column.js'
+import { bitmapBytes } from '../../core/bitmap.js'
+import { type Batch, type FixedColumn, fixedColumn } from '../../core/column.js'
+import { types } from '../../core/types.js'
 import type { Buckets } from '../buckets.js'
-import { gather, gatherOrNull, nearby } from '../gather.js'
+import { selectedRows } from '../compile/selection.js'
+import { gather, gatherAscending } from '../gather.js'
 import { dropNulls, KeyFinder } from '../hash/grouper.js'
 import { pickColumns } from '../morsel.js'
 import { NOTHING, type Operator, type OperatorContext } from '../pipeline/operator.js'
 import { retain } from '../pipeline/retain.js'
-import { eachRow, increase, load, routines, store } from '../routine.js'
+import { eachRow, item, routines } from '../routine.js'
 import { Arena, withArena } from '../scratch.js'
 import { allValid, type JoinTable } from './build.js'
+import { type PayloadReader, payloadReader } from './payload.js'
 
 /** Which probe rows come out: once per match, that or once with nulls, once if any match, once if none, or never. */
 export type ProbeMode = 'inner' | 'outer' | 'semi' | 'anti' | 'mark'
@@ -36,7 +40,7 @@ export function probeJoin(
   const { table, mode, matched } = options
   const finder = table.index && new KeyFinder(table.index)
   const home = new Arena()
-  let payload: Batch | undefined
+  let readPayload: PayloadReader | undefined
 
   function numbersOf(batch: Batch, arena: Arena): Int32Array {
     if (finder === undefined) return arena.allocate(Int32Array, batch.length).fill(0)
@@ -47,9 +51,8 @@ export function probeJoin(
   }
 
   function beside(probe: Batch, buildRows: Int32Array, arena: Arena): Batch {
-    payload ??= nearby(options.payload, home)
-    const found = (mode === 'outer' ? gatherOrNull : gather)(payload, buildRows, arena)
-    return { length: probe.length, columns: [...probe.columns, ...found.columns] }
+    readPayload ??= payloadReader(options.payload, table, mode === 'outer', home)
+    return { length: probe.length, columns: [...probe.columns, ...readPayload(buildRows, arena)] }
   }
 
   function* everyMatch(probe: Batch, numbers: Int32Array, buckets: Buckets, arena: Arena): Generator<Batch> {
@@ -76,11 +79,14 @@ export function probeJoin(
       if (pairs && table.buckets !== undefined) return everyMatch(probe, numbers, table.buckets, arena)
       if (mode === 'outer') return [beside(probe, numbers, arena)]
 
-      const rows = arena.allocate(Int32Array, numbers.length)
-      const count = selecting(mode === 'anti')(numbers.length, numbers.byteOffset, rows.byteOffset)
-      if (count === 0) return NOTHING
-      const kept = count === probe.length ? probe : gather(probe, rows.subarray(0, count), arena)
-      return [pairs ? beside(kept, numbers.subarray(0, count), arena) : kept]
+      const bits = arena.allocate(Uint8Array, bitmapBytes(batch.length))
+      marking(mode === 'anti')(batch.length, numbers.byteOffset, bits.byteOffset)
+      const rows = selectedRows(bits, batch.length, arena)
+      if (rows.length === 0) return NOTHING
+      if (!pairs || options.payload.columns.length === 0) return [gatherAscending(probe, rows, arena)]
+      const numbered = { length: probe.length, columns: [fixedColumn(types.int32, numbers), ...probe.columns] }
+      const [buildRows, ...columns] = gatherAscending(numbered, rows, arena).columns
+      return [beside({ length: rows.length, columns }, (buildRows as FixedColumn).values as Int32Array, arena)]
     },
     close() {
       finder?.close()
@@ -97,14 +103,14 @@ function markKeys(numbers: Int32Array, matched: Uint8Array): void {
   }
 }
 
-/** Lists and counts the rows that found a key or, with `missing`, that did not. Moves their numbers to the front. */
-const selecting = routines((missing: boolean) => ({
-  params: 'rows numbers out',
-  locals: 'number count',
-  body: `${eachRow(`(local.set $number ${load('%numbers')})
-    ${store('%out', '%count', '%row')} ${store('%numbers', '%count', '%number')}
-    ${increase('count', `(i32.shr_u ${missing ? '%number' : '(i32.xor %number #-1)'} #31)`)}`)}
-    (return %count)`,
+/** Sets the bit of each row that found a key or, with `missing`, that did not. */
+const marking = routines((missing: boolean) => ({
+  params: 'rows numbers bits',
+  body: eachRow(
+    `(i32.store8 (i32.add %bits (i32.shr_u %row #3)) (i32.xor #${missing ? 0 : -1} (i16x8.bitmask
+      (i16x8.narrow_i32x4_s (v128.load ${item('%numbers')}) (v128.load offset=16 ${item('%numbers')})))))`,
+    8,
+  ),
 }))
 
 /** Fills both lists with matching rows from the cursor on, as far as they go, and gives their number. */

@@ -1,7 +1,7 @@
 import { type Allocator, heap } from '../../core/allocator.js'
 import type { Batch } from '../../core/column.js'
 import type { Expr, Field } from '../../core/expr.js'
-import { gather } from '../gather.js'
+import { gatherAscending } from '../gather.js'
 import { type KeyFilter, keyTester } from '../join/key-filter.js'
 import { pickColumns } from '../morsel.js'
 import { NOTHING, type Operator, type OperatorContext } from '../pipeline/operator.js'
@@ -44,8 +44,7 @@ export function filter({ input, predicate, keys, output }: FilterOptions, { mors
     push(batch, arena) {
       const rows = select(batch, arena)
       if (rows.length === 0) return NOTHING
-      const columns = pickColumns(batch, positions)
-      const kept = rows.length === batch.length ? columns : gather(columns, rows, arena)
+      const kept = gatherAscending(pickColumns(batch, positions), rows, arena)
       if (kept.length >= batch.length * SPARSE_SHARE || batch.length < morselRows) return [...release(arena), kept]
       waiting.add(kept)
       return waiting.rows >= morselRows * (1 - SPARSE_SHARE) ? release(arena) : NOTHING

@@ -72,10 +72,13 @@ function keyTest({ key, test }: KeyTest, input: readonly Field[]): Test {
   return { positions: positionsOf(fields, input), select: (batch, arena) => test(keysOf(batch, arena)[0]!, arena) }
 }
 
-/** Whatever leaves very few rows goes first; then fused comparisons, keys, and text, which costs the most. */
+/** Against a comparison. */
+const KEY_TEST_COST = 2
+
+/** Whatever leaves very few rows goes first; then comparisons and keys by what they leave; and text, which costs the most. */
 function rank({ conjuncts, isText, share }: Trial): number {
-  if (isText) return 3 + share
-  return share < GATHER_NUMBERS_BELOW ? share : (conjuncts === undefined ? 2 : 1) + share
+  if (isText) return 1 + KEY_TEST_COST + share
+  return share < GATHER_NUMBERS_BELOW ? share : 1 + (conjuncts === undefined ? share * KEY_TEST_COST : share)
 }
 
 /** Filters with one fused kernel or, where a sample shows that it pays, in passes over fewer and fewer rows. */

@@ -53,7 +53,8 @@ function shareDictionaries(column: Column): Column {
 export function retainColumn(parts: readonly Column[], memory: Allocator = heap): Column {
   const sharing = isShared(memory)
   const keep = parts.length === 1 && everyArray(parts[0]!, sharing ? crossesThreads : lasts)
-  const column = keep ? parts[0]! : concatColumns(parts[0]!.type, parts, memory)
+  const copy = () => concatColumns(parts[0]!.type, parts, memory)
+  const column = keep ? parts[0]! : (memory.uncleared?.(copy) ?? copy())
   return sharing ? shareDictionaries(column) : column
 }
 

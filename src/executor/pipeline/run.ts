@@ -20,6 +20,8 @@ import { Pipeline, type PipelineSpec, type Progress } from './pipeline.js'
 export interface ExecutionOptions extends RunOptions {
   readonly stats?: RunStats | undefined
   readonly joinKeys?: JoinKeys | undefined
+  /** Whether the caller keeps the whole result. */
+  readonly collected?: boolean
 }
 
 /** Turns a node into a flow. Where `wanted` is given, the flow may leave out other fields and reorder them. */
@@ -33,6 +35,9 @@ export type Planner<Node extends Plan = Plan> = (
 const TURN_MS = 8
 /** After this much work on the calling thread, a stream moves to the workers. */
 const HAND_OVER_MS = 40
+/** The share of the memory limit that the workers together may keep for later queries. */
+const RECYCLED_SHARE = 1 / 8
+const MAX_RECYCLED_BYTES = 2 ** 31
 const CORES = availableParallelism()
 
 /** The state of one execution of a plan. */
@@ -47,6 +52,7 @@ export class Run {
   readonly splitRows: number
   readonly budget: Budget
   readonly #planner: Planner
+  readonly #recycledBytes: number
   readonly #cleanUps: (() => void)[] = []
   #turnStart = performance.now()
 
@@ -57,7 +63,9 @@ export class Run {
     this.threads = options.threads ?? CORES
     this.morselRows = Math.min(options.batchSize ?? MORSEL_ROWS, MORSEL_ROWS)
     this.splitRows = this.morselRows * SPLIT_MORSELS
-    this.budget = new Budget(memoryLimitOf(options.memoryLimit), this.threads, this.splitRows)
+    const limit = memoryLimitOf(options.memoryLimit)
+    this.budget = new Budget(limit, this.threads, this.splitRows)
+    this.#recycledBytes = options.collected ? Math.min(limit * RECYCLED_SHARE, MAX_RECYCLED_BYTES) / this.threads : 0
   }
 
   /** Runs whatever must finish before `node` can give rows, and describes the rest. */
@@ -131,8 +139,11 @@ export class Run {
 
   async *#runSplits(flow: Flow, spec: PipelineSpec, splits: Iterator<unknown> | AsyncIterator<unknown>) {
     const record = (stats: readonly NodeStats[]) => this.#record(flow, stats)
-    const onThreads = () =>
-      runOnThreads(spec, splits, { threads: flow.serial ? 1 : this.threads, signal: this.options.signal, record })
+    const threads = flow.serial ? 1 : this.threads
+    // Nothing is recycled within a pipeline, so a stream would only hold on to what it has finished with.
+    const inMemory = flow.reader === BATCH_READER && Symbol.iterator in flow.splits && this.budget.files.size === 0
+    const recycledBytes = inMemory ? this.#recycledBytes : 0
+    const onThreads = () => runOnThreads(spec, splits, { threads, signal: this.options.signal, record, recycledBytes })
     if (flow.rows !== undefined && !this.isSmall(flow)) return yield* onThreads()
 
     const pipeline = new Pipeline(spec, heap)

@@ -1,4 +1,4 @@
-import { reportSharedBytes, shared } from '../../core/allocator.js'
+import { collectIfDue, reportHeldBytes, reportSharedBytes, shared } from '../../core/allocator.js'
 import { type Batch, batchByteSize } from '../../core/column.js'
 import { DowndraftError, throwIfCancelled } from '../../core/errors.js'
 import type { Output } from '../pipeline/operator.js'
@@ -12,6 +12,8 @@ import { loadPool, type Thread } from './pool.js'
 export interface DispatchOptions {
   readonly threads: number
   readonly signal: AbortSignal | undefined
+  /** How much of each thread's output may be in buffers that it keeps for later queries. */
+  readonly recycledBytes: number
   readonly record: (stats: readonly NodeStats[]) => void
 }
 
@@ -25,6 +27,8 @@ interface Job {
 interface Lane {
   readonly thread: Thread
   readonly unfinished: Job[]
+  /** The size of its outputs so far. */
+  bytes: number
 }
 
 /** A second job waits at each worker, so that none idles while a message travels. */
@@ -57,12 +61,13 @@ class Dispatch {
 
   constructor(spec: PipelineSpec, threads: readonly Thread[], options: DispatchOptions) {
     this.#options = options
-    this.#lanes = threads.map((thread) => ({ thread, unfinished: [] }))
+    this.#lanes = threads.map((thread) => ({ thread, unfinished: [], bytes: 0 }))
     options.signal?.addEventListener('abort', this.#onAbort)
+    const { recycledBytes } = options
     const parts = expressionsLeavesFirst(spec)
     for (const lane of this.#lanes) {
       lane.thread.listen(this.#session, (answer) => this.#receive(lane, answer))
-      lane.thread.send({ kind: 'open', session: this.#session, parts, spec, stopped: this.#stopped })
+      lane.thread.send({ kind: 'open', session: this.#session, parts, spec, stopped: this.#stopped, recycledBytes })
     }
   }
 
@@ -111,7 +116,7 @@ class Dispatch {
   close(): void {
     Atomics.store(this.#stopped, 0, 1)
     this.#options.signal?.removeEventListener('abort', this.#onAbort)
-    for (const { thread } of this.#lanes) thread.close(this.#session)
+    for (const { thread, unfinished } of this.#lanes) thread.close(this.#session, unfinished.length > 0)
   }
 
   #expect(lane: Lane, splits: number): Thread {
@@ -125,7 +130,10 @@ class Dispatch {
     if (answer.kind === 'failure') {
       this.#failure ??= new DowndraftError(answer.message, answer)
     } else {
-      for (const output of answer.outputs) reportSharedBytes(batchByteSize(output))
+      const bytes = answer.outputs.reduce((total, output) => total + batchByteSize(output), 0)
+      lane.bytes += bytes
+      if (lane.bytes < this.#options.recycledBytes) reportHeldBytes(bytes)
+      else reportSharedBytes(bytes)
       this.#options.record(answer.stats)
       const job = lane.unfinished[0]!
       job.answers.push(answer)
@@ -144,6 +152,7 @@ export async function* runOnThreads(
   options: DispatchOptions,
 ): AsyncGenerator<Output> {
   const pick = await loadPool()
+  collectIfDue()
   const dispatch = new Dispatch(spec, pick(options.threads), options)
   const slabs = new SharedSlabs()
   const share = (split: unknown) =>

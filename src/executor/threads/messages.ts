@@ -11,12 +11,20 @@ export type Command = { readonly session: number } & (
       readonly parts: readonly unknown[]
       readonly spec: PipelineSpec
       readonly stopped: Int32Array
+      /** How much of the output may be in recyclable buffers. */
+      readonly recycledBytes: number
     }
   | { readonly kind: 'run'; readonly splits: readonly unknown[] }
   | { readonly kind: 'finish' }
   | { readonly kind: 'resume' }
-  | { readonly kind: 'close' }
+  | { readonly kind: 'close'; readonly confirm: boolean }
 )
+
+/** Gives a worker back a buffer that it lent. */
+export interface Return {
+  readonly kind: 'return'
+  readonly loan: number
+}
 
 export interface Outputs {
   readonly kind: 'outputs'
@@ -38,3 +46,9 @@ export interface Failure {
 }
 
 export type Answer = { readonly session: number } & (Outputs | Failure)
+
+/** Confirms that a session which was closed in the middle of its work has stopped. */
+export interface Closed {
+  readonly kind: 'closed'
+  readonly session: number
+}

@@ -1,6 +1,7 @@
 import type { Worker } from 'node:worker_threads'
 import { messageOf } from '../../core/errors.js'
-import type { Answer, Command } from './messages.js'
+import { Loans, type SessionLoans } from './loans.js'
+import type { Answer, Closed, Command, Return } from './messages.js'
 
 /** An idle worker ends after this long, which gives its memory back. */
 const IDLE_MS = 30_000
@@ -9,14 +10,19 @@ const IDLE_MS = 30_000
 export class Thread {
   readonly #worker: Worker
   readonly #listeners = new Map<number, (answer: Answer) => void>()
+  /** By session, until it has surely stopped. */
+  readonly #loans = new Map<number, SessionLoans>()
   #idleTimer: NodeJS.Timeout | undefined
   #waiters = 0
 
   constructor(worker: Worker) {
     this.#worker = worker
-    worker.on('message', (answer: Answer) => this.#listeners.get(answer.session)?.(answer))
+    worker.on('message', (answer: Answer | Closed) => this.#receive(answer))
     worker.on('error', (error) => this.#lost(`failed: ${messageOf(error)}`, error))
-    worker.on('exit', (code) => this.#lost(`ended with code ${code}`, undefined))
+    worker.on('exit', (code) => {
+      this.#lost(`ended with code ${code}`, undefined)
+      for (const session of this.#loans.keys()) this.#ended(session)
+    })
     worker.unref()
   }
 
@@ -24,17 +30,29 @@ export class Thread {
     return this.#listeners.size
   }
 
+  get id(): number {
+    return this.#worker.threadId
+  }
+
   listen(session: number, listener: (answer: Answer) => void): void {
     clearTimeout(this.#idleTimer)
     this.#listeners.set(session, listener)
+    this.#loans.set(session, new Set())
   }
 
   send(command: Command): void {
+    const session = this.#loans.get(command.session)
+    if (session !== undefined) loans.sent(command, session)
     this.#worker.postMessage(command)
   }
 
-  close(session: number): void {
-    this.send({ kind: 'close', session })
+  giveBack(loan: number): void {
+    this.#worker.postMessage({ kind: 'return', loan } satisfies Return)
+  }
+
+  close(session: number, working: boolean): void {
+    if (!working) this.#ended(session)
+    this.send({ kind: 'close', session, confirm: working })
     this.#listeners.delete(session)
     if (this.#listeners.size > 0) return
     this.#idleTimer = setTimeout(() => {
@@ -50,6 +68,21 @@ export class Thread {
     else this.#worker.unref()
   }
 
+  #receive(answer: Answer | Closed): void {
+    if (answer.kind === 'closed') {
+      this.#ended(answer.session)
+    } else if (this.#listeners.has(answer.session)) {
+      if (answer.kind === 'outputs') loans.received(answer.outputs, this.#loans.get(answer.session)!)
+      this.#listeners.get(answer.session)!(answer)
+    }
+  }
+
+  #ended(session: number): void {
+    const held = this.#loans.get(session)
+    this.#loans.delete(session)
+    if (held !== undefined) loans.ended(held)
+  }
+
   #lost(how: string, cause: unknown): void {
     threads.delete(this)
     const message = `A worker thread ${how}. The query gave no result.`
@@ -60,6 +93,10 @@ export class Thread {
 }
 
 const threads = new Set<Thread>()
+
+const loans = new Loans(({ thread: id, number }) => {
+  for (const thread of threads) if (thread.id === id) thread.giveBack(number)
+})
 
 /** Gives the function that picks the `count` least busy threads, starting those that are missing. */
 export async function loadPool(): Promise<(count: number) => Thread[]> {

@@ -4,8 +4,8 @@ import { batchByteSize } from '../../core/column.js'
 import { DowndraftError, messageOf } from '../../core/errors.js'
 import type { Output } from '../pipeline/operator.js'
 import { Pipeline, type Progress } from '../pipeline/pipeline.js'
-import { SharedSlabs } from '../pipeline/retain.js'
-import type { Answer, Command, Failure, Outputs } from './messages.js'
+import { BorrowedSlabs, Lender } from './lender.js'
+import type { Answer, Closed, Command, Failure, Outputs, Return } from './messages.js'
 import { watchStop } from './stop.js'
 
 /** A job that has made this much stops until the caller has read it. */
@@ -19,6 +19,7 @@ interface Session {
   readonly stopped: Int32Array
   readonly jobs: Progress[]
   paused: boolean
+  readonly memory: BorrowedSlabs
   uncollectedMs: number
 }
 
@@ -49,7 +50,8 @@ function failureOf(error: unknown): Failure {
 /** Runs the pipelines that the calling thread sends. */
 export function serve(port: MessagePort): void {
   const sessions = new Map<number, Session>()
-  const answer = (message: Answer) => port.postMessage(message)
+  const lender = new Lender()
+  const answer = (message: Answer | Closed) => port.postMessage(message)
 
   function close(id: number): void {
     // A task that is stopped halfway gives back its scratch memory.
@@ -61,10 +63,14 @@ export function serve(port: MessagePort): void {
   function handle(command: Command): void {
     const id = command.session
     if (command.kind === 'open') {
-      const pipeline = new Pipeline(command.spec, new SharedSlabs())
-      sessions.set(id, { pipeline, stopped: command.stopped, jobs: [], paused: false, uncollectedMs: 0 })
+      const memory = new BorrowedSlabs(lender, command.recycledBytes)
+      const pipeline = new Pipeline(command.spec, memory)
+      sessions.set(id, { pipeline, memory, stopped: command.stopped, jobs: [], paused: false, uncollectedMs: 0 })
     }
-    if (command.kind === 'close') close(id)
+    if (command.kind === 'close') {
+      close(id)
+      if (command.confirm) answer({ session: id, kind: 'closed' })
+    }
     const session = sessions.get(id)
     if (session === undefined) return
     if (command.kind === 'run') session.jobs.push(session.pipeline.run(command.splits))
@@ -76,13 +82,14 @@ export function serve(port: MessagePort): void {
       session.paused = !outputs.done
       answer({ session: id, ...outputs })
       session.uncollectedMs += outputs.ms
-      if (session.uncollectedMs < MS_BETWEEN_COLLECTIONS) continue
+      if (session.memory.isWithinLimit || session.uncollectedMs < MS_BETWEEN_COLLECTIONS) continue
       session.uncollectedMs = 0
       requestFullCollection()
     }
   }
 
-  port.on('message', (command: Command) => {
+  port.on('message', (command: Command | Return) => {
+    if (command.kind === 'return') return lender.takeBack(command.loan)
     try {
       handle(command)
     } catch (error) {
