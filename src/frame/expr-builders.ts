@@ -9,7 +9,10 @@ import type { CallKind, ColumnKind, ValueKind } from './types/kinds.js'
 import type { LiteralValue, ValueOfType } from './types/values.js'
 
 /** The column of this name. */
-export function col<Name extends string>(name: Name): NoInfer<Expr<Checked<Name>, Name, ColumnKind<Name>>> {
+export function col<Name extends string>(name: Name): NoInfer<Expr<Checked<Name>, Name, ColumnKind<Name>>>
+export function col(name: string, second?: unknown): unknown {
+  // Only a string, since `names.map(col)` passes an index here.
+  if (typeof second === 'string') fail('INVALID_ARGUMENT', 'col takes one name. For several, use ...names.map(col).')
   return exprOf(columnSyntax(checkString('A column name', name)))
 }
 

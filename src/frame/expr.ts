@@ -99,6 +99,11 @@ export class Expr<
     return formatSyntax(this.syntax)
   }
 
+  /** Keeps an expression within a value, as in `withColumns({ b: col('a') })`, from passing for a struct. */
+  get [Symbol.toStringTag](): string {
+    return 'Expr'
+  }
+
   [inspect.custom](): string {
     return this.toString()
   }

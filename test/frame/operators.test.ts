@@ -6,6 +6,14 @@ const sales = lazyFrame({ shop: ['a', 'b', 'a', 'b', 'a'], n: [1, 10, 3, null, 2
 const n = col('n')
 
 describe('columns and rows', () => {
+  test("Polars' forms for several columns and for named ones are refused, not misread", async () => {
+    expect(() => col('shop', 'n')).toThrow(/col takes one name/)
+    expect((await sales.select(...['n', 'shop'].map(col)).collect()).columns).toEqual(['n', 'shop'])
+    expect(() => sales.withColumns({ twice: n.mul(2) })).toThrow(/twice.*a value of type Expr/)
+    expect(() => lit([n])).toThrow(/a value of type Expr/)
+    expect(() => lazyFrame({ a: [n] })).toThrow(/a value of type Expr/)
+  })
+
   test('withColumns replaces in place, and its expressions see only the input', async () => {
     const query = lazyFrame({ a: [1], b: [2] }).withColumns(col('a').add(1).alias('c'), col('b').alias('a'))
     expect(Object.entries((await rowsOf(query))[0]).join(' ')).toBe('a,2 b,2 c,2')
