@@ -41,7 +41,13 @@ export async function memoryInstance({ api }: Driver): Promise<Instances> {
 
 /** A read-only instance of a file, whose SQL can open no other file and load no extension. */
 export async function confinedInstance({ api }: Driver, path: string): Promise<DuckDBInstance> {
-  const confined = { access_mode: 'READ_ONLY', enable_external_access: 'false', lock_configuration: 'true' }
+  const confined = {
+    access_mode: 'READ_ONLY',
+    enable_external_access: 'false',
+    // Every read sets its zone.
+    allowed_configs: `['TimeZone']`,
+    lock_configuration: 'true',
+  }
   return api.DuckDBInstance.create(path, { ...settings(), ...confined }).catch((cause) => {
     const details = { code: 'CONNECTION_FAILED', retryable: /set lock/.test(messageOf(cause)), cause } as const
     throw new DowndraftError(`DuckDB could not open ${path}: ${messageOf(cause)}`, details)
