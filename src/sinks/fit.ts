@@ -18,7 +18,7 @@ export interface Slot {
   /** For a type that is stored as an integer. */
   readonly domain?: Domain | undefined
   /** For floats: the kinds of value that are not held. */
-  readonly without?: readonly ('NaN' | 'Infinity' | '-0')[] | undefined
+  readonly without?: readonly ('NaN' | 'Infinity')[] | undefined
   readonly maxCharacters?: number | undefined
   readonly maxBytes?: number | undefined
   /** For text: whether U+0000 is refused. */
@@ -45,7 +45,7 @@ const SHOWN_CHARACTERS = 100
 /** A value for a message. */
 export function showValue(column: Column, row: number): string {
   const value = scalarAt(column, row)
-  const text = formatScalar(value, column.type)
+  const text = formatScalar(value instanceof Uint8Array ? value.subarray(0, SHOWN_CHARACTERS + 1) : value, column.type)
   const shown = text.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS)}…` : text
   return typeof value === 'string' ? JSON.stringify(shown) : shown
 }
@@ -149,8 +149,8 @@ function checkFloats(column: FixedColumn, without: NonNullable<Slot['without']>,
   const values = column.values as Float64Array
   for (let row = 0; row < column.length; row++) {
     const value = values[row]!
-    if (Number.isFinite(value) && !Object.is(value, -0)) continue
-    const kind = Number.isNaN(value) ? 'NaN' : value === 0 ? '-0' : 'Infinity'
+    if (Number.isFinite(value)) continue
+    const kind = Number.isNaN(value) ? 'NaN' : 'Infinity'
     if (without.includes(kind) && isValid(column.validity, row)) refuse(column, row, 'it has no such number')
   }
 }

@@ -99,3 +99,26 @@ test('a table of 1,500 columns is read', async () => {
   db.exec(`create table wide (${names.map((name) => `${name} int`)}); insert into wide (c1499) values (7)`)
   expect((await scanDb({ table: 'wide' }, url).collect()).toRows()[0]).toMatchObject({ c0: null, c1499: 7 })
 })
+
+test('text that is not UTF-8 is an error, unlike a stored U+FFFD, and can be read as bytes', async () => {
+  const values = [`'\ufffd'`, `cast(x'61ff' as text)`]
+  const refusal = { code: 'INVALID_VALUE', message: expect.stringMatching(/Column "x".*not UTF-8: x'61ff'.*binary/) }
+  for (const declared of ['text', 'char(4)', 'json', '']) {
+    await expect(column(declared, values, types.string).collect()).rejects.toMatchObject(refusal)
+    expect((await column(declared, values, types.binary).collect()).toRows()).toEqual([
+      { x: Uint8Array.of(0xef, 0xbf, 0xbd) },
+      { x: Uint8Array.of(0x61, 0xff) },
+    ])
+  }
+  expect((await column('text', Array(200).fill(values[0])).collect()).toRows()).toEqual(
+    Array(200).fill({ x: '\ufffd' }),
+  )
+  // The row that fills a batch, and a row too wide for the driver's quick path.
+  const batches = column('text', [...Array(127).fill(`'a'`), values[1], `'a'`]).iterBatches()
+  await expect(batches[Symbol.asyncIterator]().next()).rejects.toMatchObject(refusal)
+  db.exec(`create table wide_text (x text, ${Array.from({ length: 1100 }, (_, i) => `c${i} text default 'a'`)})`)
+  db.exec(`insert into wide_text (x) values (${values[0]})`)
+  expect((await scanDb({ table: 'wide_text' }, url).collect()).toRows()).toMatchObject([{ x: '\ufffd', c1099: 'a' }])
+  db.exec(`insert into wide_text (x) values (${values[1]})`)
+  await expect(scanDb({ table: 'wide_text' }, url).collect()).rejects.toMatchObject(refusal)
+})

@@ -31,10 +31,10 @@ export function isFatal(cause: unknown): boolean {
 
 export const isTransient = (cause: unknown): boolean => TRANSIENT.has((cause as DriverError).errno ?? 0)
 
-export function connectionError(source: string, cause: unknown): DowndraftError {
+export function connectionError(source: string, cause: unknown, purpose: 'read' | 'write' = 'read'): DowndraftError {
   const refusedByServer = /^(28|42)/.test((cause as DriverError).sqlState ?? '')
   return new DowndraftError(
-    `Could not connect to read ${source}: ${reasonOf(cause)}. Check the address, the credentials and that the server is up.`,
+    `Could not connect to ${purpose} ${source}: ${reasonOf(cause)}. Check the address, the credentials and that the server is up.`,
     { code: 'CONNECTION_FAILED', retryable: !refusedByServer, cause },
   )
 }

@@ -1,4 +1,5 @@
 import type { Database } from 'better-sqlite3'
+import { checkNamesDiffer } from '../folded-names.js'
 import type { Description, StoredColumn, Subject } from './messages.js'
 
 const COUNTED_ROWS = 10_000
@@ -37,10 +38,13 @@ const LOOSE_INDEX = `
   where c.name = ? and c.key and lower(c.coll) in ('nocase', 'rtrim')`
 
 /** Runs nothing of `sql`. Constraints are trusted only for a plain table, since a union or an outer join breaks them. */
-export function describe(db: Database, { sql, table, own }: Subject): Description {
+export function describe(db: Database, { sql, table, own }: Subject, source: string): Description {
   const results = db.prepare(sql).columns()
-  // A subquery hides a name that repeats, by adding a number to it.
   const written = own === undefined ? [] : db.prepare(own).columns()
+  checkNamesDiffer(
+    written.map(({ name }) => name),
+    source,
+  )
   const looseIndex = db.prepare(LOOSE_INDEX).pluck()
   const info =
     table === undefined
@@ -56,11 +60,11 @@ export function describe(db: Database, { sql, table, own }: Subject): Descriptio
   // Every primary key but the rowid has an index.
   const keyIsRowid = info && !db.prepare(`select 1 from pragma_index_list(?) where origin = 'pk'`).get(info.name)
 
-  const columns = results.map(({ name, type, table: origin, column }, i): StoredColumn => {
+  const columns = results.map(({ name, type, table: origin, column }): StoredColumn => {
     const entry = declared.find((other) => other.name === name)
     const isRowid = Boolean(entry?.pk && keyIsRowid)
     return {
-      name: written.some((other, j) => j !== i && other.name === written[i]!.name) ? written[i]!.name : name,
+      name,
       declared: type ?? '',
       isEnforced: isRowid || Boolean(info?.strict && entry?.hidden === 0),
       isNotNull: isRowid || Boolean(entry?.notnull),

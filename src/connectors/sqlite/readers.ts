@@ -113,17 +113,18 @@ export function contentOf(answer: Answer) {
   throw new DowndraftError(message, { ...details, cause: cause && Object.assign(new Error(cause.message), cause) })
 }
 
-/** The readers of one file. */
+/** The processes of one file. */
 export class Readers {
   readonly #all = new Set<Reader>()
   readonly #idle = new Set<Reader>()
   readonly #waiting = new Set<() => void>()
+  #spareWriter: Reader | undefined
   #starting = 0
   #closed: DowndraftError | undefined
 
   constructor(
-    readonly driver: string,
-    readonly path: string,
+    private readonly driver: string,
+    private readonly path: string,
   ) {}
 
   async *ask<Value>(request: Request, signal: AbortSignal | undefined): AsyncGenerator<Value> {
@@ -155,7 +156,23 @@ export class Readers {
     }
   }
 
+  /** A process for one transaction. Starting one takes far longer than a small write. */
+  takeWriter(): Reader {
+    const writer: Reader = this.#spareWriter ?? new Reader(this.driver, this.path, () => this.#end(writer), 'write')
+    clearTimeout(writer.idleTimer)
+    this.#spareWriter = undefined
+    return writer
+  }
+
+  /** For a writer that has closed the file. */
+  keepWriter(writer: Reader): void {
+    if (this.#closed || this.#spareWriter) return void writer.end()
+    this.#spareWriter = writer
+    writer.idleTimer = setTimeout(() => this.#end(writer), IDLE_MS).unref()
+  }
+
   close(): void {
+    if (this.#spareWriter) this.#end(this.#spareWriter)
     this.#closed = new DowndraftError(`The connections to ${this.path} were closed. Run the query again.`, {
       code: 'CONNECTION_FAILED',
       retryable: true,
@@ -206,6 +223,7 @@ export class Readers {
   }
 
   #end(reader: Reader, error?: DowndraftError): void {
+    if (reader === this.#spareWriter) this.#spareWriter = undefined
     this.#all.delete(reader)
     this.#idle.delete(reader)
     reader.end(error)

@@ -4,6 +4,7 @@ import type { Scalar } from '../../core/scalar.js'
 import { formatType } from '../../core/types.js'
 import { exactScalar, showValue, type ValueWriter, valueWriter } from '../row-values.js'
 import type { Output, Storage } from './messages.js'
+import { mayBeMangled } from './text-check.js'
 
 /** Batches start small, so that a look-up allocates little and the first rows come soon. */
 const BATCH_ROWS = { first: 128, most: 32_768 }
@@ -48,14 +49,24 @@ export class RowBatcher {
     this.#start()
   }
 
-  append(row: readonly unknown[]): void {
+  /** Gives true where the row's text must be checked. Its batch is then held back until `flush`. */
+  append(row: readonly unknown[]): boolean {
     const writers = this.#writers
+    let isDoubtful = false
     for (let i = 0; i < writers.length; i++) {
       const value = row[i]
       writers[i]!.write(value, this.#length)
       this.#bytes += typeof value === 'string' || value instanceof Uint8Array ? value.length : 8
+      if (typeof value === 'string' && mayBeMangled(value)) isDoubtful = true
     }
-    if (++this.#length < this.#capacity && this.#bytes < BATCH_BYTES) return
+    this.#length++
+    if (!isDoubtful) this.flush()
+    return isDoubtful
+  }
+
+  /** Emits the batch if it is full. */
+  flush(): void {
+    if (this.#length < this.#capacity && this.#bytes < BATCH_BYTES) return
     this.emit(this.finish())
     this.#capacity = Math.min(this.#length * 4, BATCH_ROWS.most)
     this.#start()

@@ -3,8 +3,9 @@ import type { Database, Statement as Prepared } from 'better-sqlite3'
 import type { Batch } from '../../core/column.js'
 import { DowndraftError, fail, messageOf } from '../../core/errors.js'
 import { describe } from './describe.js'
-import type { Description, Failure, Probe, Request, Statement } from './messages.js'
+import type { Description, Failure, Output, Probe, Request, Statement } from './messages.js'
 import { failToHold, RowBatcher } from './rows.js'
+import { textChecker, textChecks } from './text-check.js'
 
 const MOST_CACHED = 200
 /** The most arguments that an SQL function takes. */
@@ -24,16 +25,21 @@ class Connection {
   readonly #descriptions = new Map<string, Description>()
   readonly #findings = new Map<string, unknown>()
   #version: unknown
+  #encoding = ''
   #batcher: RowBatcher | undefined
+  #checkText: ReturnType<typeof textChecker> | undefined
 
   constructor(
     readonly db: Database,
     readonly fileId: string,
   ) {
-    db.function('downdraft_row', { varargs: true, safeIntegers: true, directOnly: true }, (...row) => {
-      this.#batcher!.append(row)
-      return null
-    })
+    db.function('downdraft_row', { varargs: true, safeIntegers: true, directOnly: true }, (...row) =>
+      this.#batcher!.append(row) ? 1 : null,
+    )
+    db.function('downdraft_text', { directOnly: true }, (position, bytes) =>
+      this.#checkText!(position as number, bytes as Buffer),
+    )
+    db.function('downdraft_flush', { directOnly: true }, () => this.#batcher!.flush())
   }
 
   serve(request: Request, emit: (batch: Batch) => void): Description | Batch {
@@ -43,11 +49,12 @@ class Connection {
       this.#forgetIfChanged()
       if (request.kind === 'describe') {
         const key = `${request.table}\0${request.sql}`
-        return remember(this.#descriptions, key, () => describe(this.db, request))
+        return remember(this.#descriptions, key, () => describe(this.db, request, request.source))
       }
       for (const probe of request.probes) this.#check(probe, request.source)
       this.#batcher = new RowBatcher(request.outputs, request.source, emit)
-      this.#read(request.statement, request.outputs.length)
+      this.#checkText = textChecker(request.outputs, request.source, this.#encoding)
+      this.#read(request.statement, request.outputs)
       return this.#batcher.finish()
     } finally {
       this.#batcher = undefined
@@ -67,6 +74,7 @@ class Connection {
     this.#findings.clear()
     // A statement is compiled against the schema that was last read, and only running one reads it again.
     this.#prepare('select 1 from sqlite_schema limit 1').get()
+    this.#encoding = this.db.pragma('encoding', { simple: true }) as string
   }
 
   #check({ sql, params, output }: Probe, source: string): void {
@@ -75,16 +83,22 @@ class Connection {
     if (found !== undefined) failToHold(output, found, source)
   }
 
-  #read({ sql, params }: Statement, width: number): void {
-    if (width === 0 || width > MOST_ARGUMENTS) {
-      for (const row of this.#prepare(sql).raw().iterate(params)) this.#batcher!.append(row as unknown[])
+  #read({ sql, params }: Statement, outputs: readonly Output[]): void {
+    // The offset keeps SQLite from merging the statement into its wrapper, so the functions see just the finished rows,
+    // in their order.
+    const names = outputs.map((_, i) => `c${i}`).join()
+    const rows = `with downdraft_rows(${names}) as (${sql}\n) select * from downdraft_rows limit -1 offset 0`
+    const checks = textChecks(outputs)
+    if (outputs.length > 0 && outputs.length <= MOST_ARGUMENTS) {
+      // The driver hands values to a function several times faster than it makes rows of them.
+      const take = `case when downdraft_row(${names}) then case ${checks} when 0 then downdraft_flush() end end`
+      this.#prepare(`select 1 from (${rows}) where ${take}`).get(params)
       return
     }
-    // The driver hands values to a function several times faster than it makes rows of them. The offset keeps SQLite
-    // from merging the statement into its wrapper, so the function sees just the finished rows, in their order.
-    const names = Array.from({ length: width }, (_, i) => `c${i}`).join()
-    const rows = `with downdraft_rows(${names}) as (${sql}\n) select * from downdraft_rows limit -1 offset 0`
-    this.#prepare(`select 1 from (${rows}) where downdraft_row(${names})`).get(params)
+    const checked = outputs.length === 0 ? sql : `select * from (${rows}) where not ${checks}`
+    for (const row of this.#prepare(checked).raw().iterate(params)) {
+      if (this.#batcher!.append(row as unknown[])) this.#batcher!.flush()
+    }
   }
 }
 

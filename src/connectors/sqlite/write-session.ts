@@ -28,7 +28,7 @@ export function writeFailureOf(error: unknown, source: string): Failure {
   return failed(isMisfit ? 'INVALID_VALUE' : 'SINK_FAILED', 'The table is unchanged.')
 }
 
-/** Answers the requests of one transaction. */
+/** Answers the requests of one transaction after another. `close` ends each. */
 export function writeSessionOn(open: () => Database) {
   let db: Database | undefined
   const inserts = new Map<string, Statement>()
@@ -40,14 +40,17 @@ export function writeSessionOn(open: () => Database) {
   }
 
   return (request: WriteRequest): unknown => {
+    if (request.kind === 'close') {
+      db?.close()
+      db = undefined
+      return inserts.clear()
+    }
     db ??= open()
     switch (request.kind) {
       case 'run':
         return db.prepare(request.sql).run(request.params).changes
       case 'rows':
         return db.prepare(request.sql).safeIntegers().raw().all(request.params)
-      case 'close':
-        return void db.close()
       case 'load': {
         const { head, batch, asText } = request
         const rows = rowsOf(batch.columns, asText)

@@ -1,6 +1,6 @@
 import { cancellation, DowndraftError, throwIfCancelled } from '../../core/errors.js'
 import type { WriteRequest } from './messages.js'
-import { contentOf, Reader } from './readers.js'
+import { contentOf, type Reader, type Readers } from './readers.js'
 
 type Unlabelled<Request> = Request extends unknown ? Omit<Request, 'source'> : never
 
@@ -9,13 +9,12 @@ export class Writer {
   readonly #process: Reader
 
   constructor(
-    driver: string,
-    path: string,
+    private readonly readers: Readers,
     private readonly source: string,
     private readonly signal: AbortSignal | undefined,
   ) {
     throwIfCancelled(signal)
-    this.#process = new Reader(driver, path, () => {}, 'write')
+    this.#process = readers.takeWriter()
     signal?.addEventListener('abort', this.#cancel)
   }
 
@@ -39,8 +38,12 @@ export class Writer {
   }
 
   async close(): Promise<void> {
-    await this.ask({ kind: 'close' }).catch(() => {})
+    const isClosed = await this.ask({ kind: 'close' }).then(
+      () => true,
+      () => false,
+    )
     this.signal?.removeEventListener('abort', this.#cancel)
-    this.#process.end()
+    if (isClosed && !this.signal?.aborted) this.readers.keepWriter(this.#process)
+    else this.#process.end()
   }
 }

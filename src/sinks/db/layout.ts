@@ -39,7 +39,7 @@ export function layoutOf(
   on: readonly string[],
 ): Layout {
   const all = existing ?? newColumns(target, given, on)
-  const fold = (name: string) => (target.ignoresCase ? name.toLowerCase() : name)
+  const fold = target.foldName
   const byName = new Map([...all.map((column) => [fold(column.name), column] as const)])
   const exactly = new Map(all.map((column) => [column.name, column]))
   const taken = new Map<TargetColumn, string>()

@@ -23,6 +23,8 @@ export interface TargetColumn {
    * that, it gives `undefined` and the rows are streamed at once. See `alwaysFits` in fit.ts.
    */
   assign(value: Sql, from: DataType): Sql | undefined
+  /** Where the column's `=` may hold for different values, as for `a` and `A`: a form of `value` that tells them apart. */
+  readonly distinguish?: ((value: Sql) => Sql) | undefined
 }
 
 /** A column that gets values, and the type that they have in the batches of `load`: that of its slot. */
@@ -60,18 +62,18 @@ export interface Session<Column extends TargetColumn = TargetColumn> {
   /** Removes all rows of `table`. By default, `DELETE`. It must not take rows of other tables with them. */
   clear?(): Promise<void>
   /**
-   * Sets `values` in the rows of `table` whose `key` is in the stage. By default, `UPDATE ... SET ... FROM`.
-   * The stage's other rows are inserted afterwards. `values` may be empty.
+   * Sets `values` in the rows of `table` that have a match in the stage. By default, `UPDATE ... SET ... FROM`.
+   * `matches` calls the table `t` and the stage `s`. The stage's other rows are inserted afterwards.
    */
-  update?(stage: Sql, key: readonly Column[], values: readonly Column[]): Promise<void>
+  update?(stage: Sql, matches: Sql, values: readonly Column[]): Promise<void>
 }
 
 /** A database, as reached through one URL, pool or client. */
 export interface Target<Column extends TargetColumn = TargetColumn> {
   /** Compiles the shared statements. Its `name` is the engine's in messages. */
   readonly dialect: Dialect<never>
-  /** Whether the engine takes `Price` and `price` for the same column. */
-  readonly ignoresCase: boolean
+  /** Gives the same for names that the engine takes for one column, as it may `Price` and `price`. */
+  foldName(name: string): string
   /** The column that a new table gets for this type, or `undefined` where the engine has none. */
   newColumn(name: string, type: DataType, isKey: boolean): Column | undefined
   /**

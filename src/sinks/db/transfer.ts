@@ -9,6 +9,13 @@ type Columns = readonly TargetColumn[]
 const namesOf = (columns: Columns, ...alias: string[]): Sql =>
   sql.join(columns.map(({ name }) => sql.id(...alias, name)))
 
+/** What must be equal for two keys to be the same. The plain column lets an index serve. */
+const partsOf = (key: Columns, ...alias: string[]): Sql[] =>
+  key.flatMap(({ name, distinguish }) => {
+    const value = sql.id(...alias, name)
+    return distinguish ? [value, distinguish(value)] : [value]
+  })
+
 /** The statements that all engines share, on the table of one session. */
 export class Transfer {
   constructor(
@@ -32,14 +39,13 @@ export class Transfer {
     await this.#execute(this.insertion(this.session.table, query))
   }
 
-  /** Keys are compared as the table compares them, so `a` and `A` may be the same. */
   async checkKeys(stage: Sql, key: Columns): Promise<void> {
-    const names = namesOf(key)
+    const groups = sql.join(partsOf(key))
     const anyNull = sql.join(
       key.map(({ name }) => sql`${sql.id(name)} is null`),
       sql` or `,
     )
-    const query = sql`select ${names} from ${stage} group by ${names} having count(*) > 1 or ${anyNull} limit 1`
+    const query = sql`select ${namesOf(key)} from ${stage} group by ${groups} having count(*) > 1 or ${anyNull} limit 1`
     const row = await this.session.firstRow(this.#compile(query))
     if (!row) return
     const values = key.map(({ name }, i) => `"${name}" = ${row[i]?.slice(0, 100) ?? 'null'}`).join(', ')
@@ -53,12 +59,13 @@ export class Transfer {
   async merge(stage: Sql, key: Columns): Promise<void> {
     const { session } = this
     const [t, s] = [sql.id('t'), sql.id('s')]
+    const given = partsOf(key, 's')
     const matches = sql.join(
-      key.map(({ name }) => sql`${sql.id('t', name)} = ${sql.id('s', name)}`),
+      partsOf(key, 't').map((stored, i) => sql`${stored} = ${given[i]!}`),
       sql` and `,
     )
     const values = this.columns.filter((column) => !key.includes(column))
-    if (session.update) await session.update(stage, key, values)
+    if (values.length > 0 && session.update) await session.update(stage, matches, values)
     else if (values.length > 0) {
       const settings = sql.join(values.map(({ name }) => sql`${sql.id(name)} = ${sql.id('s', name)}`))
       await this.#execute(sql`update ${session.table} as ${t} set ${settings} from ${stage} as ${s} where ${matches}`)

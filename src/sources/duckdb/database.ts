@@ -4,6 +4,7 @@ import { sql } from 'kysely'
 import { type Driver, loadDriver } from '../../connectors/duckdb/driver.js'
 import { fileInstances, givenInstance, type Instances, memoryInstance } from '../../connectors/duckdb/instances.js'
 import { batchesOf, type ReadContext, run } from '../../connectors/duckdb/read.js'
+import { checkNamesDiffer } from '../../connectors/folded-names.js'
 import type { Batch } from '../../core/column.js'
 import { DowndraftError, fail } from '../../core/errors.js'
 import type { Table } from '../../core/source.js'
@@ -108,6 +109,15 @@ async function describe(context: ReadContext, relation: Relation): Promise<{ nam
     result.columnNames().map((name, i) => ({ name, type: result.columnType(i) })),
   )) {
     columns.push(column)
+  }
+  // Only such a name can be one that DuckDB has changed.
+  if (relation.query && columns.some(({ name }) => /_\d+$/.test(name))) {
+    const written: string[] = []
+    const description = compileSql(sql`describe (${relation.query(0)})`, relation, duckdb)
+    for await (const chunk of run(context, description, (_, chunks) => chunks)) {
+      written.push(...chunk.getColumnValues(0).map(String))
+    }
+    checkNamesDiffer(written, context.source)
   }
   return columns
 }

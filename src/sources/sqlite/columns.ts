@@ -33,6 +33,9 @@ interface Reading {
 
 const classIsNot = (column: Sql, name: string): Sql => sql`typeof(${column}) not in (${sql.lit(name)}, 'null')`
 
+/** The driver would decode text, which need not be UTF-8. */
+const textAsBytes = (column: Sql): Sql => sql`iif(typeof(${column}) = 'text', cast(${column} as blob), ${column})`
+
 function textReading(stored: StoredColumn, declared: string, { isTable }: Origin): Reading {
   const column = sql.id(stored.name)
   const affinity = affinityOf(declared)
@@ -129,7 +132,8 @@ export function sqliteColumn(
     name: stored.name,
     type,
     delivered,
-    selection,
+    selection:
+      delivered.kind === 'binary' && storage === 'any' && origin.isUtf8 ? textAsBytes(sql.id(stored.name)) : selection,
     value: value instanceof Refusal ? new Refusal(`column ${shown}: ${value.reason}`) : value,
     traits,
     notNull: stored.isNotNull,

@@ -4,7 +4,7 @@ import { codecOf } from '../../../connectors/duckdb/codecs.js'
 import type { Driver } from '../../../connectors/duckdb/driver.js'
 import { encodingOf } from '../../../connectors/duckdb/parameters.js'
 import { type DataType, integerRange, isNested, itemTypeOf, sameType, types } from '../../../core/types.js'
-import { domainOf } from '../../../pushdown/sql/dialects/duckdb/types.js'
+import { bytewise, domainOf } from '../../../pushdown/sql/dialects/duckdb/types.js'
 import { alwaysFits, oneOf, type Slot } from '../../fit.js'
 import type { TargetColumn } from '../target.js'
 import { CANONICAL_UUID } from '../text-tests.js'
@@ -98,6 +98,12 @@ function slotOf(stored: DuckDBType, type: DataType, api: Api): Slot {
   }
 }
 
+/** Text may have a collation, also inside a nested value, and a month equals 30 days. */
+function distinguisher({ sqlType }: Pick<TargetColumn, 'sqlType'>): TargetColumn['distinguish'] {
+  if (sqlType === 'INTERVAL') return (value) => sql`date_trunc('month', ${value})`
+  return /VARCHAR|JSON/.test(sqlType) ? (value) => bytewise(sql`cast(${value} as varchar)`) : undefined
+}
+
 export function duckdbColumn(column: Omit<DuckdbColumn, 'slot' | 'assign'>, api: Api): DuckdbColumn {
   const { stored } = column
   const type = codecOf(stored, api)?.type
@@ -105,6 +111,7 @@ export function duckdbColumn(column: Omit<DuckdbColumn, 'slot' | 'assign'>, api:
   return {
     ...column,
     slot: () => slot,
+    distinguish: distinguisher(column),
     assign(value, from) {
       if (!slot || slot.test || isNested(from) || stored.typeId === api.DuckDBTypeId.TIMESTAMP_S) return undefined
       if (from.kind === 'duration') return sameType(from, slot.type) ? sql`to_microseconds(${value})` : undefined

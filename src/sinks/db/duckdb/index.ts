@@ -1,6 +1,7 @@
 import type { Driver } from '../../../connectors/duckdb/driver.js'
 import type { Instances } from '../../../connectors/duckdb/instances.js'
 import { INTERRUPT_MS } from '../../../connectors/duckdb/read.js'
+import { foldAscii } from '../../../connectors/folded-names.js'
 import { throwIfCancelled } from '../../../core/errors.js'
 import type { Dialect } from '../../../pushdown/sql/dialect.js'
 import { duckdb } from '../../../pushdown/sql/dialects/duckdb/index.js'
@@ -11,7 +12,7 @@ import { DuckdbSession, writeError } from './session.js'
 export function duckdbTarget({ driver, instances }: { driver: Driver; instances: Instances }): Target<DuckdbColumn> {
   return {
     dialect: duckdb as Dialect<never>,
-    ignoresCase: true,
+    foldName: foldAscii,
     newColumn(name, type, isKey) {
       const stored = newType(type, driver.api)
       const flags = { notNull: isKey, hasDefault: false, isGenerated: false }

@@ -10,12 +10,18 @@ import { splitBatch } from '../../../core/slice.js'
 import type { Sql } from '../../../pushdown/sql/dialect.js'
 import { duckdb } from '../../../pushdown/sql/dialects/duckdb/index.js'
 import { type CompiledSql, compileSql } from '../../../pushdown/sql/select.js'
+import { failToFit } from '../../fit.js'
 import type { Loaded, Session } from '../target.js'
 import { type DuckdbColumn, duckdbColumn, sentType } from './columns.js'
 import { checkMapKeys } from './map-keys.js'
 
 /** A table's catalog, schema and name. */
 type Path = readonly [string | null, string | null, string]
+
+const CAST_PROBLEMS = [
+  [/JSON/, 'it is not JSON'],
+  [/\[\d+\]/, 'it has another number of items'],
+] as const
 
 const compile = (statement: Sql): CompiledSql => compileSql(statement, { params: [] }, duckdb)
 const namesOf = (columns: readonly DuckdbColumn[]): Sql => sql.join(columns.map(({ name }) => sql.id(name)))
@@ -103,6 +109,7 @@ export class DuckdbSession implements Session<DuckdbColumn> {
     const parts = columns.map(({ name }, i) => sql`${sql.id(name)} ${sql.raw(String(sent[i]))}`)
     const plain = await this.#temporary(columns, sql`(${sql.join(parts)})`)
     await this.#append(plain, columns, sent, batches)
+    for (const column of columns) await this.#checkCast(plain, column)
     await this.#run(sql`insert into ${into} (${namesOf(columns)}) select * from ${plain}`)
   }
 
@@ -112,6 +119,18 @@ export class DuckdbSession implements Session<DuckdbColumn> {
 
   async firstRow(statement: CompiledSql): Promise<readonly (string | null)[] | undefined> {
     return (await this.#read(statement)).getRows()[0]?.map((value) => (value === null ? null : String(value)))
+  }
+
+  /** DuckDB's own error would not name the column. */
+  async #checkCast(plain: Sql, { name, sqlType }: DuckdbColumn): Promise<void> {
+    const problems = CAST_PROBLEMS.flatMap(([type, problem]) => (type.test(sqlType) ? problem : []))
+    if (problems.length === 0) return
+    const value = sql.id(name)
+    const fails = sql`${value} is not null and try(cast(${value} as ${sql.raw(sqlType)})) is null`
+    const row = await this.firstRow(
+      compile(sql`select left(${value}::varchar, 100) from ${plain} where ${fails} limit 1`),
+    )
+    if (row) failToFit({ column: name, table: this.#label, sqlType }, JSON.stringify(row[0]), problems.join(' or '))
   }
 
   async #append(

@@ -1,6 +1,7 @@
 import { sql } from 'kysely'
 import { type DataType, integerRange, isBytes, MAX_PRECISION, sameType, types } from '../../../core/types.js'
 import type { Domain } from '../../../pushdown/sql/dialect.js'
+import { bytesOf } from '../../../pushdown/sql/dialects/mysql/strings.js'
 import { domainOf } from '../../../pushdown/sql/dialects/mysql/values.js'
 import { alwaysFits, NO_TRAILING_SPACE, oneOf, type Slot } from '../../fit.js'
 import type { TargetColumn } from '../target.js'
@@ -130,6 +131,7 @@ export function mysqlColumn(column: Omit<TargetColumn, 'slot' | 'assign'>): Targ
   return {
     ...column,
     slot: (from) => slotOf(column.sqlType, from),
+    distinguish: /^(\w*(char|text)|enum|set)\b/.test(column.sqlType) ? bytesOf : undefined,
     assign(value, from) {
       if (!serverChecks(from, slotOf(column.sqlType, from))) return undefined
       return from.kind === 'string' ? sql`convert(${value} using utf8mb4)` : value

@@ -13,9 +13,11 @@ import { MysqlSession } from './session.js'
 /** Tidying up after a failure gets this long. The next run does what is left. */
 const TIDY_MS = 3000
 
+const refusals = { connectionError: (source: string, cause: unknown) => connectionError(source, cause, 'write') }
+
 export function mysqlTarget(connections: Connections): Target {
   const connect = async (source: string, signal: AbortSignal | undefined) =>
-    new Writer(await acquire({ connections, source, signal }, { connectionError }), signal)
+    new Writer(await acquire({ connections, source, signal }, refusals), signal)
 
   async function dropScratch(session: MysqlSession, label: string): Promise<void> {
     const writer = await connect(label, AbortSignal.timeout(TIDY_MS))
@@ -29,7 +31,7 @@ export function mysqlTarget(connections: Connections): Target {
 
   return {
     dialect: mysql as Dialect<never>,
-    ignoresCase: true,
+    foldName: (name) => name.toLowerCase(),
     newColumn(name, type, isKey) {
       const sqlType = newType(type, isKey)
       return sqlType ? mysqlColumn({ name, sqlType, notNull: isKey, hasDefault: false, isGenerated: false }) : undefined

@@ -5,9 +5,7 @@ import type { Batch } from '../../../core/column.js'
 import { fail } from '../../../core/errors.js'
 import type { Sql } from '../../../pushdown/sql/dialect.js'
 import { mysql } from '../../../pushdown/sql/dialects/mysql/index.js'
-import { bytesOf } from '../../../pushdown/sql/dialects/mysql/strings.js'
 import { type CompiledSql, compileSql } from '../../../pushdown/sql/select.js'
-import { failToFit } from '../../fit.js'
 import { failToCascade } from '../cascade.js'
 import type { Loaded, Session, TargetColumn } from '../target.js'
 import { mysqlColumn } from './columns.js'
@@ -111,19 +109,11 @@ export class MysqlSession implements Session {
     await this.#rows(sql`delete from ${this.table}`)
   }
 
-  async update(stage: Sql, key: readonly TargetColumn[], values: readonly TargetColumn[]): Promise<void> {
-    const [t, s] = ['t', 's'].map((side) => (column: TargetColumn) => sql.id(side, column.name))
-    const equal = (column: TargetColumn) => sql`${t!(column)} = ${s!(column)}`
+  async update(stage: Sql, matches: Sql, values: readonly TargetColumn[]): Promise<void> {
     // The server indexes a subquery that it cannot merge, which matters where the table has no index on the key.
-    const rows = sql`${this.table} as t join (select * from ${stage} ${mysql.fence}) as s on ${sql.join(key.map(equal), sql` and `)}`
-    for (const column of key.filter(({ sqlType }) => /^\w*(char|text)/.test(sqlType))) {
-      const differs = sql`${bytesOf(t!(column))} <> ${bytesOf(s!(column))}`
-      const [row] = await this.#rows(sql`select ${s!(column)}, ${t!(column)} from ${rows} where ${differs} limit 1`)
-      if (!row) continue
-      const place = { column: column.name, table: this.#label, sqlType: column.sqlType }
-      failToFit(place, JSON.stringify(row[0]), `its collation takes that for the key ${JSON.stringify(row[1])}`)
-    }
-    if (values.length > 0) await this.execute(compile(sql`update ${rows} set ${sql.join(values.map(equal))}`))
+    const rows = sql`${this.table} as t join (select * from ${stage} ${mysql.fence}) as s on ${matches}`
+    const settings = values.map(({ name }) => sql`${sql.id('t', name)} = ${sql.id('s', name)}`)
+    await this.execute(compile(sql`update ${rows} set ${sql.join(settings)}`))
   }
 
   async commit(): Promise<void> {

@@ -2,9 +2,9 @@ import { sql } from 'kysely'
 import type { ServerType } from '../../../connectors/postgres/server-types.js'
 import { fail } from '../../../core/errors.js'
 import { asDecimal } from '../../../core/functions/supertype.js'
-import { type DataType, isFloat, isInteger, isNested, sameType } from '../../../core/types.js'
+import { type DataType, isFloat, isInteger, isNested, sameType, types } from '../../../core/types.js'
 import type { Sql } from '../../../pushdown/sql/dialect.js'
-import { typeName } from '../../../pushdown/sql/dialects/postgres/values.js'
+import { inBytes, typeName } from '../../../pushdown/sql/dialects/postgres/values.js'
 import type { Slot } from '../../fit.js'
 import type { TargetColumn } from '../target.js'
 import { type Format, formatOf, type Labels, MAX_NAME_BYTES, OID } from './formats.js'
@@ -42,12 +42,22 @@ function assignment(value: Sql, from: DataType, { sqlType }: Facts, server: Serv
   return sql`case when case when (${same}) is false then ('?' || (${value})::text)::bool else true end then ${stored} end`
 }
 
+/** Text has collations, types such as `citext` and `jsonb` have an equality of their own, and a month equals 30 days. */
+function distinguisher(server: ServerType, labels: Labels): TargetColumn['distinguish'] {
+  if (server.oid === OID.interval) return (value) => sql`date_trunc('month', ${value})`
+  const leaf = server.item ?? server
+  const isText =
+    !leaf.isEnum && leaf.oid !== OID.uuid && formatOf(leaf, labels, types.string).slot.type.kind === 'string'
+  return isText ? (value) => inBytes(sql`${value}::text`) : undefined
+}
+
 export function postgresColumn(facts: Facts, server: ServerType, labels: Labels): PostgresColumn {
   const format = (from: DataType) => formatOf(server, labels, from)
   return {
     ...facts,
     server,
     format,
+    distinguish: distinguisher(server, labels),
     slot: (from) => format(from).slot,
     assign: (value, from) => assignment(value, from, facts, server, format(from).slot),
   }

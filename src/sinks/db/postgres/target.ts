@@ -105,7 +105,7 @@ class PostgresSession implements Session<PostgresColumn> {
 export function postgresTarget(connections: Connections): Target<PostgresColumn> {
   return {
     dialect: postgres,
-    ignoresCase: false,
+    foldName: (name) => name,
     newColumn,
     async transact(name, signal, work) {
       const parts = name.split('.')

@@ -1,6 +1,8 @@
+import { sql } from 'kysely'
 import { affinityOf, typeOf } from '../../../connectors/sqlite/declared.js'
 import { daysFromCivil } from '../../../core/calendar.js'
 import { type DataType, integerRange, isInteger, isNested, types } from '../../../core/types.js'
+import type { Sql } from '../../../pushdown/sql/dialect.js'
 import { alwaysFits, NO_TRAILING_SPACE, type Slot } from '../../fit.js'
 import type { TargetColumn } from '../target.js'
 import { textTest } from '../text-tests.js'
@@ -11,6 +13,7 @@ const FLOAT_DIGITS = 15
 const DAYS = { least: BigInt(daysFromCivil(0, 1, 1)), greatest: BigInt(daysFromCivil(9999, 12, 31)), step: 1n }
 /** The types that SQL gives as they are stored. */
 const COMPUTED = /^(boolean|u?int\d+|float64|string|binary|date)$/
+const PADDED = /^N?CHAR(ACTER)?\s*\(/
 
 const STAYS_TEXT = textTest(
   'SQLite would store it as a number',
@@ -71,7 +74,7 @@ function slotOf(declared: string, isStrict: boolean, from: DataType): Slot | und
       return affinity === 'text' ? { type } : numberSlot(type.precision, type.scale, from)
     case 'string':
       if (affinity !== 'text') return { type, test: STAYS_TEXT }
-      return /^N?CHAR(ACTER)?\s*\(/.test(declared) ? { type, test: NO_TRAILING_SPACE } : { type }
+      return PADDED.test(declared) ? { type, test: NO_TRAILING_SPACE } : { type }
     case 'date':
       return { type, domain: DAYS }
     default:
@@ -79,11 +82,18 @@ function slotOf(declared: string, isStrict: boolean, from: DataType): Slot | und
   }
 }
 
+/** A column may have any collation, which SQLite does not report. */
+function distinguisher(declared: string): TargetColumn['distinguish'] {
+  if (/^(integer|real)$/.test(affinityOf(declared))) return undefined
+  return (value: Sql) => sql`(${PADDED.test(declared) ? sql`rtrim(${value}, ' ')` : value} collate binary)`
+}
+
 export function sqliteColumn(column: Omit<TargetColumn, 'slot' | 'assign'>, isStrict: boolean): TargetColumn {
   const slot = (from: DataType) => slotOf(column.sqlType.toUpperCase(), isStrict, from)
   return {
     ...column,
     slot,
+    distinguish: distinguisher(column.sqlType.toUpperCase()),
     assign(value, from) {
       const held = slot(from)
       if (!held || !COMPUTED.test(from.kind) || !COMPUTED.test(held.type.kind)) return undefined

@@ -1,4 +1,5 @@
 import { sql } from 'kysely'
+import { foldAscii } from '../../../connectors/folded-names.js'
 import { affinityOf } from '../../../connectors/sqlite/declared.js'
 import { encodeParameter } from '../../../connectors/sqlite/parameters.js'
 import type { Readers } from '../../../connectors/sqlite/readers.js'
@@ -119,17 +120,17 @@ class SqliteSession implements Session {
   }
 }
 
-export function sqliteTarget({ driver, path }: Readers): Target {
+export function sqliteTarget(readers: Readers): Target {
   return {
     dialect: sqlite as Dialect<never>,
-    ignoresCase: true,
+    foldName: foldAscii,
     newColumn(name, type, isKey) {
       const sqlType = newType(type)
       const flags = { notNull: isKey, hasDefault: false, isGenerated: false }
       return sqlType ? sqliteColumn({ name, sqlType, ...flags }, false) : undefined
     },
     async transact(table, signal, work) {
-      const writer = new Writer(driver, path, `SQLite table ${table}`, signal)
+      const writer = new Writer(readers, `SQLite table ${table}`, signal)
       try {
         const session = new SqliteSession(writer, table)
         await session.open()
