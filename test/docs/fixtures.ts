@@ -1,5 +1,5 @@
 // The names that a block in the docs may use without defining them.
-import { col, date, lazyFrame } from 'downdraft'
+import { col, date, lazyFrame, when } from 'downdraft'
 import { Kysely, PostgresDialect } from 'kysely'
 import pg from 'pg'
 import { afterAll } from 'vitest'
@@ -40,4 +40,6 @@ export const newAmerica = lazyFrame({ amount: [3] })
 export const prices = lazyFrame({ tradeDay: day, close: [1.5, 2, 3, 4] })
 export const rates = lazyFrame({ day, code: ['DE', 'US', 'FR', 'US'], rate: [0.5, 1, 2, 3] })
 export const buildReport = (left: typeof prices, right: typeof rates) =>
-  right.join(left, { leftOn: 'day', rightOn: 'tradeDay' }).rename({ code: 'region' })
+  right
+    .join(left, { leftOn: 'day', rightOn: 'tradeDay' })
+    .withColumns(when(col('code').eq('US')).then('usa').otherwise('europe').alias('region'))
