@@ -14,7 +14,7 @@ type Properties = Readonly<Record<string, Shape>>
 
 const anything: Shape = () => true
 const text: Shape = (value) => typeof value === 'string'
-const word: Shape = (value) => typeof value === 'string' && /^[a-z]\w*$/i.test(value) && !(value in Object.prototype)
+const word: Shape = (value) => typeof value === 'string' && /^[a-z][\w.]*$/i.test(value) && !(value in Object.prototype)
 const flag: Shape = (value) => typeof value === 'boolean'
 const whole: Shape = (value) => Number.isSafeInteger(value)
 const number: Shape = (value) => typeof value === 'number' || typeof value === 'bigint'
@@ -71,9 +71,14 @@ const TYPE: Shape = tagged('kind', {
 
 /** Options that become part of a statement or a kernel as they are. Any other text is passed as a value. */
 const OPTIONS: Properties = {
-  ...Object.fromEntries(['fn', 'part', 'method', 'closed', 'interpolation', 'unit'].map((key) => [key, word])),
   ...Object.fromEntries(
-    'decimals index ddof k quantile before after minSamples limit alpha months days nanoseconds'
+    ['fn', 'part', 'method', 'closed', 'interpolation', 'unit', 'side', 'ambiguous', 'nonExistent'].map((key) => [
+      key,
+      word,
+    ]),
+  ),
+  ...Object.fromEntries(
+    'decimals index ddof k quantile before after minSamples limit alpha months days nanoseconds count base'
       .split(' ')
       .map((key) => [key, number]),
   ),

@@ -22,6 +22,8 @@ export interface Cut {
   readonly range: ValueSet
   /** Where slices give partial results, the aggregate over `rows` that makes them. */
   readonly partial: Aggregate | undefined
+  /** Where a filter has to stand to bound the range, and why, if not every place will do. */
+  readonly filterPlace?: string | undefined
   /** Makes the whole plan from one that gives the slices' results. */
   finish(results: Plan): Plan
 }
@@ -68,9 +70,11 @@ function withDate(plan: Plan, name: string): { rows: Plan; date: Field } | undef
 /** Slices come back in date order, which must not show where the query has another order. */
 const followsDates = ({ rows, date }: Rows): boolean => !isOrdered(rows) || ascendsBy(rows, date)
 
+const isPick = ({ fn }: { readonly fn: string }): boolean => fn === 'first' || fn === 'last'
+
 /** A distinct count needs each value once, so its argument becomes one more key of the partial results. */
 function inParts(node: Aggregate, input: Rows): Pick<Cut, 'partial' | 'finish'> | string {
-  const picks = node.calls.some(({ fn }) => fn === 'first' || fn === 'last')
+  const picks = node.calls.some(isPick)
   if ((picks || node.maintainOrder) && !followsDates(input)) {
     return `first, last and maintainOrder follow the order of the rows. Sort by "${input.date.name}" before them`
   }
@@ -110,9 +114,21 @@ function declaredIn(plan: Plan): Set<number> {
 }
 
 /** Each slice would take other rows, or number them in another way. */
-const isArbitrary = (node: Plan): boolean =>
-  (node.kind === 'slice' || (node.kind === 'window' && node.calls.some(({ fn }) => fn === 'rowIndex'))) &&
-  !isOrdered(node.input)
+function isArbitrary(node: Plan, dateColumn: string): boolean {
+  const picks =
+    node.kind === 'aggregate' && node.calls.some(isPick) && !node.keys.some(({ field }) => field.name === dateColumn)
+  const counts = node.kind === 'slice' || (node.kind === 'window' && node.calls.some(({ fn }) => fn === 'rowIndex'))
+  return (picks || counts) && !isOrdered(inputsOf(node)[0]!)
+}
+
+/** `cuts` go from the top of the plan down, with the reason in place of each one that is not possible. */
+function filterPlaceOf(cut: Cut, cuts: readonly (Cut | string)[], hasLimit: boolean): string | undefined {
+  const at = cuts.indexOf(cut)
+  const [above, below] = [cuts.slice(0, at), cuts.slice(at)].map((some) => some.find((one) => typeof one === 'string'))
+  const later = above ?? (hasLimit ? 'head, tail and slice count the rows of all slices' : undefined)
+  if (later) return `earlier in the query. One at its end is not enough, because ${later}`
+  return below && `as the last step. One before the aggregate is not enough, because ${below}`
+}
 
 /**
  * Cuts a plan as high as possible. Ranges of a column divide any plan's rows among them, so slices lose and repeat
@@ -128,7 +144,7 @@ export function cutPlan(written: Plan, dateColumn: string): Cut {
     asTimeAxis('executeOn', found.date)
     const range = traceDate(found.rows, found.date, declared)
     if (typeof range === 'string') return range
-    if (![...nodesOf([found.rows], inputsOf)].some(isArbitrary)) return { ...found, range }
+    if (![...nodesOf([found.rows], inputsOf)].some((step) => isArbitrary(step, dateColumn))) return { ...found, range }
     return 'it takes or numbers rows that have no order, which each slice would do in its own way. Sort them first'
   }
 
@@ -169,7 +185,7 @@ export function cutPlan(written: Plan, dateColumn: string): Cut {
 
   const possible = cuts.filter((cut) => typeof cut !== 'string')
   const cut = possible.find(({ range }) => isBounded(range)) ?? possible[0]
-  if (cut) return cut
+  if (cut) return { ...cut, filterPlace: filterPlaceOf(cut, cuts, limit >= 0) }
   if (cuts.length === 0 && !spine.some((node) => named(node, dateColumn)))
     fieldFinder('executeOn', spine.at(-1)!)(dateColumn)
   const reason = cuts.at(-1) ?? 'only some of the frames that it stacks have that column'

@@ -72,7 +72,8 @@ function memory({ table, fields }: Scan): Source {
 
 /** Describes a table that is not in memory, or refuses it. */
 export function describeTable(table: Table, options: ClusterOptions): Source | undefined {
-  const isAtHand = !table.readsFiles && ['memory', 'arrow'].includes(table.name) && table.identity && table.sample
+  // A custom source may have either name, but has no identity.
+  const isAtHand = ['memory', 'arrow'].includes(table.name) && table.identity && !table.readsFiles && !table.database
   if (isAtHand) return undefined
   const facts = table.identity?.().facts
   const [first, second, , settings] = Array.isArray(facts) ? facts : []

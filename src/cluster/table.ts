@@ -171,11 +171,11 @@ export class SlicedTable implements RemoteTable {
     const range = this.#rangeOf(request)
     if (isBounded(range)) return slicesOf(range, this.#options.timeUnit)
     const lacking = [!range.intervals[0]!.low && 'lower', !range.intervals.at(-1)!.high && 'upper'].filter(Boolean)
-    const { name } = this.#cut.date
+    const { date, filterPlace } = this.#cut
     return fail(
       'INVALID_ARGUMENT',
-      `executeOn cannot slice "${name}", which has no ${lacking.join(' or ')} bound. ` +
-        `Add a filter such as col('${name}').isBetween(from, to).`,
+      `executeOn cannot slice "${date.name}", which has no ${lacking.join(' or ')} bound. ` +
+        `Add a filter such as col('${date.name}').isBetween(from, to)${filterPlace ? ` ${filterPlace}` : ''}.`,
     )
   }
 

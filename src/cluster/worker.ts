@@ -48,12 +48,15 @@ function boundsOf({ version, bounds }: SliceJob): Slice['bounds'] {
 /** Runs slices, and keeps each query open for as long as its caller wants it. */
 class SliceRunner {
   readonly #queries = new Set<Held>()
+  #interruptions = 0
 
   constructor(
     private readonly redis: Redis,
     private readonly options: WorkerOptions,
     private readonly allowed: AllowedPaths,
-  ) {}
+  ) {
+    redis.on('close', () => this.#interruptions++)
+  }
 
   /** Rejects only where BullMQ should try again. */
   async run(job: Job<SliceJob>): Promise<void> {
@@ -83,7 +86,9 @@ class SliceRunner {
       if (held) held.running--
       if (held) await this.#closeIfDone(held)
     }
-    if (!(await deliver(outcome))) await discard().catch(() => {})
+    // A report that is sent again after a lost connection may have arrived the first time, and its files be committed.
+    const interruptions = this.#interruptions
+    if (!(await deliver(outcome)) && this.#interruptions === interruptions) await discard().catch(() => {})
   }
 
   /** Stops and forgets the queries that have ended, were cancelled, or whose caller is gone. */

@@ -2,7 +2,7 @@ import { once } from 'node:events'
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { createServer } from 'node:net'
 import { inspect } from 'node:util'
-import { col, lit, scanDb, scanDelta, types, when } from 'downdraft'
+import { col, lit, scanDb, scanDelta, scanParquet, types, when } from 'downdraft'
 import { executeOn, startWorker } from 'downdraft/cluster'
 import { expect } from 'vitest'
 import { postgresSchema, testOnRealPostgres } from '../support/postgres.js'
@@ -45,7 +45,7 @@ async function queryIn(queue) {
 
 test("a killed worker's slice runs again and counts once", async () => {
   const queue = newQueue()
-  const workers = await Promise.all([0, 1, 2].map(() => spawnWorker(queue, [], { LOST_AFTER: '1500ms' })))
+  const workers = await Promise.all([0, 1, 2].map(() => spawnWorker(queue, [], { LOST_AFTER: '2s' })))
   async function killedDuring(name, run) {
     const mark = `${folder}/${name}.pid`
     const path = when(col('day').eq(dayAt(7)))
@@ -62,7 +62,9 @@ test("a killed worker's slice runs again and counts once", async () => {
   await killedDuring('collect', rowsOf)
   await killedDuring('sink', async (frame) => {
     const { filesAdded } = await frame.sinkDelta(`${folder}/killed`)
-    expect(readdirSync(`${folder}/killed`).filter((name) => name.endsWith('.parquet'))).toHaveLength(filesAdded)
+    await eventually(() => readdirSync(`${folder}/killed`).filter((name) => name.endsWith('.parquet'))).toHaveLength(
+      filesAdded,
+    )
     return rowsOf(scanDelta(`${folder}/killed`))
   })
   expect(await jobKeys(queue)).toEqual([])
@@ -94,9 +96,7 @@ testOnRealPostgres('cancelling removes the pending jobs, and stops the running o
   const running = on(scanDb(sql, postgres.url).filter(range), queue, { connections }).collect({ signal: stop.signal })
   await eventually(sleepers).toHaveLength(1)
   const id = await queryIn(queue)
-  const plan = await redis.get(`downdraft:query:${id}:work`)
-  expect(plan).toContain('"market"')
-  expect(plan).not.toContain(new URL(postgres.url).host)
+  await eventually(() => redis.llen(`downdraft:${queue.queue}:wait`)).toBeGreaterThan(0)
   stop.abort()
   await expect(running).rejects.toMatchObject({ code: 'CANCELLED' })
   await eventually(sleepers).toHaveLength(0)
@@ -114,6 +114,31 @@ test('all slices read the Delta version that the query began with', async () => 
   atEnd(() => worker.close())
   expect(await running).toEqual(await rowsOf(trades.filter(range)))
   expect([...(await redis.keys(`*${id}*`)), ...(await jobKeys(queue))]).toEqual([])
+})
+
+testOnRealPostgres('what reaches Redis is versioned JSON, with names in place of secrets and code', async () => {
+  const queue = newQueue()
+  const url = new URL(postgres.url)
+  url.password ||= 'hush-database'
+  const storage = { credentials: { accessKeyId: 'hush-id', secretAccessKey: 'hush-key' } }
+  await trades.sinkParquet(`${folder}/secret.parquet`)
+  const query = scanParquet(`${folder}/secret.parquet`, { storage })
+    .join(scanDb(`select 'A'::text as symbol`, url.href), { on: 'symbol' })
+    .filter(range)
+    .withColumns(col('id').mapElements(explode, asText))
+  const options = { connections: { market: url.href }, storage, waitForWorkers: '2m' }
+  const stop = new AbortController()
+  const running = on(query, queue, options).sinkDelta(`${folder}/secret`, { storage, signal: stop.signal })
+  const id = await queryIn(queue)
+  const plan = await redis.get(`downdraft:query:${id}:work`)
+  const job = await redis.hgetall(`downdraft:${queue.queue}:${id}-0`)
+  expect([JSON.parse(plan).version, JSON.parse(job.data).version]).toEqual([1, 1])
+  for (const name of ['"market"', '"explode"']) expect(plan).toContain(name)
+  for (const secret of ['hush', `:${url.password}`, url.host, 'no good'])
+    expect(plan + JSON.stringify(job)).not.toContain(secret)
+  stop.abort()
+  await expect(running).rejects.toMatchObject({ code: 'CANCELLED' })
+  expect(await jobKeys(queue)).toEqual([])
 })
 
 test('an error that is not retryable ends the query at once', async () => {

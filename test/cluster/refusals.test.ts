@@ -24,6 +24,31 @@ test.each([
   ['head before the filter', all.head(3).filter(lower, upper), /head, tail and slice/],
   ['a median', some.groupBy('key').agg(col('n').median()), /cannot be merged from partial results/],
   ['first in another order', some.groupBy('key').agg(col('n').first()), /Sort by "day"/],
+  [
+    'a median under a later date',
+    some.groupBy('key').agg(col('n').median(), col('day').max()),
+    /cannot be merged from partial results/,
+  ],
+  [
+    'a median by week, with the filter before it',
+    some.groupBy(col('day').dt.truncate('1w')).agg(col('n').median()),
+    /no lower or upper bound.* as the last step.*cannot be merged/,
+  ],
+  [
+    'a join with the first of unordered rows',
+    some.join(all.unique().groupBy('key').agg(col('n').first().alias('any')), { on: 'key' }),
+    /rows that have no order/,
+  ],
+  [
+    'a running sum of totals, with the filter after it',
+    all.groupBy('day').agg(col('n').sum()).sort('day').withColumns(col('n').cumSum()).filter(lower, upper),
+    /no lower or upper bound.* earlier in the query.*because cumSum/,
+  ],
+  [
+    'a filter after the top rows',
+    all.groupBy('day').agg(col('n').sum()).sort('n').head(3).filter(lower, upper),
+    /earlier in the query.*because head/,
+  ],
   ['a fold', some.groupBy('key').agg(col('n').fold(0, add, { returnType })), /function of yours cannot be merged/],
   ['a function with no name', some.select(col('n').mapElements((n) => n, { returnType })), /sends no code/],
   ['an unknown column', lazyFrame({ days: [1] }), /"day"/],

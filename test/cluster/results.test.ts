@@ -9,6 +9,7 @@ import {
   lazyFrame,
   len,
   lit,
+  scanClickhouse,
   scanCsv,
   scanDb,
   scanDelta,
@@ -18,14 +19,27 @@ import {
   struct,
   types,
 } from 'downdraft'
-import { executeOn } from 'downdraft/cluster'
+import { executeOn, startWorker } from 'downdraft/cluster'
 import { beforeAll, describe, expect } from 'vitest'
+import { clickhouseDatabase, testOnClickhouse } from '../support/clickhouse.js'
 import { postgresSchema, testOnRealPostgres } from '../support/postgres.js'
+import { s3Bucket, testOnS3 } from '../support/s3.js'
 import { addUp, countOf, double, emptyList, remember } from './functions.mjs'
-import { between, expectSameRows, folder, jobKeys, newQueue, rowsOf, spawnWorker, test, trades } from './support.js'
+import {
+  atEnd,
+  between,
+  expectSameRows,
+  folder,
+  jobKeys,
+  newQueue,
+  rowsOf,
+  spawnWorker,
+  test,
+  trades,
+} from './support.js'
 
 const queue = newQueue()
-const postgres = await postgresSchema()
+const [postgres, clickhouse, bucket] = await Promise.all([postgresSchema(), clickhouseDatabase(), s3Bucket()])
 const connections = { market: postgres.url, lite: `sqlite:${folder}/t.sqlite`, duck: `duckdb:${folder}/t.duckdb` }
 const on = (frame, options = {}) =>
   executeOn(frame, { ...queue, connections, dateColumn: 'day', timeUnit: 'monthly', ...options })
@@ -41,6 +55,14 @@ beforeAll(async () => {
   const flags = Object.entries(connections).flatMap(([name, url]) => ['--connection', `${name}=${url}`])
   await Promise.all([spawnWorker(queue, flags), spawnWorker(queue, flags)])
 })
+
+/** Options for a queue whose one worker runs in this process, with the settings of both sides. */
+async function ownWorker(common, paths = []) {
+  const options = { ...newQueue(), ...common }
+  const worker = await startWorker({ ...options, paths, threads: 1 })
+  atEnd(() => worker.close())
+  return options
+}
 
 const history = { indexCol: 'day', lookback: '5d' }
 const queries = {
@@ -64,6 +86,10 @@ const queries = {
   'weeks that span months': some.groupByDynamic('day', { every: '1w' }).agg(col('size').sum()),
   'distinct values': some.select('symbol').unique(),
   'a join with a frame in memory': some.join(sectors, { on: 'symbol', how: 'left' }),
+  'a join with an empty frame': some.join(lazyFrame({ symbol: [] }, { schema: { symbol: types.string } }), {
+    on: 'symbol',
+    how: 'anti',
+  }),
   'an as-of join': some.joinAsof(source.filter(col('id').mod(40).eq(1)).select('day', col('id').alias('mark')), {
     on: 'day',
   }),
@@ -154,6 +180,11 @@ describe('workers give the local result of', () => {
   test('SQLite', fromDatabase('lite', 'trades'))
   test('DuckDB', fromDatabase('duck', 'trades'))
   testOnRealPostgres('PostgreSQL', fromDatabase('market', `${postgres.name}.trades`))
+  testOnClickhouse('ClickHouse', async () => {
+    const sql = "select toDate('2024-01-01') + number as day, 'A' as symbol, toInt32(number) as size from numbers(99)"
+    const query = scanClickhouse(sql, clickhouse.connection).withColumns(rolling).filter(range)
+    await expectSameRows(on(query, await ownWorker({ connections: { events: clickhouse.connection } })), query)
+  })
 })
 
 test('rows come in date order, unless the frame ends with a sort', async () => {
@@ -164,18 +195,33 @@ test('rows come in date order, unless the frame ends with a sort', async () => {
   expect(await rowsOf(on(sorted))).toEqual(await rowsOf(sorted))
 })
 
+const enlarged = (frame) =>
+  frame.join(lazyFrame({ n: Float64Array.from({ length: 4000 }, (_, i) => i) }), { how: 'cross' })
+const checksums = (frame) => frame.select(len(), col('n').sum(), col('id').sum(), col('symbol').nUnique())
+
 test('large results come through the shared folder, which is empty afterwards', async () => {
   const sharedFolder = join(folder, 'shared')
   mkdirSync(sharedFolder)
-  const query = some.join(lazyFrame({ n: Float64Array.from({ length: 4000 }, (_, i) => i) }), { how: 'cross' })
-  const remote = on(query, { sharedFolder })
-  const totals = (frame) => frame.select(len(), col('n').sum(), col('id').sum(), col('symbol').nUnique())
-  await expectSameRows(totals(remote), totals(query))
+  const remote = on(enlarged(some), { sharedFolder })
+  await expectSameRows(checksums(remote), checksums(enlarged(some)))
   for await (const _ of remote.iterBatches()) {
     await expect.poll(() => readdirSync(sharedFolder).length, { timeout: 60_000 }).toBeGreaterThan(0)
     break
   }
   await expect.poll(() => readdirSync(sharedFolder), { timeout: 60_000 }).toEqual([])
+})
+
+testOnS3('workers write, read and return rows on S3, with their own keys', async () => {
+  const { uri, storage, client, name } = bucket
+  const options = await ownWorker({ storage }, [uri])
+  const written = await on(trades.filter(range), options).sinkDelta(`${uri}/trades`, { storage })
+  expect(written).toMatchObject({ version: 0, filesAdded: 3 })
+  const remote = on(enlarged(scanDelta(`${uri}/trades`, { storage }).filter(range)), {
+    ...options,
+    sharedFolder: `${uri}/shared`,
+  })
+  await expectSameRows(checksums(remote), checksums(enlarged(some)))
+  expect(await client.listObjectsV2({ Bucket: name, Prefix: 'shared' })).toMatchObject({ KeyCount: 0 })
 })
 
 describe('sinkDelta', () => {
@@ -184,6 +230,7 @@ describe('sinkDelta', () => {
     const later = (frame) => frame.filter(range).withColumns(col('id').add(1))
     const result = await later(on(query)).sinkDelta(`${folder}/out`, { partitionBy: 'symbol' })
     expect(result).toMatchObject({ version: 0, filesAdded: 9, rows: (await some.collect()).height })
+    expect(readdirSync(`${folder}/out/_delta_log`)).toEqual(['00000000000000000000.json'])
     await expectSameRows(scanDelta(`${folder}/out`), later(query))
     expect(await jobKeys(queue)).toEqual([])
   })
