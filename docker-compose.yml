@@ -64,6 +64,36 @@ services:
       interval: 2s
       retries: 60
 
+  redis:
+    image: redis:7
+    command: redis-server --save '' --maxmemory-policy noeviction
+    ports:
+      - 127.0.0.1:16379:6379
+    healthcheck:
+      test: redis-cli ping
+      interval: 1s
+      retries: 60
+
+  # Runs the checkout's own build: npm run build && docker compose --profile workers up. See docs/cluster.md.
+  worker:
+    image: node:22
+    profiles: [workers]
+    user: node
+    working_dir: /downdraft
+    command: node dist/downdraft-worker.js --path /tmp/downdraft-lake --threads 1
+    environment:
+      DOWNDRAFT_REDIS_URL: redis://redis:6379
+      DOWNDRAFT_CONNECTION_market: postgres://postgres:downdraft@postgres/downdraft
+    volumes:
+      - .:/downdraft:ro
+      # Has one path on the host and on the workers. Create it first, writable for them.
+      - /tmp/downdraft-lake:/tmp/downdraft-lake
+    deploy:
+      replicas: 2
+    depends_on:
+      postgres: { condition: service_healthy }
+      redis: { condition: service_healthy }
+
   s3:
     image: minio/minio:RELEASE.2025-04-22T22-12-26Z
     environment:
