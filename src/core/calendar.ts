@@ -10,7 +10,7 @@ export const DAY_MS = 86_400_000
 
 // Years are counted from March, which puts the leap day last, in eras of 400 years, after which the calendar repeats.
 const DAYS_PER_ERA = 146_097
-const DAYS_FROM_FIRST_MARCH_TO_1970 = 719_468
+export const DAYS_FROM_FIRST_MARCH_TO_1970 = 719_468
 
 const daysBeforeYear = (yearOfEra: number): number => yearOfEra * 365 + (yearOfEra >> 2) - ((yearOfEra / 100) | 0)
 const daysBeforeMonth = (monthFromMarch: number): number => ((153 * monthFromMarch + 2) / 5) | 0

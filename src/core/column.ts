@@ -176,3 +176,6 @@ export function byteSizeOf(column: Column): number {
 export function batchByteSize(batch: Batch): number {
   return batch.columns.reduce((total, column) => total + byteSizeOf(column), 0)
 }
+
+/** The values of a column that is known to be float64. */
+export const floatsOf = (column: Column | undefined): Float64Array => (column as FixedColumn).values as Float64Array

@@ -9,7 +9,7 @@ export interface Buckets {
 }
 
 // One loop in each function, since V8 compiles a long loop before it has seen the code that follows.
-function tally(buckets: Int32Array, starts: Int32Array): void {
+export function tally(buckets: Int32Array, starts: Int32Array): void {
   for (let row = 0; row < buckets.length; row++) starts[buckets[row]! + 2]!++
 }
 

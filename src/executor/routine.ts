@@ -74,3 +74,5 @@ export function wordLanes(words: string, width: number, k: number): string {
   const lane = (i: number) => `(i32.load offset=${(i * width + k) * 4} ${start})`
   return [1, 2, 3].reduce((vector, i) => `(i32x4.replace_lane ${i} ${vector} ${lane(i)})`, splat(lane(0)))
 }
+
+export const long = (value: bigint | number | string): string => `(i64.const ${value})`

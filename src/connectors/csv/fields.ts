@@ -1,10 +1,9 @@
 import { EXACT_PRODUCT, PRODUCT_LOCALS } from '../../executor/compile/text/floats.js'
-import { eachRow, increase, item, routines, set, store } from '../../executor/routine.js'
+import { eachRow, increase, item, long, routines, set, store } from '../../executor/routine.js'
 import { byteAt, plus, SPACE } from './routines.js'
 
 // WebAssembly text that reads one field, from `from` to `to`. It knows the usual spellings, and leaves for `$rare` otherwise.
 
-const long = (value: bigint | number | string): string => `(i64.const ${value})`
 const ascii = (text: string): string => long(`0x${Buffer.from(text).reverse().toString('hex')}`)
 const eachByte = (hex: string): string => long(`0x${hex.repeat(8)}`)
 const unless = (condition: string): string => `(br_if $rare (i32.eqz ${condition}))`

@@ -5,8 +5,6 @@ import { coerce } from './coerce.js'
 import { finerUnit } from './supertype.js'
 import type { ClockChanges } from './temporal-functions.js'
 
-export { zoneOf } from '../types.js'
-
 /** The rule of iCalendar (RFC 5545) for a reading that arithmetic arrives at. */
 export const CALENDAR_STEP: ClockChanges = { ambiguous: 'earliest', nonExistent: 'shift' }
 

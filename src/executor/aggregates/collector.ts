@@ -10,13 +10,9 @@ import {
 import { concatColumns } from '../../core/concat.js'
 import { take, takeInt32 } from '../../core/take.js'
 import { type ListType, types } from '../../core/types.js'
-import { bucketRows } from '../buckets.js'
+import { bucketRows, tally } from '../buckets.js'
 import type { Arena } from '../scratch.js'
 import { countedRows, type Keeper } from './keeper.js'
-
-function tally(groups: Int32Array, starts: Int32Array): void {
-  for (let row = 0; row < groups.length; row++) starts[groups[row]! + 2]!++
-}
 
 function scatter(values: Float64Array, groups: Int32Array, starts: Int32Array, target: Float64Array): void {
   for (let row = 0; row < groups.length; row++) target[starts[groups[row]! + 1]!++] = values[row]!

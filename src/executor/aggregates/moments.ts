@@ -1,9 +1,7 @@
-import { type Column, type FixedColumn, fixedColumn, type StructColumn, structColumn } from '../../core/column.js'
+import { type Column, fixedColumn, floatsOf, type StructColumn, structColumn } from '../../core/column.js'
 import { type StructType, types } from '../../core/types.js'
 import type { Arena } from '../scratch.js'
 import { atLeast, type Keeper, onlyWhere } from './keeper.js'
-
-const floatsOf = (column: Column): Float64Array => (column as FixedColumn).values as Float64Array
 
 // Welford's updates, which never subtract two large sums. A state has the fields of `momentsType`, in order.
 function addValues(states: Float64Array, groups: Int32Array, xs: Float64Array): void {

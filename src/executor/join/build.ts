@@ -5,8 +5,8 @@ import { rowNumbers } from '../../core/take.js'
 import { type Buckets, bucketRows } from '../buckets.js'
 import { indexKeys, type KeyIndex } from '../hash/grouper.js'
 import { pickColumns } from '../morsel.js'
-import { NOTHING, type Operator, type OperatorContext } from '../pipeline/operator.js'
-import { RowBuffer } from '../pipeline/row-buffer.js'
+import type { Operator, OperatorContext } from '../pipeline/operator.js'
+import { wholeInput } from '../pipeline/whole-input.js'
 import { buildKeyFilter, type KeyFilter } from './key-filter.js'
 
 /** Finds the rows of a join's build side by key. */
@@ -43,20 +43,10 @@ export function indexRows(rows: Batch, { keys, filtered, expectedProbes }: Build
 
 /** Gives all of its input as one batch, tagged with its {@link JoinTable}. */
 export function buildJoinTable(options: BuildOptions, { output }: OperatorContext): Operator {
-  const buffer = new RowBuffer()
-  return {
-    whole: true,
-    push(batch) {
-      buffer.add(batch)
-      return NOTHING
-    },
-    finish() {
-      const rows = buffer.joined(output)
-      const { columns, ownDictionaries } = byReference(rows, output)
-      return [{ length: rows.length, columns, tag: { ...indexRows(rows, options, output), ownDictionaries } }]
-    },
-    close: () => buffer.clear(),
-  }
+  return wholeInput(output, (rows) => {
+    const { columns, ownDictionaries } = byReference(rows, output)
+    return { length: rows.length, columns, tag: { ...indexRows(rows, options, output), ownDictionaries } }
+  })
 }
 
 /** The rows in which no column is null. */

@@ -1,6 +1,6 @@
 import { byteWidthOf, type FixedColumn } from '../../core/column.js'
 import { isFloat } from '../../core/types.js'
-import { bitsFrom, eachRow, item, load, routines, set, store } from '../routine.js'
+import { bitsFrom, eachRow, item, load, long, routines, set, store } from '../routine.js'
 import type { Arena } from '../scratch.js'
 
 /** A sort key whose values are numbers of up to 64 bits. */
@@ -23,7 +23,6 @@ const MAX_DOMAIN = 2 ** 31 - 1
 /** Fewer values than this would tell too few rows apart to be worth two passes. */
 const MIN_ROOM = 16
 
-const long = (value: bigint): string => `(i64.const ${value})`
 const [LEAST, GREATEST] = [-(2n ** 63n), 2n ** 63n - 1n]
 
 /** Sets `value` to a signed integer that orders as the row does. All NaNs are one value, and so are both zeros. */

@@ -6,8 +6,8 @@ import { bucketRows } from '../buckets.js'
 import { dropNulls, indexKeys, KeyFinder, type KeyIndex } from '../hash/grouper.js'
 import { allValid } from '../join/build.js'
 import { batchOf, forEachMorsel, pickColumns } from '../morsel.js'
-import { NOTHING, type Operator, type OperatorContext } from '../pipeline/operator.js'
-import { RowBuffer } from '../pipeline/row-buffer.js'
+import type { Operator, OperatorContext } from '../pipeline/operator.js'
+import { wholeInput } from '../pipeline/whole-input.js'
 import type { Arena } from '../scratch.js'
 import { ascending, sortRows } from '../sort/order.js'
 import { atOrBefore, coincide, copyPoint, newPoints, type Points, pointsOf } from './points.js'
@@ -44,19 +44,7 @@ export interface TimelineOptions extends Coordinates {
 
 /** Gives all of its input as one batch, tagged with its {@link Timeline}. */
 export function buildTimeline(options: TimelineOptions, { output }: OperatorContext): Operator {
-  const buffer = new RowBuffer()
-  return {
-    whole: true,
-    push(batch) {
-      buffer.add(batch)
-      return NOTHING
-    },
-    finish() {
-      const batch = buffer.joined(output)
-      return [{ ...batch, tag: timelineOf(batch, options, output) }]
-    },
-    close: () => buffer.clear(),
-  }
+  return wholeInput(output, (batch) => ({ ...batch, tag: timelineOf(batch, options, output) }))
 }
 
 export function timelineOf(

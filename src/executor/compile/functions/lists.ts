@@ -3,8 +3,8 @@ import { BytesBuilder } from '../../../core/bytes-builder.js'
 import {
   type BitsColumn,
   type Column,
-  type FixedColumn,
   fixedColumn,
+  floatsOf,
   type ListColumn,
   listColumn,
   viewAs,
@@ -24,7 +24,6 @@ import { compileProjection } from '../index.js'
 import type { ColumnContext, ColumnLowering, Lowerings } from '../lowering.js'
 import { entriesOf, testRows } from './rows.js'
 
-const floatsOf = (column: Column | undefined): Float64Array => (column as FixedColumn).values as Float64Array
 const itemField = ({ args }: Call) => newField('item', (args[0]!.type as ListType).item)
 
 const ofLists = (compute: (lists: ListColumn, context: ColumnContext, other: Column[]) => Column): ColumnLowering => ({

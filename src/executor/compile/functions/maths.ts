@@ -1,10 +1,8 @@
-import { type Column, type FixedColumn, fixedColumn } from '../../../core/column.js'
+import { fixedColumn, floatsOf } from '../../../core/column.js'
 import type { Call } from '../../../core/expr.js'
 import { types } from '../../../core/types.js'
 import type { ColumnLowering, KernelLowering, Lowerings } from '../lowering.js'
 import * as floats from '../simd/floats.js'
-
-const floatsOf = (column: Column | undefined): Float64Array => (column as FixedColumn).values as Float64Array
 
 const instruction = ({ fn }: Call): KernelLowering => ({ kernel: (step, value) => floats.apply(step, fn, value) })
 

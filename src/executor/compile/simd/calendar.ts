@@ -1,3 +1,4 @@
+import { DAYS_FROM_FIRST_MARCH_TO_1970 } from '../../../core/calendar.js'
 import * as floats from './floats.js'
 import {
   constant,
@@ -85,7 +86,6 @@ export function divideTicks(step: Step, value: Integers & Pick<Value, 'type'>, d
 }
 
 // Years are counted from March, which puts the leap day last. In quarter days, centuries and years have fixed lengths.
-const DAYS_FROM_FIRST_MARCH_TO_1970 = 719_468
 const MONTHS_FROM_FIRST_MARCH_TO_1970 = 1970 * 12 - 2
 const QUARTER_DAYS_PER_CENTURY = 146_097
 const QUARTER_DAYS_PER_YEAR = 1461

@@ -18,8 +18,7 @@ export function apply(step: Step, op: string, first: Floats, ...rest: Floats[]):
 /** An IEEE comparison, which is false on NaN. */
 export const test = (step: Step, op: string, a: Floats, b: Floats): Mask => maskOf(apply(step, op, a, b).vectors)
 
-export const f64 = (value: number): Code =>
-  `(f64.const ${String(value).replace('Infinity', 'inf').replace('NaN', 'nan')})`
+const f64 = (value: number): Code => `(f64.const ${String(value).replace('Infinity', 'inf').replace('NaN', 'nan')})`
 
 export function constant(step: Step, value: number): Floats {
   return { vectors: repeat(step.vector('f64x2.splat', f64(value)), 4), neverNaN: !Number.isNaN(value) }

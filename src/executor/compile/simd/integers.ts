@@ -33,7 +33,7 @@ export const vectorCountFor = (range: Range): number => (within(range, INT32) ? 
 
 export const splat64 = (step: Step, value: bigint): Code =>
   step.vector(`v128.const i64x2 ${BigInt.asIntN(64, value)} ${BigInt.asIntN(64, value)}`)
-export const signsOf = (step: Step, vectors: readonly Code[]): Code[] => step.map('i64x2.shr_s', vectors, i32(63))
+const signsOf = (step: Step, vectors: readonly Code[]): Code[] => step.map('i64x2.shr_s', vectors, i32(63))
 
 export function constant(step: Step, value: bigint): Integers {
   const range: Range = [value, value]
@@ -84,7 +84,7 @@ export function less(step: Step, a: Integers, b: Integers): Mask {
   return maskOf(step.map('v128.bitselect', belowUnsigned(step, x, y), high('i64x2.lt_s'), high('i64x2.eq')))
 }
 
-export const isNegative = (step: Step, value: Integers): Mask => less(step, value, constant(step, 0n))
+const isNegative = (step: Step, value: Integers): Mask => less(step, value, constant(step, 0n))
 export const isZero = (step: Step, value: Integers): Mask => equal(step, value, constant(step, 0n))
 
 export function outside(step: Step, value: Integers, [min, max]: Range): Mask {

@@ -1,7 +1,7 @@
 import { type BytesColumn, bytesColumn, type FixedColumn } from '../../../core/column.js'
 import { formatScalar } from '../../../core/scalar-text.js'
 import { types } from '../../../core/types.js'
-import { increase, item, routines, set, store } from '../../routine.js'
+import { increase, item, long, routines, set, store } from '../../routine.js'
 import type { Arena } from '../../scratch.js'
 
 /** All that a float64 holds exactly. */
@@ -25,7 +25,6 @@ export const PRODUCT_LOCALS = 'value valueHigh valueLow power powerHigh powerLow
   '$&:f64',
 )
 
-const long = (value: bigint | number | string): string => `(i64.const ${value})`
 const isNear = (a: string, b: string): string => `(f64.lt (f64.abs (f64.sub ${a} ${b})) (f64.const 1e-9))`
 
 /** Takes the nearest multiple of `unit` if it reads back as the same float. A close call is rare. */
