@@ -1,17 +1,30 @@
 // ClickHouse, PostgreSQL, MySQL, Datadog and custom sources are paused in the tests of their own faults.
+// So is the sink of PostgreSQL.
 import { linkSync, mkdtempSync, readdirSync, readFileSync, readlinkSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { DuckDBInstance } from '@duckdb/node-api'
 import Database from 'better-sqlite3'
-import { closeConnections, lazyFrame, scanCsv, scanDb, scanIpc, scanNdjson, scanParquet, types } from 'downdraft'
+import {
+  closeConnections,
+  defineSource,
+  lazyFrame,
+  scanCsv,
+  scanDb,
+  scanIpc,
+  scanNdjson,
+  scanParquet,
+  types,
+} from 'downdraft'
 import { Kysely, SqliteDialect } from 'kysely'
 import { afterAll, expect, onTestFinished, test } from 'vitest'
+import { clickhouseDatabase, testOnClickhouse } from '../support/clickhouse.js'
 import { faultProxy } from '../support/fault-proxy.js'
+import { mysqlDatabase, testOnMysql } from '../support/mysql.js'
 import { s3Bucket, testOnS3 } from '../support/s3.js'
 import { levelled, POLL, rowsOf } from './support.js'
 
-const bucket = await s3Bucket()
+const [bucket, clickhouse, mysql] = await Promise.all([s3Bucket(), clickhouseDatabase(), mysqlDatabase()])
 const folder = mkdtempSync(join(tmpdir(), 'downdraft-faults-'))
 afterAll(async () => {
   await closeConnections()
@@ -90,4 +103,75 @@ testOnS3('S3 is read no further than is needed, and a connection that is cut the
   proxy.after(bytes / 2, 'cut')
   expect(await rowsOf(scanParquet(`${bucket.uri}/part`, options))).toEqual(await rowsOf(part))
   await pause(scanParquet(`${bucket.uri}/*.data`, options), () => proxy.bytes.toClient, ((bytes * FILES) / 2) * 0.75)
+})
+
+const note = Array(1000).fill('x'.repeat(1000))
+
+/** Writes an endless source with `write`, until it has been held back. `isBlocked` says when the target takes no more. */
+async function expectHeldBack(write, isBlocked) {
+  let madeMb = 0
+  const endless = defineSource({
+    name: 'endless',
+    schema: { note: types.string },
+    async *read() {
+      for (; ; madeMb++) yield { note }
+    },
+  })
+  const controller = new AbortController()
+  const writing = write(endless, { signal: controller.signal }).catch((error) => error)
+  try {
+    await expect.poll(() => madeMb > 0 && isBlocked(), POLL).toBe(true)
+    await levelled(() => madeMb, 200)
+  } finally {
+    controller.abort()
+  }
+  expect(await writing).toMatchObject({ code: 'CANCELLED' })
+}
+
+/** A proxy that passes nothing on once rows flow. */
+async function clogging(url) {
+  const proxy = await faultProxy(url)
+  proxy.after(100_000, 'freeze', 'toServer')
+  return { url: proxy.url, isBlocked: () => proxy.bytes.toServer > 100_000 }
+}
+
+testOnMysql('a MySQL server that takes no rows holds the query back', async () => {
+  const { url, isBlocked } = await clogging(mysql.url)
+  await expectHeldBack((frame, options) => frame.sinkDb('held', url, options), isBlocked)
+})
+
+testOnClickhouse('a ClickHouse server that takes no rows holds the query back', async () => {
+  const { url, isBlocked } = await clogging(clickhouse.connection.url)
+  const write = (frame, options) =>
+    frame.sinkClickhouse('held', { ...clickhouse.connection, url }, { ...options, engine: 'Memory' })
+  await expectHeldBack(write, isBlocked)
+})
+
+test('a SQLite table that takes no rows holds the query back', async () => {
+  const path = join(folder, 'held.db')
+  new Database(path)
+    .exec(`pragma journal_mode = wal; create table held (note text);
+      create trigger stuck before insert on held begin select count(*) from (${ENDLESS}); end`)
+    .close()
+  await expectHeldBack(
+    (frame, options) => frame.sinkDb('held', `sqlite:${path}`, { ...options, mode: 'append' }),
+    () => true,
+  )
+})
+
+test('DuckDB is given rows no faster than it takes them', async () => {
+  const instance = await DuckDBInstance.create(':memory:', { threads: '1' })
+  onTestFinished(() => instance.closeSync())
+  await (await instance.connect()).run('create table held (i tinyint)')
+  let made = 0
+  const endless = defineSource({
+    name: 'endless',
+    schema: { i: types.int32 },
+    async *read() {
+      for (;;) yield { i: new Int32Array(50_000).fill(++made === 50 ? 1000 : 0) }
+    },
+  })
+  // Its appender cannot be stalled, so a value that does not fit marks how far the sink has come.
+  await expect(endless.sinkDb('held', instance, { mode: 'append' })).rejects.toThrow(/1000/)
+  expect(made).toBeLessThan(70)
 })

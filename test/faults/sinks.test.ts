@@ -1,18 +1,22 @@
-import { execFile } from 'node:child_process'
+import { execFile, spawn } from 'node:child_process'
+import { once } from 'node:events'
 import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
 import { open } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
+import Database from 'better-sqlite3'
 import { closeConnections, lazyFrame, scanCsv, scanDb, scanDelta, scanIpc, scanNdjson, scanParquet } from 'downdraft'
 import { build } from 'esbuild'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { faultProxy } from '../support/fault-proxy.js'
+import { mysqlDatabase, testOnMysql } from '../support/mysql.js'
 import { postgresSchema, testOnRealPostgres } from '../support/postgres.js'
-import { drain, LOST } from './support.js'
+import { drain, LOST, POLL } from './support.js'
 
 const { name, url, run } = await postgresSchema()
+const mysql = await mysqlDatabase()
 const here = (path) => fileURLToPath(new URL(path, import.meta.url))
 const root = mkdtempSync(join(tmpdir(), 'downdraft-faults-'))
 // Inside the package, so that the bundle finds its dependencies.
@@ -41,45 +45,74 @@ const filesBeside = (target) =>
     .map((entry) => entry.name)
     .sort()
 
-function writer(job, limits = '') {
-  const args = [process.execPath, here('writer-process.mjs'), JSON.stringify({ bundle, ...job })]
-  return promisify(execFile)('sh', ['-c', `${limits} exec "$@"`, 'sh', ...args])
+const writerArguments = (work) => [here('writer-process.mjs'), JSON.stringify({ bundle, ...work })]
+
+/** Kills one process in the middle of all these writes, once `isUnderWay` agrees. */
+async function killDuring(jobs, stallAfter, isUnderWay = () => true) {
+  const writer = spawn(process.execPath, writerArguments({ jobs, stallAfter }), { stdio: ['pipe', 'pipe', 'inherit'] })
+  const exit = once(writer, 'exit')
+  try {
+    expect(String(await Promise.race([once(writer.stdout, 'data'), exit]))).toBe('stalled\n')
+    await expect.poll(isUnderWay, POLL).toBe(true)
+  } finally {
+    writer.kill('SIGKILL')
+    await exit
+  }
 }
 
-describe.each([
+const FILE_SINKS = [
   { title: 'sinkCsv', sink: 'sinkCsv', scan: scanCsv },
   { title: 'sinkNdjson', sink: 'sinkNdjson', scan: scanNdjson },
   { title: 'sinkIpc', sink: 'sinkIpc', scan: scanIpc },
   { title: 'sinkParquet', sink: 'sinkParquet', scan: scanParquet },
   { title: 'partitions', sink: 'sinkParquet', scan: scanParquet, options: { partitionBy: 'k' }, startsEmpty: true },
   { title: 'sinkDelta', sink: 'sinkDelta', scan: scanDelta, options: { mode: 'overwrite' } },
-])('$title', ({ sink, scan, options = {}, startsEmpty }) => {
-  /** The fault must leave the old rows and, unless it ends the process, no file. Then a rerun must succeed. */
-  async function survives(fault, { kills = false } = {}) {
-    const target = join(mkdtempSync(join(root, 'sink-')), 'target')
-    if (!startsEmpty) await rows(3)[sink](target, options)
-    const before = filesBeside(target)
-    await fault(target)
-    if (startsEmpty) await expect(drain(scan(target))).rejects.toThrow()
-    else expect(await drain(scan(target))).toBe(3)
-    if (!kills) expect(filesBeside(target)).toEqual(before)
+]
+
+/** A target for a fault, which must leave the old rows and, unless it ends the process, no file. A rerun must succeed. */
+async function prepared({ title, sink, scan, options = {}, startsEmpty }) {
+  const target = join(mkdtempSync(join(root, 'sink-')), 'target')
+  if (!startsEmpty) await rows(3)[sink](target, options)
+  const before = filesBeside(target)
+  async function check({ wasKilled = false } = {}) {
+    if (startsEmpty) await expect(drain(scan(target)), title).rejects.toThrow()
+    else expect(await drain(scan(target)), title).toBe(3)
+    if (!wasKilled) expect(filesBeside(target), title).toEqual(before)
     await rows(1000)[sink](target, options)
-    expect(await drain(scan(target))).toBe(1000)
+    expect(await drain(scan(target)), title).toBe(1000)
     // A table's leftovers are for its vacuum.
-    if (sink !== 'sinkDelta') expect(filesBeside(target).filter((file) => /^[._]/.test(file))).toEqual([])
+    if (sink !== 'sinkDelta')
+      expect(
+        filesBeside(target).filter((file) => /^[._]/.test(file)),
+        title,
+      ).toEqual([])
   }
+  return { sink, target, options, check, hasBegun: () => filesBeside(target).length > before.length }
+}
 
-  test('the writing process is killed', () =>
-    survives(
-      (target) => expect(writer({ sink, target, options, killAfter: 8 })).rejects.toMatchObject({ signal: 'SIGKILL' }),
-      { kills: true },
-    ))
+test('a process that is killed changes no file', async () => {
+  const jobs = await Promise.all(FILE_SINKS.map(prepared))
+  await killDuring(jobs, 3, () => jobs.every(({ hasBegun }) => hasBegun()))
+  for (const { check } of jobs) await check({ wasKilled: true })
+})
 
-  test('the system refuses to let the file grow', () =>
-    survives(async (target) => {
-      const { stdout } = await writer({ sink, target, options }, 'ulimit -f 200;')
-      expect(JSON.parse(stdout)).toMatchObject({ code: 'SINK_FAILED', message: expect.stringContaining('larger than') })
-    }))
+test('a file that the system refuses to let grow changes nothing', async () => {
+  const jobs = await Promise.all(FILE_SINKS.map(prepared))
+  const limited = ['-c', 'ulimit -f 200; exec "$@"', 'sh', process.execPath, ...writerArguments({ jobs })]
+  const { stdout } = await promisify(execFile)('sh', limited)
+  expect(JSON.parse(stdout)).toEqual(
+    jobs.map(() => ({ code: 'SINK_FAILED', message: expect.stringContaining('larger than') })),
+  )
+  for (const { check } of jobs) await check()
+})
+
+describe.each(FILE_SINKS)('$title', (kind) => {
+  const { sink, options = {} } = kind
+  async function survives(fault) {
+    const { target, check } = await prepared(kind)
+    await fault(target)
+    await check()
+  }
 
   // Filling a real disk needs a mount of its own. A file system may report a lack of space as late as the flush.
   test('the disk turns out to be full', () =>
@@ -102,7 +135,7 @@ describe.each([
           `%'${name}' <>%`,
         ])
       const faults = { 'is cut off': 'cut', 'loses its backend': endBackend, 'is cancelled': () => controller.abort() }
-      proxy.after(5e6, faults[fault])
+      proxy.after(2.5e6, faults[fault])
       const writing = scanDb(ENDLESS, proxy.url)[sink](target, { ...options, signal: controller.signal })
       await expect(writing).rejects.toMatchObject(fault === 'is cancelled' ? { code: 'CANCELLED' } : LOST)
     }),
@@ -111,15 +144,65 @@ describe.each([
 
 test("after a kill, one of several reruns clears the write's own files away, and no others", async () => {
   const [target, options] = [join(root, 'rerun'), { partitionBy: 'k' }]
-  await writer({ sink: 'sinkParquet', target, options, killAfter: 1 }).catch(() => {})
+  const shared = join(root, 'shared')
+  await killDuring(
+    [target, shared].map((target) => ({ sink: 'sinkParquet', target, options })),
+    1,
+  )
   mkdirSync(join(target, 'k=7'))
   writeFileSync(join(target, 'k=7', 'part-00000000.parquet'), 'half a file')
   const outcomes = await Promise.allSettled([1, 2, 3].map(() => rows(10).sinkParquet(target, options)))
   expect(outcomes.filter(({ status }) => status === 'fulfilled')).toHaveLength(1)
   expect(await drain(scanParquet(target))).toBe(10)
 
-  const shared = join(root, 'shared')
-  await writer({ sink: 'sinkParquet', target: shared, options, killAfter: 1 }).catch(() => {})
   writeFileSync(join(shared, 'notes.txt'), 'mine')
   await expect(rows(10).sinkParquet(shared, options)).rejects.toThrow('notes.txt')
+})
+
+describe('a process that is killed changes no table, and creates none', () => {
+  const NEW = {}
+  const OVERWRITE = { mode: 'overwrite' }
+
+  /** Each write is a connection and the options for it. */
+  async function survives(writes, isUnderWay?) {
+    const jobs = writes.map(([url, options], i) => ({ sink: 'sinkDb', target: [`killed_${i}`, url], options }))
+    for (const { target, options } of jobs) if (options !== NEW) await rows(3).sinkDb(...target)
+    await closeConnections()
+    await killDuring(jobs, isUnderWay ? 1 : 3, isUnderWay)
+    for (const { target, options } of jobs) {
+      const count = () => drain(scanDb({ table: target[0] }, target[1]))
+      if (options !== NEW) expect(await count()).toBe(3)
+      expect(await rows(1000).sinkDb(...target, options)).toMatchObject({ created: options === NEW })
+      expect(await count()).toBe([NEW, OVERWRITE].includes(options) ? 1000 : 1003)
+    }
+  }
+
+  testOnRealPostgres('in PostgreSQL', () => {
+    const modes = [NEW, OVERWRITE, { mode: 'append' }, { mode: 'upsert', on: 'i' }]
+    const copying = `select from pg_stat_progress_copy join pg_stat_activity using (pid)
+      where application_name = '${name}' and tuples_processed > 0`
+    return survives(
+      modes.map((options) => [`${url}&application_name=${name}`, options]),
+      async () => (await run(copying)).length === modes.length,
+    )
+  })
+
+  testOnMysql('in MySQL', () => {
+    const pending =
+      'set session transaction isolation level read uncommitted; select 1 from killed_1 where i > 1 limit 1'
+    const hasScratch = async () => (await mysql.run(`show tables like 'downdraft_new%'`)).length > 0
+    return survives(
+      [NEW, OVERWRITE].map((options) => [mysql.url, options]),
+      async () => (await mysql.run(pending)).length > 0 && hasScratch(),
+    )
+  })
+
+  test('in SQLite and DuckDB', () =>
+    survives(
+      [NEW, OVERWRITE].flatMap((options, i) => {
+        // Otherwise the rows would still be on their way to a temporary file.
+        new Database(join(root, `${i}.sqlite`)).exec('pragma journal_mode = wal').close()
+        return ['sqlite', 'duckdb'].map((engine) => [`${engine}:${join(root, `${i}.${engine}`)}`, options])
+      }),
+    ))
 })

@@ -51,22 +51,34 @@ async function through(store, frame, name, schema) {
     : scan.withColumns(...changed.map((name) => restored(name, read[name], schema[name])))
 }
 
+/** Every type and value that both stores hold, and a scan of them from the first. */
+async function filled(source, sink, number) {
+  const random = randomFrom(SEED * 1000 + number)
+  const held = Object.entries(COLUMNS).filter(([, type]) => readsAs(source, type) && readsAs(sink, type))
+  const schema = { id: types.int64, ...Object.fromEntries(held) }
+  const values = mapValues(schema, (type, name) =>
+    name === 'id' ? Array.from({ length: ROWS }, (_, id) => BigInt(id)) : valuesOf(type, ROWS, [source, sink], random),
+  )
+  return { schema, values, scan: await through(source, frameOf(schema, values), `source_${number}`, schema) }
+}
+
+const holdsAll = (store) => !store.range && !store.keeps && Object.values(COLUMNS).every((type) => readsAs(store, type))
+
 for (const [i, source] of STORES.entries()) {
   describe(`from ${source.name}`, () => {
+    // A sink that narrows nothing can read what the source itself holds, which is written once.
+    let own: ReturnType<typeof filled> | undefined
     for (const [j, sink] of STORES.entries()) {
       const testOnBoth = [source, sink].find(({ isMissing }) => isMissing)?.test ?? test
       testOnBoth(`to ${sink.name}`, async () => {
-        const random = randomFrom(SEED * 1000 + i * STORES.length + j)
-        const held = Object.entries(COLUMNS).filter(([, type]) => readsAs(source, type) && readsAs(sink, type))
-        const schema = { id: types.int64, ...Object.fromEntries(held) }
-        const values = mapValues(schema, (type, name) =>
-          name === 'id'
-            ? Array.from({ length: ROWS }, (_, id) => BigInt(id))
-            : valuesOf(type, ROWS, [source, sink], random),
-        )
-        const scan = await through(source, frameOf(schema, values), `source_${i}_${j}`, schema)
+        const isOwn = sink === source || holdsAll(sink)
+        if (isOwn) own ??= filled(source, source, i * STORES.length + i)
+        const { schema, values, scan } = await (isOwn ? own : filled(source, sink, i * STORES.length + j))
         const found = await scalarsOf(await through(sink, scan, `sink_${i}_${j}`, schema))
-        for (const name of Object.keys(schema)) expect.soft(found[name], `${name}, seed ${SEED}`).toEqual(values[name])
+        const stored = (value) => (value === 0 && (source.hasOneZero || sink.hasOneZero) ? 0 : value)
+        for (const name of Object.keys(schema)) {
+          expect.soft(found[name], `${name}, seed ${SEED}`).toEqual(values[name].map(stored))
+        }
       })
     }
   })

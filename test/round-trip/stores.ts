@@ -30,6 +30,8 @@ export interface Store {
   readonly range?: (type) => { least?: bigint; greatest?: bigint; step?: bigint } | undefined
   /** Whether it holds any other value, at any depth. */
   readonly keeps?: (value, type) => boolean
+  /** Whether -0 comes back as 0. */
+  readonly hasOneZero?: boolean
   /** Writes a frame of this schema under a new name, and gives a scan of what it wrote. */
   through(frame, name: string, schema): Promise<unknown>
 }
@@ -112,7 +114,8 @@ export const STORES: Store[] = [
       if (type.timeZone) return microseconds(type, 1_000_000n, 2n ** 31n * 1_000_000n - 1n)
       return microseconds(type, day(1) * DAY, day(10_000) * DAY - 1n)
     },
-    keeps: (value) => typeof value !== 'number' || (Number.isFinite(value) && !Object.is(value, -0)),
+    keeps: (value) => typeof value !== 'number' || Number.isFinite(value),
+    hasOneZero: true,
   },
   {
     name: 'SQLite',
@@ -123,7 +126,7 @@ export const STORES: Store[] = [
       return type.timeZone ? { ...type, timeZone: 'UTC' } : type
     },
     range: (type) => (type.kind === 'uint64' ? { greatest: INT64 } : years(type, 0, 9999)),
-    keeps: (value) => !Object.is(value, -0),
+    hasOneZero: true,
   },
   {
     name: 'DuckDB',

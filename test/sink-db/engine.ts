@@ -12,6 +12,8 @@ export interface TestTarget {
   readonly connection: DbConnection
   /** Runs one statement of standard SQL. */
   run(statement: string): Promise<unknown>
+  /** Types of text whose `=` takes `a` for `A`. */
+  readonly caseless: readonly string[]
   /** Set where `varchar(n)` is no limit. */
   readonly ignoresLengths?: boolean
   /** Set where `smallint` and `decimal(p, s)` are no limits. */

@@ -1,9 +1,5 @@
-import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { rmSync } from 'node:fs'
-import { fileURLToPath } from 'node:url'
 import { closeConnections, defineSource, lazyFrame, scanDb, types } from 'downdraft'
-import { build } from 'esbuild'
 import pg from 'pg'
 import { afterAll, expect, onTestFinished, vi } from 'vitest'
 import { faultProxy } from '../support/fault-proxy.js'
@@ -56,29 +52,6 @@ const stalling = (then) =>
       if (!signal.aborted) await once(signal, 'abort')
     },
   })
-
-test('a process that is killed changes nothing', async () => {
-  const here = (path) => fileURLToPath(new URL(path, import.meta.url))
-  const contents = `
-    import { defineSource, types } from '../../src/index.ts'
-    const [table, url, options] = JSON.parse(process.argv[2])
-    async function* read() {
-      for (let n = 1; ; n += 1000) yield { id: Array.from({ length: 1000 }, (_, i) => n + i) }
-    }
-    await defineSource({ name: 'endless', schema: { id: types.int64 }, read }).sinkDb(table, url, options)`
-  // Inside the package, so that the bundle finds its dependencies.
-  const outfile = here(`../../dist/postgres-writer-${process.pid}.mjs`)
-  const stdin = { contents, resolveDir: here('.') }
-  await build({ stdin, outfile, bundle: true, platform: 'node', format: 'esm', packages: 'external' })
-  onTestFinished(() => rmSync(outfile))
-  for (const options of MODES) {
-    const [table, proxy] = [await filled(), await faultProxy(url)]
-    const writer = spawn(process.execPath, [outfile, JSON.stringify([table, proxy.url, options])], { stdio: 'inherit' })
-    proxy.after(MIDWAY, () => writer.kill('SIGKILL'), 'toServer')
-    expect(await once(writer, 'exit')).toEqual([null, 'SIGKILL'])
-    await expectOldThenRerun(table, options, url)
-  }
-})
 
 test('a backend that is ended changes nothing, and stops a query that is slow', async () => {
   for (const options of MODES) {

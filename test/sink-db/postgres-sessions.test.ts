@@ -1,4 +1,4 @@
-import { closeConnections, col, defineSource, lazyFrame, scanDb, types } from 'downdraft'
+import { closeConnections, col, defineSource, lazyFrame, lit, scanDb, types } from 'downdraft'
 import { Kysely, PostgresDialect } from 'kysely'
 import pg from 'pg'
 import { afterAll, expect, onTestFinished, test } from 'vitest'
@@ -10,8 +10,8 @@ afterAll(closeConnections)
 
 const ids = (...id) => lazyFrame({ id })
 const content = async (table) => (await run(`select id::int from ${table} order by 1`)).map(({ id }) => id)
-async function connected() {
-  const client = new pg.Client(url)
+async function connected(address = url) {
+  const client = new pg.Client(address)
   await client.connect()
   onTestFinished(() => client.end())
   return client
@@ -87,6 +87,27 @@ testOnRealPostgres('calls at the same time create a table once, and overwrites d
   await all('raced', { mode: 'upsert', on: 'id' })
   expect(await content('raced')).toEqual([0, 1, 2, 3, 4, 5, 6])
   expect(pool.idleCount).toBe(pool.totalCount)
+})
+
+testOnRealPostgres('an upsert tells apart keys that only their type takes for the same', async () => {
+  // A database has an extension only once, and another test file drops it.
+  await run(`create database ${schema}`)
+  onTestFinished(() => run(`drop database ${schema} with (force)`))
+  const client = await connected(Object.assign(new URL(url), { pathname: schema, search: '' }).href)
+  await client.query('create extension citext')
+  for (const [type, stored, given] of [
+    ['citext', 'a', 'A'],
+    ['citext[]', '{a}', ['A']],
+    ['jsonb', '1.0', '1.00'],
+    ['interval', '1 month', '30d'],
+  ]) {
+    await client.query(`create table keyed (k ${type}, id int); insert into keyed values ('${stored}', 1)`)
+    const k = type === 'interval' ? lit(30 * 86_400_000).cast(types.duration('ms')) : col('k')
+    const frame = lazyFrame({ k: [given], id: [2] }).withColumns(k.alias('k'))
+    for (const _ of [1, 2]) await frame.sinkDb('keyed', client, { mode: 'upsert', on: 'k' })
+    expect((await client.query('select id from keyed order by 1')).rows, type).toEqual([{ id: 1 }, { id: 2 }])
+    await client.query('drop table keyed')
+  }
 })
 
 test('an overwrite keeps grants, and refuses to cascade into another table', async () => {

@@ -134,6 +134,53 @@ for (const { name, db, test } of await openTargets()) {
       expect(await content(table)).toEqual([[1, 'a']])
     })
 
+    test('an upsert tells keys apart by their bytes, whatever the collation', async () => {
+      for (const type of db.caseless) {
+        const table = await made(`id bigint, name ${type}`, people([1, 'a'], [2, 'b'], [3, 'B']))
+        await db.run(`create index ${table}_name on ${table} (name)`)
+        const given = people([4, 'A'], [5, 'B'], [6, 'c'], [7, 'C'])
+        for (const frame of [given, scan(await made(`id bigint, name ${type}`, given))]) {
+          await sink(frame, table, { mode: 'upsert', on: 'name' })
+          expect((await content(table)).join(' ')).toBe('1,a 2,b 4,A 5,B 6,c 7,C')
+        }
+      }
+    })
+
+    test('names that differ only in case are kept or refused, never changed', async () => {
+      const table = await made('id bigint', numbers(1))
+      const quoted = (text) => (name === 'mysql' ? `\`${text}\`` : `"${text}"`)
+      const written = async (frame, into = fresh()) => (await sink(frame, into)) && scan(into)
+      const namesOf = async (frame) => Object.keys((await (await frame).collect()).schema)
+      for (const names of [
+        ['a', 'A'],
+        ['é', 'É'],
+        ['a', 'a_1'],
+      ]) {
+        const isRefused = names[1] === 'A' ? name !== 'postgres' : names[1] === 'É' && name === 'mysql'
+        for (const frame of [
+          () => written(numbers(1).select(...names.map((as) => col('id').alias(as)))),
+          () => written(scan(table).select(...names.map((as) => col('id').alias(as)))),
+          () => scanDb(`select ${names.map((as) => `id as ${quoted(as)}`)} from ${table}`, db.connection),
+        ]) {
+          if (isRefused) await expect(namesOf(frame())).rejects.toMatchObject({ code: 'DUPLICATE_COLUMN' })
+          else expect(await namesOf(frame())).toEqual(names)
+        }
+      }
+      const twice = scanDb(`select * from ${table} as x, ${table} as y`, db.connection)
+      await expect(twice.collect()).rejects.toMatchObject({ code: 'DUPLICATE_COLUMN' })
+    })
+
+    test('calls at the same time create a table once, and do not mix', async () => {
+      const table = fresh()
+      const all = (options) => Promise.all([1, 2, 3].map((id) => sink(people([id, 'a'], [0, 'b']), table, options)))
+      expect((await all({ mode: 'append' })).filter(({ created }) => created)).toHaveLength(1)
+      expect(await count(table)).toBe(6)
+      await all({ mode: 'overwrite' })
+      expect(await count(table)).toBe(2)
+      await all({ mode: 'upsert', on: 'id' })
+      expect((await content(table)).map(([id]) => id)).toEqual([0, 1, 2, 3])
+    })
+
     test('an overwrite keeps the indexes, and one that breaks them changes nothing', async () => {
       const table = await made('id bigint, name varchar(9)', people([1, 'a']))
       await db.run(`create unique index ${table}_name on ${table} (name)`)

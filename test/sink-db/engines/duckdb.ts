@@ -6,6 +6,11 @@ export default {
   async open() {
     const instance = await DuckDBInstance.create(':memory:', { threads: '1', autoinstall_known_extensions: 'false' })
     const connection = await instance.connect()
-    return { connection: instance, run: (statement) => connection.run(statement), ignoresLengths: true }
+    return {
+      connection: instance,
+      run: (statement) => connection.run(statement),
+      caseless: ['varchar collate nocase'],
+      ignoresLengths: true,
+    }
   },
 } satisfies Engine

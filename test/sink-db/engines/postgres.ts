@@ -5,6 +5,7 @@ export default {
   howToGetIt: 'Needs PostgreSQL.',
   async open() {
     const { url, run } = await postgresSchema()
-    return { connection: url, run }
+    await run(`create collation caseless (provider = icu, locale = '@colStrength=secondary', deterministic = false)`)
+    return { connection: url, run, caseless: ['text collate caseless'] }
   },
 } satisfies Engine

@@ -5,6 +5,12 @@ export default {
   howToGetIt: 'Needs better-sqlite3.',
   async open() {
     const { db, url } = sqliteFile()
-    return { connection: url, run: async (statement) => db.exec(statement), ignoresLengths: true, ignoresRanges: true }
+    return {
+      connection: url,
+      run: async (statement) => db.exec(statement),
+      caseless: ['text collate nocase', 'char(9) collate nocase'],
+      ignoresLengths: true,
+      ignoresRanges: true,
+    }
   },
 } satisfies Engine
