@@ -1,6 +1,6 @@
 // A named import of `createRequire` would clash with the one that users put in a bundle's banner.
 import Module from 'node:module'
-import { fail } from '../core/errors.js'
+import { fail, messageOf } from '../core/errors.js'
 
 /**
  * Finds a package at run time, unseen by a bundler, which cannot take in a native addon. A bundle in CommonJS has no
@@ -14,5 +14,8 @@ export const requireAtRunTime = Module.createRequire(import.meta.url ?? __filena
  */
 export const missingPeer =
   (name: string, purpose: string) =>
-  (cause: unknown): never =>
-    fail('MISSING_DEPENDENCY', `${purpose} needs the package "${name}". Install it with: npm install ${name}`, cause)
+  (cause: unknown): never => {
+    const isAbsent = /MODULE_NOT_FOUND$/.test(String((cause as NodeJS.ErrnoException | undefined)?.code))
+    const trouble = isAbsent ? `. Install it with: npm install ${name}` : `, which failed to load: ${messageOf(cause)}`
+    fail('MISSING_DEPENDENCY', `${purpose} needs the package "${name}"${trouble}`, cause)
+  }

@@ -49,6 +49,7 @@ test.each([
   ['select 1; select 2', 'INVALID_ARGUMENT'],
   ['select 1) a, (select 2', 'INVALID_ARGUMENT'],
   [' -- nothing', 'INVALID_ARGUMENT'],
+  ['market.trades', 'INVALID_ARGUMENT'],
   ['select 1 a, 2 a', 'DUPLICATE_COLUMN'],
   ['select * from absent', 'SOURCE_FAILED'],
   ['select 1 / (x - 1) from t', 'SOURCE_FAILED'],

@@ -56,7 +56,12 @@ function checkText(text: string): string {
 }
 
 export function checkQuery(query: DbQuery): CheckedQuery {
-  if (typeof query === 'string') return { sql: checkText(query), params: [] }
+  if (typeof query === 'string') {
+    if (/^\w+(\.\w+){0,2}$/.test(query)) {
+      fail('INVALID_ARGUMENT', `A query given as text is SQL. To read a table, pass { table: '${query}' }.`)
+    }
+    return { sql: checkText(query), params: [] }
+  }
   if (typeof query === 'object' && query !== null) {
     if ('isSelectQueryBuilder' in query) return compileKysely(query)
     if ('table' in query && typeof query.table === 'string') return { table: checkText(query.table) }
