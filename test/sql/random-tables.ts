@@ -29,7 +29,8 @@ export async function createRandomTables(db: TestDatabase, prefix: string): Prom
     )
     const cells = rows.map((row) => row.map((text, i) => text && cellOf(text, columns[i]!)))
     await db.create({ name, columns: declared, rows: cells, key: ['id'] })
-    created.push({ name, columns, rows })
+    const stored = columns.map((column) => (db.lowersNames ? { ...column, name: column.name.toLowerCase() } : column))
+    created.push({ name, columns: stored, rows })
   }
   return created
 }
