@@ -109,6 +109,19 @@ describe('failures', () => {
   })
 })
 
+test('the password goes to the server, and into no plan or profile', async () => {
+  const columns = [{ name: 'x', type: 'bigint', typeSignature: { rawType: 'bigint', arguments: [] } }]
+  const { url, requests } = await serve((_, response) =>
+    response.end(JSON.stringify({ id: 'q', columns, data: [[1]] })),
+  )
+  const frame = scanDb({ table: 't' }, url).head(1)
+  const [plan, profile] = [await frame.explain(), await frame.profile()]
+  expect(requests[0].headers.authorization).toBe(`Basic ${BASIC}`)
+  expect(plan).toContain('Trino table t')
+  const shown = [plan, String(profile), JSON.stringify(profile.scans), inspect([frame, profile], { depth: 20 })]
+  expect(shown.join()).not.toMatch(new RegExp(`${SECRET}|${BASIC}`))
+})
+
 test('long integers are parsed as text, and nothing else is', () => {
   const json = String.raw`[9007199254740993,-9223372036854775808,7,0.49999999999999994,1.0E19,"\\","é\",12345678901234567,"]`
   const expected = [

@@ -30,9 +30,15 @@ function instantOf(text: string, type: DatetimeType, refuse: Refuse): Scalar | u
   return wall - BigInt(seconds - instants[0]!) * TICKS_PER_SECOND[type.unit]
 }
 
+/** The one shortest text of a float32 that reads as the double halfway to its neighbour, and then rounds the wrong way. */
+const HALFWAY = { read: 7.038531e-26, meant: 7.038530691851209e-26 }
+
+const realOf = (value: number): number =>
+  Math.abs(value) === HALFWAY.read ? Math.sign(value) * HALFWAY.meant : Math.fround(value)
+
 function plainReader(signature: Signature, type: DataType, refuse: Refuse): (value: never) => Scalar | undefined {
   // NaN, the infinities and the keys of maps come as text.
-  if (isFloat(type)) return type.kind === 'float32' ? Math.fround : Number
+  if (isFloat(type)) return type.kind === 'float32' ? realOf : Number
   if (type.kind === 'binary') return (text: string) => Buffer.from(text, 'base64')
   switch (kindOf(signature)) {
     case 'char':

@@ -10,7 +10,7 @@ export interface WantedColumn {
   /** Its name in the frame, for messages. */
   readonly label: string
   readonly delivered: DataType
-  /** The type that its values must come in, which lacks a computed value's zone or unit. */
+  /** Another type that its values may come in, which lacks a zone, a duration's unit or the names of fields. */
   readonly sent: DataType
 }
 
@@ -43,7 +43,8 @@ function columnOf(
 }
 
 function checkColumns(sent: readonly ServerColumn[], wanted: readonly WantedColumn[], source: string): void {
-  const fits = (column: ServerColumn, at: number) => sameType(typeOf(column.typeSignature), wanted[at]!.sent)
+  const fits = ({ typeSignature }: ServerColumn, at: number) =>
+    [wanted[at]!.sent, wanted[at]!.delivered].some((type) => sameType(typeOf(typeSignature), type))
   if (wanted.length === 0 || (sent.length === wanted.length && sent.every(fits))) return
   throw new DowndraftError(`The columns of ${source} changed while the query was planned. Run it again.`, {
     code: 'SOURCE_FAILED',

@@ -33,12 +33,20 @@ function withUtc(value: Sql, signature: Signature, depth = 0): Sql {
     }
     case 'row': {
       const fields = parts.map((_, at) => inner(sql`${value}[${sql.lit(at + 1)}]`, at))
-      // The first branch gives the fields their names.
-      return sql`if(${value} is null, ${value}, row(${sql.join(fields)}))`
+      return sql`if(${value} is null, null, row(${sql.join(fields)}))`
     }
     default:
       return inUtc(value)
   }
+}
+
+/** The type of {@link withUtc}, whose rows have lost the names of their fields. */
+function selectedType(signature: Signature): DataType {
+  const parts = partsOf(signature).map(selectedType)
+  if (parts.length === 0 || !holdsZones(signature)) return typeOf(signature)
+  if (signature.rawType === 'row')
+    return types.struct(Object.fromEntries(parts.map((type, at) => [`field${at}`, type])))
+  return signature.rawType === 'map' ? types.map(parts[0]!, parts[1]!) : types.list(parts[0]!)
 }
 
 /** The SQL for a stored value in the type that the dialect's forms expect. */
@@ -84,7 +92,7 @@ export function storedColumn(
     label,
     type,
     delivered,
-    sent: delivered,
+    sent: selectedType(signature),
     selection: holdsZones(signature) ? withUtc(column, signature) : undefined,
     value: value instanceof Refusal ? new Refusal(`column ${JSON.stringify(label)}: ${value.reason}`) : value,
     traits: signature.rawType === 'varchar' ? 'varchar' : undefined,

@@ -16,6 +16,8 @@ import { statementText } from './statement.js'
 
 /** A frame that runs again this soon plans without asking the server. Its scan still checks the types that come. */
 const TRUST_MS = 1000
+/** A row count only guides the plan, and may cost the cluster a listing of files. */
+const COUNT_MS = 300_000
 
 /** Trino's names ignore case, and the `_col0` that it reports for a column without one cannot be referred to. */
 const areUsable = (names: readonly string[]): boolean =>
@@ -31,6 +33,7 @@ class TrinoDatabase implements Database, SqlDatabase<TrinoTraits, TrinoColumn> {
   readonly computed = computedColumn
   readonly #client: Client
   readonly #resolved = new WeakMap<DatabaseScan, { readonly table: Table; readonly at: number }>()
+  readonly #counted = new WeakMap<DatabaseScan, { readonly rows: number | undefined; readonly at: number }>()
 
   constructor(client: Client) {
     this.#client = client
@@ -50,7 +53,7 @@ class TrinoDatabase implements Database, SqlDatabase<TrinoTraits, TrinoColumn> {
     // Only a query can stand in this place, so nothing that writes gets past it.
     const [{ columns }, estimatedRows] = await Promise.all([
       this.#ask(sql`select * from ${written.sql} limit 0`, context),
-      written.table && this.#rowCount(written.table, context),
+      written.table && this.#estimate(scan, written.table, context),
     ])
     const own = columns.map((column) => column.name)
     const labels = frameNames(own, scan, name)
@@ -86,6 +89,14 @@ class TrinoDatabase implements Database, SqlDatabase<TrinoTraits, TrinoColumn> {
 
   #ask(query: Sql, context: Context) {
     return readAll(this.#client, statementText(compileSql(query, { params: [] }, trino)), context)
+  }
+
+  async #estimate(scan: DatabaseScan, table: Sql, context: Context): Promise<number | undefined> {
+    const recent = this.#counted.get(scan)
+    if (recent && performance.now() - recent.at < COUNT_MS) return recent.rows
+    const rows = await this.#rowCount(table, context)
+    this.#counted.set(scan, { rows, at: performance.now() })
+    return rows
   }
 
   /** What the table's connector knows, which may be nothing. */

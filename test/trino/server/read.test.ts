@@ -1,5 +1,7 @@
+import { subscribe, unsubscribe } from 'node:diagnostics_channel'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { closeConnections, col, scanDb, types } from 'downdraft'
-import { afterAll, expect, vi } from 'vitest'
+import { afterAll, expect, onTestFinished, vi } from 'vitest'
 import { testNeeding } from '../../support/lease.js'
 import { HOW_TO_GET_TRINO, trinoSchema } from '../../support/trino.js'
 
@@ -21,6 +23,7 @@ const VALUES = [
   ],
   [`double '-0'`, types.float64, -0],
   [`cast(-infinity() as real)`, types.float32, -Infinity],
+  [`real '7.038531e-26'`, types.float32, 7.038530691851209e-26],
   [`cast('é ' as char(4))`, types.string, 'é'],
   [`x'00ff'`, types.binary, Uint8Array.of(0, 255)],
   [`uuid '12151fd2-7586-11e9-8f9e-2a86e4085a59'`, types.string, '12151fd2-7586-11e9-8f9e-2a86e4085a59'],
@@ -29,7 +32,7 @@ const VALUES = [
   [`time '01:02:03.123456789'`, types.time, '01:02:03.123456789'],
   [`timestamp '1969-12-31 23:59:59.999999999'`, types.datetime('ns'), '1969-12-31T23:59:59.999999999'],
   [SECOND_HALF_PAST_TWO, types.datetime('us', 'UTC'), '2024-10-27T01:30:00.000001Z'],
-  [`interval -'1 02:00:00.5' day to second`, types.duration('ms'), '-PT26H0.5S'],
+  [`interval -'1 02:00:00.5' day to second`, types.duration('ms'), -93_600_500],
   [`array[9007199254740993, null]`, types.list(types.int64), [9007199254740993n, null]],
   [
     `map(array[9007199254740993], array[nan()])`,
@@ -110,8 +113,18 @@ function endless(mark, column) {
 
 test('a result is read as it is taken, and leaving it stops the query', async () => {
   const { frame, becomes } = endless('left', 'comment')
+  let requests = 0
+  const count = ({ request }) => {
+    if (request.getHeader('x-trino-source') === 'downdraft') requests++
+  }
+  subscribe('http.client.request.start', count)
+  onTestFinished(() => void unsubscribe('http.client.request.start', count))
   for await (const _ of frame.iterBatches()) {
+    const before = requests
+    expect(before).toBeGreaterThan(0)
     await becomes('RUNNING')
+    await sleep(2000)
+    expect(requests).toBe(before)
     break
   }
   await becomes('FAILED')

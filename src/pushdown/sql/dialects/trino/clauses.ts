@@ -1,15 +1,13 @@
 import { sql } from 'kysely'
-import type { AggregateForm, Clauses, KeyForm, WindowForm } from '../../clauses.js'
+import type { AggregateForm, Clauses, KeyForm } from '../../clauses.js'
 import { type Sql, storedOf } from '../../dialect.js'
 import { refuse } from '../../query.js'
 import { meanForm, standardClauses, sumForm, unlessRefused } from '../../standard.js'
 import { withoutNegativeZero } from './logic.js'
-import { cast, castTo, inUtc, isZoned, type TrinoTraits, toFloat, typeName } from './values.js'
+import { cast, castTo, inUtc, isZoned, type TrinoTraits, toDecimal, toFloat, typeName } from './values.js'
+import { windows } from './windows.js'
 
 const standard = standardClauses<TrinoTraits>(toFloat)
-
-/** A sum of bigints fails where a part of it overflows, and that of decimals has 38 digits. */
-const toDecimal = (value: Sql): Sql => cast(value, 'decimal(19,0)')
 
 const typedSum = (widen: (value: Sql) => Sql): AggregateForm<TrinoTraits, 'sum'> => ({
   write: (args, call, context) =>
@@ -25,17 +23,6 @@ const floatExtreme: AggregateForm<TrinoTraits, 'min' | 'max'> = {
   write([a], { fn }, { over }) {
     const givesNaN = over(sql`${sql.raw(fn)}(is_nan(${a!.sql}))`)
     return sql`if(${givesNaN}, ${cast(sql`nan()`, typeName(a!.type)!)}, ${over(sql`${sql.raw(fn)}(${a!.sql})`)})`
-  },
-}
-
-/** `lag` and `lead` need an ORDER BY, even where all rows tie. */
-const shift: WindowForm<TrinoTraits, 'shift'> = {
-  write(args, call, context) {
-    const orderBy = context.orderBy.length > 0 ? context.orderBy : [sql`true`]
-    return standard.windows.shift!.any!.write(args, call, {
-      ...context,
-      over: (value) => context.over(value, { orderBy }),
-    })
   },
 }
 
@@ -63,12 +50,13 @@ export const clauses: Clauses<TrinoTraits> = {
   ...standard,
   aggregates: {
     ...standard.aggregates,
+    // A sum of bigints fails where a part of it overflows, and that of decimals has 38 digits.
     sum: { ...standard.aggregates.sum, float: typedSum(toFloat), integer: typedSum(toDecimal), decimal: decimalSum },
     mean: { ...standard.aggregates.mean, integer: meanForm(toFloat, toDecimal), decimal: meanForm(toFloat) },
     min: { ...standard.aggregates.min, float: floatExtreme },
     max: { ...standard.aggregates.max, float: floatExtreme },
   },
-  windows: { ...standard.windows, shift: { any: shift } },
+  windows,
   keys: { ...standard.keys, float: floatKey, string: stringKey },
   nullSafeEqual: (left, right) => sql`${listed(left)} = ${listed(right)}`,
   slice(limit, offset) {

@@ -2,6 +2,7 @@ import { SqliteQueryCompiler, sql } from 'kysely'
 import type { Dialect } from '../../dialect.js'
 import { holdsText } from '../duckdb/types.js'
 import { clauses } from './clauses.js'
+import { compareExact } from './compare-exact.js'
 import { logicForms } from './logic.js'
 import { arithmetic, numberCast, numberForms } from './numbers.js'
 import { stringForms, textCast } from './strings.js'
@@ -19,6 +20,7 @@ export const trino: Dialect<TrinoTraits> = {
     ...numberForms,
     ...stringForms,
     ...timeForms,
+    compareExact: { integer: compareExact, decimal: compareExact },
     add: additive,
     sub: additive,
     cast: {

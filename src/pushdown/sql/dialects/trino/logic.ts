@@ -57,10 +57,10 @@ const membership: TrinoForm<'isIn' | 'joinKeys'> = {
     const keys = values.filter((key) => !Number.isNaN(key)).map((key) => (key === 0 ? 0 : key))
     const test = (subject: Sql) => sql`(${subject} in (${sql.val(new Bound(keys, types.list(type)))}))`
     if (!isFloat(type)) return withPruning(test, arg!, context)
-    const isNaN = sql`is_nan(${arg!.sql})`
-    if (keys.length === 0) return isNaN
+    const meetsNaN = sql`is_nan(${arg!.sql})`
+    if (keys.length === 0) return meetsNaN
     const isListed = test(withoutNegativeZero(arg!.sql))
-    return keys.length < values.length ? sql`(${isListed} or ${isNaN})` : isListed
+    return keys.length < values.length ? sql`(${isListed} or ${meetsNaN})` : isListed
   },
 }
 

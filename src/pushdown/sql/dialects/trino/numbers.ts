@@ -4,7 +4,18 @@ import { callCanFail } from '../../../../core/functions/traits.js'
 import { type DecimalType, isFloat, isInteger, MAX_PRECISION } from '../../../../core/types.js'
 import { Refusal, type Sql } from '../../dialect.js'
 import { FLOAT_DIGITS, infix } from '../duckdb/numbers.js'
-import { type Argument, cast, castTo, noCast, noType, type TrinoForm, type TrinoForms, typeName } from './values.js'
+import {
+  type Argument,
+  cast,
+  castTo,
+  noCast,
+  noType,
+  type TrinoForm,
+  type TrinoForms,
+  toDecimal,
+  toFloat,
+  typeName,
+} from './values.js'
 
 type Operator = 'add' | 'sub' | 'mul' | 'div'
 
@@ -52,6 +63,10 @@ const flooring: TrinoForm<'floorDiv' | 'mod'> = {
 export const convert = (value: Sql, name: string, { options }: Call<'cast'>): Sql =>
   options.strict ? cast(value, name) : sql`try_cast(${value} as ${sql.raw(name)})`
 
+/** Trino's own cast of a long decimal may round twice, and that of its text does not. */
+export const nearestFloat = ({ sql: value, type }: Argument): Sql =>
+  toFloat(type.kind === 'decimal' && type.precision > FLOAT_DIGITS ? cast(value, 'varchar') : value)
+
 function castNumber([arg]: readonly Argument[], expr: Call<'cast'>): Sql | Refusal {
   const { sql: value, type: from } = arg!
   const { type } = expr
@@ -66,12 +81,11 @@ function castNumber([arg]: readonly Argument[], expr: Call<'cast'>): Sql | Refus
     return convert(convert(whole, 'bigint', expr), name, expr)
   }
   if (type.kind === 'decimal' && (isInteger(from) || (from.kind === 'decimal' && from.scale <= type.scale))) {
-    return convert(value, name, expr)
+    // Trino lets the least bigint into a decimal that is too short for it.
+    return convert(from.kind === 'int64' ? toDecimal(value) : value, name, expr)
   }
-  const isExact =
-    (type.kind === 'string' && isWhole) ||
-    (type.kind === 'float64' && (from.kind !== 'decimal' || from.precision <= FLOAT_DIGITS)) ||
-    (isFloat(type) && isWhole && from.kind !== 'int64')
+  if (type.kind === 'float64') return nearestFloat(arg!)
+  const isExact = isWhole && (type.kind === 'string' || (isFloat(type) && from.kind !== 'int64'))
   return isExact ? cast(value, name) : noCast(from, type)
 }
 

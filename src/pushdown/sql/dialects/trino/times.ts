@@ -1,6 +1,6 @@
 import { sql } from 'kysely'
 import type { DatePart, TimePart } from '../../../../core/functions/temporal-functions.js'
-import { type DataType, type DatetimeType, TICKS_PER_SECOND, types } from '../../../../core/types.js'
+import { type DataType, type DatetimeType, TICKS_PER_SECOND, ticksPerDay, types } from '../../../../core/types.js'
 import { Refusal, type Sql } from '../../dialect.js'
 import { isMoment, isUtc, MONTH_SPANS } from '../duckdb/time.js'
 import { always } from '../duckdb/types.js'
@@ -63,9 +63,19 @@ export const temporalCast: TrinoForm<'cast'> = {
   },
 }
 
-function shifted(arg: Argument, unit: string, count: bigint | number): Sql | Refusal {
+/** Trino counts a shift in 32 bits, and its zoned timestamps end sooner than datetimes do. */
+const LONGEST_SHIFTS = { month: 120_000, day: 3_652_425, millisecond: 86_400_000 }
+
+type Shift = readonly [unit: keyof typeof LONGEST_SHIFTS, count: number]
+
+function shifted(arg: Argument, ...shifts: Shift[]): Sql | Refusal {
   if (countsNanoseconds(arg.type)) return NANOSECONDS
-  return fromWallClock(sql`date_add(${sql.lit(unit)}, ${sql.lit(count)}, ${wallClock(arg)})`, arg.type)
+  if (shifts.some(([unit, count]) => Math.abs(count) > LONGEST_SHIFTS[unit])) {
+    return new Refusal('Trino is sent no shift of over 10,000 years')
+  }
+  const add = (value: Sql, [unit, count]: Shift) =>
+    count === 0 ? value : sql`date_add(${sql.lit(unit)}, ${sql.lit(count)}, ${value})`
+  return fromWallClock(shifts.reduce(add, wallClock(arg)), arg.type)
 }
 
 /** Moves a datetime by a constant. */
@@ -78,7 +88,9 @@ export const temporalArithmetic: TrinoForm<'add' | 'sub'> = {
     }
     const ticks = (fn === 'add' ? 1n : -1n) * (step.value as bigint)
     const perMillisecond = TICKS_PER_SECOND[step.type.unit] / TICKS_PER_SECOND.ms
-    return ticks % perMillisecond === 0n ? shifted(a!, 'millisecond', ticks / perMillisecond) : FINE
+    if (ticks % perMillisecond !== 0n) return FINE
+    const perDay = ticksPerDay(step.type.unit)
+    return shifted(a!, ['day', Number(ticks / perDay)], ['millisecond', Number((ticks % perDay) / perMillisecond)])
   },
 }
 
@@ -106,5 +118,5 @@ export const timeForms: TrinoForms = {
     },
   },
   truncate: { temporal: truncate },
-  addMonths: { temporal: { canFail: always, write: ([a], { options }) => shifted(a!, 'month', options.months) } },
+  addMonths: { temporal: { canFail: always, write: ([a], { options }) => shifted(a!, ['month', options.months]) } },
 }

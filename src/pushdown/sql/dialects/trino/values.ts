@@ -44,6 +44,7 @@ export const noCast = (from: DataType, to: DataType): Refusal =>
 
 export const cast = (value: Sql, name: string): Sql => sql`cast(${value} as ${sql.raw(name)})`
 export const toFloat = (value: Sql): Sql => cast(value, 'double')
+export const toDecimal = (integer: Sql): Sql => cast(integer, 'decimal(19,0)')
 /** Each zoned value has a zone of its own, which its text and its calendar follow. */
 export const inUtc = (value: Sql): Sql => sql`at_timezone(${value}, 'UTC')`
 
