@@ -4,7 +4,17 @@ import { checkFunction, checkObject, checkSpan, checkString, invalid } from '../
 
 /** A URL that `scanDb` takes, or the settings that `scanClickhouse` takes. */
 export type NamedConnection =
-  string | { readonly url: string; readonly username?: string; readonly password?: string; readonly database?: string }
+  | string
+  | {
+      /** The address of the server's HTTP interface, such as `http://localhost:8123`. */
+      readonly url: string
+      /** Who logs in. */
+      readonly username?: string
+      /** That user's password. */
+      readonly password?: string
+      /** Where tables without a prefix are looked for. */
+      readonly database?: string
+    }
 
 /** What the calling machine and its workers both have, each with its own values. */
 export interface ClusterOptions {

@@ -17,6 +17,5 @@ test('the static types are exactly those that the *.types.ts files state', () =>
 })
 
 test('every public name has a doc comment', () => {
-  const owed = /(cluster\/options\.ts:\d+ (url|username|password|database)|clickhouse\/options\.ts:\d+ rows)$/
-  expect(undocumented(program, entries).filter((name) => !owed.test(name))).toEqual([])
+  expect(undocumented(program, entries)).toEqual([])
 })

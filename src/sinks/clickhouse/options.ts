@@ -14,6 +14,7 @@ export interface SinkClickhouseOptions<Name extends string = string> extends Run
 
 /** What `sinkClickhouse` wrote. */
 export interface SinkClickhouseResult {
+  /** How many rows were written. */
   readonly rows: number
   /** Whether this call made the table. */
   readonly created: boolean
