@@ -3,7 +3,7 @@ import type { FunctionName } from '../../../../core/expr.js'
 import type { Scalar } from '../../../../core/scalar.js'
 import { formatDecimal } from '../../../../core/scalar-text.js'
 import { formatDate, formatDatetime, formatTime } from '../../../../core/temporal-text.js'
-import { type DataType, formatType, integerRange, ticksPerDay } from '../../../../core/types.js'
+import { type DataType, formatType, integerRange, ticksPerDay, types } from '../../../../core/types.js'
 import { Bound, type Domain, type Form, type Forms, type Operand, Refusal, type Sql } from '../../dialect.js'
 import { holdsText } from '../duckdb/types.js'
 
@@ -97,6 +97,8 @@ export function constantText(value: Scalar, type: DataType): string {
 }
 
 export function literal(value: Scalar, type: DataType): Sql | Refusal {
+  // The lengths that string functions take are unsigned.
+  if (type.kind === 'uint64' && typeof value === 'bigint' && value < 2n ** 31n) return literal(value, types.int64)
   if (value === null || !typeName(type)) return castTo(sql`null`, type)
   if (!holds(value, type)) return new Refusal(`a ${formatType(type)} constant is one that Trino cannot be sent`)
   return sql.val(new Bound(value, type))
