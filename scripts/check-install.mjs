@@ -1,7 +1,7 @@
 // Uses the package as its users do: packed, and installed outside the checkout with no optional peer.
 // With --examples, runs only the examples. Needs `node --import tsx`.
 import assert from 'node:assert/strict'
-import { copyFileSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { copyFileSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
@@ -18,8 +18,7 @@ const scratch = mkdtempSync(join(tmpdir(), 'downdraft-install-'))
 const project = join(scratch, 'project')
 
 async function installTarball() {
-  await run(checkout, ['npm', 'pack', '--silent', '--pack-destination', scratch])
-  const tarball = join(scratch, readdirSync(scratch)[0])
+  const tarball = join(scratch, await run(checkout, ['npm', 'pack', '--silent', '--pack-destination', scratch]))
   await install(project, tarball)
   return tarball
 }
@@ -74,7 +73,7 @@ async function checkLoading(url) {
 }
 
 /** This sees only what is committed. */
-async function checkGitInstall(url) {
+async function installFromGit() {
   const [clone, folder] = [join(scratch, 'clone'), join(scratch, 'from-git')]
   await run(scratch, ['git', 'clone', '--quiet', checkout, clone])
   // npm installs a clone's devDependencies to build it. This spares it compiling SQLite, which the build does not use.
@@ -82,21 +81,30 @@ async function checkGitInstall(url) {
   await run(clone, ['git', 'add', '.npmrc'])
   await run(clone, ['git', '-c', 'user.name=check', '-c', 'user.email=', 'commit', '--message', 'Skip install scripts'])
   await install(folder, `git+${pathToFileURL(clone)}`)
+  return folder
+}
+
+async function checkGitInstall(folder, url) {
   copyFileSync(join(project, 'consumer.mjs'), join(folder, 'consumer.mjs'))
   await runConsumer(join(folder, 'consumer.mjs'), url)
   console.log('It installs from a git URL.')
 }
 
+const onlyExamples = process.argv.includes('--examples')
+// This takes as long as all the rest, so it runs beside it.
+const gitInstall = onlyExamples ? undefined : installFromGit()
+const gitInstallEnded = Promise.allSettled([gitInstall])
 try {
   const tarball = await installTarball()
   await compile()
   await withFlights(await startPostgres(), async (url) => {
     await checkExamples(project, url)
-    if (process.argv.includes('--examples')) return
+    if (onlyExamples) return
     await checkTarball(tarball)
     await checkLoading(url)
-    await checkGitInstall(url)
+    await checkGitInstall(await gitInstall, url)
   })
 } finally {
+  await gitInstallEnded
   rmSync(scratch, { recursive: true })
 }
