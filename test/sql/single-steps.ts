@@ -34,6 +34,7 @@ const SCALARS = [
   ...each('millisecond microsecond nanosecond date time epoch monthStart monthEnd', 'X.dt.@()'),
   ...each('1y 1q 1mo 1w 1d 1h 15m 1s', `X.dt.truncate('@')`, `X.dt.offsetBy('@')`),
   ...['X.sub(V).dt.totalDays()', `X.dt.strftime('%Y-%m-%d')`, 'X.dt.replaceTimeZone(null)'],
+  `X.sub(lit(90_000_001).cast(types.duration('ms')))`,
   ...each('UTC Asia/Tokyo', `X.dt.convertTimeZone('@').dt.hour()`, `X.dt.replaceTimeZone('@')`),
   `X.dt.replaceTimeZone('Europe/London', { ambiguous: 'earliest', nonExistent: 'null' })`,
   ...each(
