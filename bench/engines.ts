@@ -15,8 +15,8 @@ export interface Loaded {
   readonly polars: pl.DataFrame
 }
 
-/** SQL for a whole number in [0, limit) that depends on the row number `i` and on `seed` alone. */
-export const randomBelow = (limit: number, seed: number) => `(hash(i, ${seed}) % ${limit})::integer`
+/** SQL for a whole number in [0, limit) from the row number `i`. With one hash, the low bits of two seeds correlate. */
+export const randomBelow = (limit: number, seed: number) => `(hash(hash(i, ${seed})) % ${Math.ceil(limit)})::integer`
 
 export async function openEngines() {
   const duckdb = await openDuckdb(THREADS)

@@ -3,6 +3,7 @@ import type { DuckDBResult } from '@duckdb/node-api'
 import type { DataFrame, Expr, LazyFrame, RunOptions } from 'downdraft'
 import type pl from 'nodejs-polars'
 import type { Engines } from '../engines.js'
+import { randomBelow } from '../engines.js'
 import { digestsLike } from './digest.js'
 import type { Entrant, Field } from './race.js'
 
@@ -120,12 +121,10 @@ export const agg = (name: string, key: string, ours: Expr, sql?: string, polars?
     polars && ((t) => t.groupBy(key).agg(polars.alias('result'))),
   )
 
-/** SQL for a whole number in [0, limit). Without the second hash, the low bits for different seeds go together. */
-export const below = (limit: number, seed: number) => `(hash(hash(i, ${seed})) % ${Math.ceil(limit)})::integer`
 /** SQL for a number in (0, 1). */
-export const uniform = (seed: number) => `((${below(1e9, seed)} + 0.5)::double / 1e9)`
+export const uniform = (seed: number) => `((${randomBelow(1e9, seed)} + 0.5)::double / 1e9)`
 /** SQL for a value that is null on nine rows of ten. */
-export const mostlyNull = (sql: string, seed: number) => `case when ${below(10, 900 + seed)} = 0 then ${sql} end`
+export const mostlyNull = (sql: string, seed: number) => `case when ${randomBelow(10, 900 + seed)} = 0 then ${sql} end`
 /** SQL for a whole number in [0, limit). The small ones are far more common: of a million, 0 takes a fifth of the rows. */
 export const skewed = (limit: number, seed: number) =>
   `(floor(pow(${limit + 1}, pow(${uniform(seed)}, 2))) - 1)::bigint`

@@ -1,4 +1,5 @@
 // File sinks and scans, and inputs that come in thousands of pieces.
+
 import { join } from 'node:path'
 import { Table, tableToIPC } from 'apache-arrow'
 import {
@@ -16,8 +17,8 @@ import {
   scanSyntheticRegression,
 } from 'downdraft'
 import pl from 'nodejs-polars'
+import { randomBelow } from '../../engines.js'
 import {
-  below,
   duckdbPeer,
   fieldOf,
   mostlyNull,
@@ -133,7 +134,7 @@ function synthetic(name: string, ours: (rows: number) => LazyFrame): SweepCase {
 const columns = () => ({
   id: 'i',
   x: mostlyNull(uniform(1), 1),
-  name: `${word(below(10, 2))} || ', "commande" numéro ' || ${below(1e8, 3)}`,
+  name: `${word(randomBelow(10, 2))} || ', "commande" numéro ' || ${randomBelow(1e8, 3)}`,
 })
 
 /** The peers have no Delta of their own, so they write and read the same rows as plain Parquet. */

@@ -1,18 +1,10 @@
 // The ways between a frame and JS values or Arrow.
+
 import { type Table, tableFromIPC, tableToIPC } from 'apache-arrow'
 import { col, type DataFrame, fromArrow, lazyFrame, types } from 'downdraft'
 import pl from 'nodejs-polars'
-import {
-  below,
-  fieldOf,
-  mostlyNull,
-  polarsPeer,
-  type Setting,
-  type Shape,
-  type SweepCase,
-  uniform,
-  word,
-} from '../cases.js'
+import { randomBelow } from '../../engines.js'
+import { fieldOf, mostlyNull, polarsPeer, type Setting, type Shape, type SweepCase, uniform, word } from '../cases.js'
 import type { Entrant, Field } from '../race.js'
 
 /** The peers give 64-bit integers as bigints. */
@@ -141,8 +133,8 @@ export const jsValues: Shape = {
     id: 'i',
     v: uniform(1),
     x: mostlyNull(uniform(2), 2),
-    name: `${word(below(10, 3))} || ' — commande numéro ' || ${below(1e8, 4)}`,
-    flag: `${below(2, 5)} = 0`,
+    name: `${word(randomBelow(10, 3))} || ' — commande numéro ' || ${randomBelow(1e8, 4)}`,
+    flag: `${randomBelow(2, 5)} = 0`,
     ts: `timestamp '2024-01-01' + to_seconds(i)`,
   }),
   cases: [

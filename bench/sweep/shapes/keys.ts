@@ -1,7 +1,9 @@
 // Grouping, sorting, joining and reshaping on keys that are skewed, sorted, mostly null, or long and not ASCII.
+
 import { col, concat, concatNamed, corr, len, pushdownCombine, types } from 'downdraft'
 import pl from 'nodejs-polars'
-import { agg, below, frame, mostlyNull, ordered, type Shape, skewed, uniform, word } from '../cases.js'
+import { randomBelow } from '../../engines.js'
+import { agg, frame, mostlyNull, ordered, type Shape, skewed, uniform, word } from '../cases.js'
 
 const [v, w, path] = [col('v'), col('w'), col('path')]
 const [V, W, PATH] = [pl.col('v'), pl.col('w'), pl.col('path')]
@@ -37,12 +39,12 @@ export const keys: Shape = {
     id: 'i',
     skew: skewed(rows / 10, 1),
     sorted: 'i // 8',
-    sparse: mostlyNull(`${below(rows / 10, 2)}::bigint`, 2),
+    sparse: mostlyNull(`${randomBelow(rows / 10, 2)}::bigint`, 2),
     city: `${word(skewed(1000, 3))} || ${skewed(1000, 3)}`,
-    path: pathOf(below(rows / 2, 4)),
-    label: `${below(LABELS.length, 5)}::bigint`,
+    path: pathOf(randomBelow(rows / 2, 4)),
+    label: `${randomBelow(LABELS.length, 5)}::bigint`,
     v: uniform(6),
-    w: mostlyNull(`${below(1000, 7)}::bigint`, 7),
+    w: mostlyNull(`${randomBelow(1000, 7)}::bigint`, 7),
   }),
   categories: ['city'],
   second: (rows) =>

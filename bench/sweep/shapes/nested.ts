@@ -1,13 +1,15 @@
 // Lists and structs. A list has five items on average.
+
 import { col, concatList, struct } from 'downdraft'
 import pl from 'nodejs-polars'
-import { agg, below, expr, frame, ordered, type Shape, uniform, word } from '../cases.js'
+import { randomBelow } from '../../engines.js'
+import { agg, expr, frame, ordered, type Shape, uniform, word } from '../cases.js'
 import { fileCases } from './files.js'
 import { outCases } from './js-values.js'
 
 const [items, tags, info, v] = [col('items'), col('tags'), col('info'), col('v')]
 const [ITEMS, TAGS, INFO, V] = [pl.col('items'), pl.col('tags'), pl.col('info'), pl.col('v')]
-const listOf = (item: string, seed: number) => `list_transform(range(1 + ${below(9, seed)}), lambda j: ${item})`
+const listOf = (item: string, seed: number) => `list_transform(range(1 + ${randomBelow(9, seed)}), lambda j: ${item})`
 const anyItem = '(hash(hash(i, j)) % 1000)::bigint'
 
 export const nested: Shape = {
@@ -18,7 +20,7 @@ export const nested: Shape = {
     v: uniform(1),
     items: listOf(anyItem, 2),
     tags: listOf(`${word(anyItem)} || ${anyItem}`, 3),
-    info: `{'size': ${below(100, 4)}::bigint, 'place': {'town': ${word(below(10, 5))}, 'zip': ${below(100, 6)}}}`,
+    info: `{'size': ${randomBelow(100, 4)}::bigint, 'place': {'town': ${word(randomBelow(10, 5))}, 'zip': ${randomBelow(100, 6)}}}`,
     lines: listOf(`{'sku': ${anyItem}, 'note': ${word(anyItem)}}`, 7),
   }),
   // biome-ignore format: one case on each line

@@ -1,4 +1,5 @@
 // Arithmetic, logic, casts and whole-column aggregates, on columns that are mostly null.
+
 import {
   arctan2,
   coalesce,
@@ -15,7 +16,8 @@ import {
   when,
 } from 'downdraft'
 import pl from 'nodejs-polars'
-import { below, expr, frame, mostlyNull, type Shape, uniform } from '../cases.js'
+import { randomBelow } from '../../engines.js'
+import { expr, frame, mostlyNull, type Shape, uniform } from '../cases.js'
 
 const [x, y, n, dense, whole, money, flag] = [
   col('x'),
@@ -57,11 +59,11 @@ export const numbers: Shape = {
   columns: () => ({
     x: mostlyNull(uniform(1), 1),
     y: mostlyNull(uniform(2), 1),
-    n: mostlyNull(`${below(100_000, 3)}::bigint`, 3),
-    money: mostlyNull(`(${below(1e8, 4)} / 100)::decimal(15, 2)`, 4),
+    n: mostlyNull(`${randomBelow(100_000, 3)}::bigint`, 3),
+    money: mostlyNull(`(${randomBelow(1e8, 4)} / 100)::decimal(15, 2)`, 4),
     flag: mostlyNull(`${uniform(5)} < 0.5`, 5),
     dense: uniform(6),
-    whole: `1 + ${below(1e6, 7)}::bigint`,
+    whole: `1 + ${randomBelow(1e6, 7)}::bigint`,
   }),
   // biome-ignore format: one case on each line
   cases: [

@@ -1,7 +1,9 @@
 // Windows, as-of joins and caches on rows in time order, with skewed or sorted partitions and mostly null values.
+
 import { col, date, types } from 'downdraft'
 import pl from 'nodejs-polars'
-import { below, expr, fieldOf, frame, mostlyNull, type Shape, skewed, uniform } from '../cases.js'
+import { randomBelow } from '../../engines.js'
+import { expr, fieldOf, frame, mostlyNull, type Shape, skewed, uniform } from '../cases.js'
 
 const [v, x, ts] = [col('v'), col('x'), col('ts')]
 const [V, X] = [pl.col('v'), pl.col('x')]
@@ -51,7 +53,7 @@ export const series: Shape = {
     sorted: 'i // 8',
     v: uniform(2),
     x: mostlyNull(uniform(3), 3),
-    n: `${below(1000, 4)}::bigint`,
+    n: `${randomBelow(1000, 4)}::bigint`,
   }),
   second: (rows) =>
     `select ${moment('i * 30 + 1')} as ts, ${moment('i * 30 + 20')} as stop, ${skewed(rows / 100, 5)} as skew, ${uniform(6)} as z from range(${rows / 10}) rows(i)`,

@@ -1,12 +1,14 @@
 // String functions on long text in several scripts, and on text that holds numbers, times and JSON.
+
 import { coalesce, col, concatStr, types, when } from 'downdraft'
 import pl from 'nodejs-polars'
-import { agg, below, expr, frame, mostlyNull, ordered, type Shape, uniform, word } from '../cases.js'
+import { randomBelow } from '../../engines.js'
+import { agg, expr, frame, mostlyNull, ordered, type Shape, uniform, word } from '../cases.js'
 
 const [s, city, rare] = [col('s'), col('city'), col('rare')]
 const [S, CITY, RARE] = [pl.col('s'), pl.col('city'), pl.col('rare')]
-const anyWord = (seed: number) => word(below(10, seed))
-const sentence = `' ' || ${anyWord(1)} || ' livraison confirmée à ' || ${anyWord(2)} || ', заказ №' || ${below(1e7, 3)} || ' shipped via ' || ${anyWord(4)} || ' depot '`
+const anyWord = (seed: number) => word(randomBelow(10, seed))
+const sentence = `' ' || ${anyWord(1)} || ' livraison confirmée à ' || ${anyWord(2)} || ', заказ №' || ${randomBelow(1e7, 3)} || ' shipped via ' || ${anyWord(4)} || ' depot '`
 const cities = Array.from({ length: 100 }, (_, i) => `Zürich${i * 10}`)
 
 export const text: Shape = {
@@ -14,7 +16,7 @@ export const text: Shape = {
   columns: () => ({
     s: sentence,
     rare: mostlyNull(sentence, 1),
-    city: `${word(below(5000, 5))} || ${below(5000, 5)}`,
+    city: `${word(randomBelow(5000, 5))} || ${randomBelow(5000, 5)}`,
     v: uniform(6),
   }),
   // biome-ignore format: one case on each line
@@ -65,14 +67,14 @@ export const text: Shape = {
   ],
 }
 
-const moment = `(timestamp '2001-01-01' + to_seconds(${below(8e8, 1)}))`
+const moment = `(timestamp '2001-01-01' + to_seconds(${randomBelow(8e8, 1)}))`
 const [digits, amount, iso, local] = [col('digits'), col('amount'), col('iso'), col('local')]
 
 export const encoded: Shape = {
   name: 'encoded',
   columns: () => ({
-    digits: `${below(1e9, 2)}::varchar`,
-    amount: `(${below(1e9, 3)} / 100)::decimal(15, 2)::varchar`,
+    digits: `${randomBelow(1e9, 2)}::varchar`,
+    amount: `(${randomBelow(1e9, 3)} / 100)::decimal(15, 2)::varchar`,
     iso: `strftime(${moment}, '%Y-%m-%dT%H:%M:%S')`,
     local: `strftime(${moment}, '%d %b %Y')`,
     clock: `strftime(${moment}, '%H:%M:%S')`,

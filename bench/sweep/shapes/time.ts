@@ -1,11 +1,13 @@
 // Calendar functions on unordered times across 25 years, with and without a zone.
+
 import { col, date, datetime, types } from 'downdraft'
 import pl from 'nodejs-polars'
-import { below, expr, mostlyNull, type Shape } from '../cases.js'
+import { randomBelow } from '../../engines.js'
+import { expr, mostlyNull, type Shape } from '../cases.js'
 
 const [ts, rare, born] = [col('ts'), col('rare'), col('born')]
 const [TS, RARE, BORN] = [pl.col('ts'), pl.col('rare'), pl.col('born')]
-const moment = (seed: number) => `timestamp '2001-01-01' + to_microseconds(${below(8e8, seed)}::bigint * 1000003)`
+const moment = (seed: number) => `timestamp '2001-01-01' + to_microseconds(${randomBelow(8e8, seed)}::bigint * 1000003)`
 const ZONE = 'America/New_York'
 const [zoned, ZONED] = [rare.dt.convertTimeZone(ZONE), RARE.dt.replaceTimeZone('UTC').dt.convertTimeZone(ZONE)]
 const inZone = `timezone('${ZONE}', timezone('UTC', rare))`
@@ -15,7 +17,11 @@ const UNITS = { Days: 864e8, Hours: 36e8, Minutes: 6e7, Seconds: 1e6, Millisecon
 
 export const time: Shape = {
   name: 'time',
-  columns: () => ({ ts: moment(1), rare: mostlyNull(moment(2), 2), born: `date '1930-01-01' + ${below(30_000, 3)}` }),
+  columns: () => ({
+    ts: moment(1),
+    rare: mostlyNull(moment(2), 2),
+    born: `date '1930-01-01' + ${randomBelow(30_000, 3)}`,
+  }),
   // biome-ignore format: one case on each line
   cases: [
     ...['year', 'isoYear', 'quarter', 'month', 'week', 'day', 'hour', 'minute', 'second'].map((name) => part(name)),

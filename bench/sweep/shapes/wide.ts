@@ -1,7 +1,9 @@
 // 500 columns: floats, mostly null integers, and strings.
+
 import { col, concat, sumHorizontal } from 'downdraft'
 import pl from 'nodejs-polars'
-import { below, frame, mostlyNull, ordered, type Shape, uniform, word } from '../cases.js'
+import { randomBelow } from '../../engines.js'
+import { frame, mostlyNull, ordered, type Shape, uniform, word } from '../cases.js'
 import { fileCases } from './files.js'
 import { outCases } from './js-values.js'
 
@@ -16,10 +18,10 @@ export const wide: Shape = {
   valuesPerRow: 500,
   columns: () => ({
     id: 'i',
-    k: below(100, 0),
+    k: randomBelow(100, 0),
     ...Object.fromEntries(floats.map((name, i) => [name, uniform(i + 1)])),
-    ...Object.fromEntries(integers.map((name, i) => [name, mostlyNull(`${below(1000, i)}::bigint`, i)])),
-    ...Object.fromEntries(strings.map((name, i) => [name, `${word(below(10, i))} || ${below(1e6, i)}`])),
+    ...Object.fromEntries(integers.map((name, i) => [name, mostlyNull(`${randomBelow(1000, i)}::bigint`, i)])),
+    ...Object.fromEntries(strings.map((name, i) => [name, `${word(randomBelow(10, i))} || ${randomBelow(1e6, i)}`])),
   }),
   // biome-ignore format: one case on each line
   cases: [
