@@ -6,7 +6,7 @@ import type { Session, Target, TargetColumn } from './target.js'
 
 type Columns = readonly TargetColumn[]
 
-const namesOf = (columns: Columns, ...alias: string[]): Sql =>
+export const namesOf = (columns: Columns, ...alias: string[]): Sql =>
   sql.join(columns.map(({ name }) => sql.id(...alias, name)))
 
 /** What must be equal for two keys to be the same. The plain column lets an index serve. */

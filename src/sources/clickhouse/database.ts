@@ -9,6 +9,7 @@ import { type ClickhouseTraits, namedValues, quoteText } from '../../pushdown/sq
 import { type CompiledSql, compileSql, relationOf } from '../../pushdown/sql/select.js'
 import { frameNames } from '../sql/names.js'
 import type { Database, DatabaseScan } from '../sql/registry.js'
+import { TRUST_MS } from '../sql/registry.js'
 import { type SqlDatabase, SqlTable } from '../sql/table.js'
 import { type ClickhouseColumn, clickhouseColumn, computedColumn } from './columns.js'
 import { shieldedRelation, subqueryOf } from './relation.js'
@@ -17,9 +18,6 @@ interface Read {
   readonly statement: CompiledSql
   readonly columns: readonly ClickhouseColumn[]
 }
-
-/** A frame that runs again this soon plans without asking the server. Its scan still checks the types that arrive. */
-const TRUST_MS = 1000
 
 const statementOf = ({ sql, params }: CompiledSql) => ({ sql, values: namedValues(params) })
 const ask = (context: RequestContext, query: Sql, width: number) =>

@@ -13,11 +13,9 @@ import type { DuckdbTraits } from '../../pushdown/sql/dialects/duckdb/types.js'
 import { type CompiledSql, compileSql, type Relation, relationOf } from '../../pushdown/sql/select.js'
 import { frameNames } from '../sql/names.js'
 import type { Database, DatabaseScan } from '../sql/registry.js'
+import { TRUST_MS } from '../sql/registry.js'
 import { type SqlDatabase, SqlTable } from '../sql/table.js'
 import { computedColumn, type DuckdbColumn, storedColumn } from './columns.js'
-
-/** A frame that runs again this soon plans without asking DuckDB. Its scan still checks the types that it gets. */
-const TRUST_MS = 1000
 
 interface Resolved {
   readonly table: Table

@@ -9,12 +9,10 @@ import type { MysqlTraits } from '../../pushdown/sql/dialects/mysql/values.js'
 import { relationOf } from '../../pushdown/sql/select.js'
 import { frameNames } from '../sql/names.js'
 import type { Database, DatabaseScan } from '../sql/registry.js'
+import { TRUST_MS } from '../sql/registry.js'
 import { type SqlDatabase, type SqlRead, SqlTable, type StatementRead } from '../sql/table.js'
 import { describe, readCatalog, statementOf } from './catalog.js'
 import { computedColumn, type MysqlColumn, mysqlColumn } from './columns.js'
-
-/** A frame that runs again this soon plans without asking the server. Its scan still checks the types that come. */
-const TRUST_MS = 1000
 
 class MysqlDatabase implements Database, SqlDatabase<MysqlTraits, MysqlColumn> {
   readonly #connections: Connections

@@ -21,6 +21,7 @@ import type { PostgresTraits } from '../../pushdown/sql/dialects/postgres/values
 import { type CompiledSql, compileSql, type Relation, relationOf } from '../../pushdown/sql/select.js'
 import { frameNames } from '../sql/names.js'
 import type { Database, DatabaseScan } from '../sql/registry.js'
+import { TRUST_MS } from '../sql/registry.js'
 import { type SqlDatabase, type SqlRead, type SqlSource, SqlTable, type StatementRead } from '../sql/table.js'
 import { type Catalog, collationsOf, notNullColumnsOf, readCatalog } from './catalog.js'
 import { computedColumn, type PostgresColumn, postgresColumn } from './columns.js'
@@ -43,8 +44,6 @@ interface Resolved {
 const MOST_DESCRIPTIONS = 500
 /** After this long the catalog is read again, for its estimates. */
 const CATALOG_MS = 60_000
-/** A frame that runs again this soon plans without asking the server. Its scan still checks what it assumed. */
-const TRUST_MS = 1000
 
 const encode = (param: unknown) =>
   param instanceof Bound ? encodeScalar(param.value, param.type) : encodeParameter(param)

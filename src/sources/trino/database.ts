@@ -10,12 +10,11 @@ import type { TrinoTraits } from '../../pushdown/sql/dialects/trino/values.js'
 import { compileSql, type Relation, relationOf } from '../../pushdown/sql/select.js'
 import { frameNames } from '../sql/names.js'
 import type { Database, DatabaseScan } from '../sql/registry.js'
+import { TRUST_MS } from '../sql/registry.js'
 import { type SqlDatabase, type SqlRead, SqlTable, type StatementRead } from '../sql/table.js'
 import { computedColumn, storedColumn, type TrinoColumn } from './columns.js'
 import { statementText } from './statement.js'
 
-/** A frame that runs again this soon plans without asking the server. Its scan still checks the types that come. */
-const TRUST_MS = 1000
 /** A row count only guides the plan, and may cost the cluster a listing of files. */
 const COUNT_MS = 300_000
 

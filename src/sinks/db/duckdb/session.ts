@@ -12,6 +12,7 @@ import { duckdb } from '../../../pushdown/sql/dialects/duckdb/index.js'
 import { type CompiledSql, compileSql } from '../../../pushdown/sql/select.js'
 import { failToFit } from '../../fit.js'
 import type { Loaded, Session } from '../target.js'
+import { namesOf } from '../transfer.js'
 import { type DuckdbColumn, duckdbColumn, sentType } from './columns.js'
 import { checkMapKeys } from './map-keys.js'
 
@@ -24,7 +25,6 @@ const CAST_PROBLEMS = [
 ] as const
 
 const compile = (statement: Sql): CompiledSql => compileSql(statement, { params: [] }, duckdb)
-const namesOf = (columns: readonly DuckdbColumn[]): Sql => sql.join(columns.map(({ name }) => sql.id(name)))
 
 export function writeError(label: string, cause: unknown): DowndraftError {
   if (cause instanceof DowndraftError) return cause

@@ -8,6 +8,7 @@ import { mysql } from '../../../pushdown/sql/dialects/mysql/index.js'
 import { type CompiledSql, compileSql } from '../../../pushdown/sql/select.js'
 import { failToCascade } from '../cascade.js'
 import type { Loaded, Session, TargetColumn } from '../target.js'
+import { namesOf } from '../transfer.js'
 import { mysqlColumn } from './columns.js'
 import { UNCHANGED, writeError } from './errors.js'
 import { Loader } from './load.js'
@@ -16,7 +17,6 @@ import { Loader } from './load.js'
 const BYTEWISE = 'character set utf8mb4 collate /*M! utf8mb4_nopad_bin */ /*!80017 utf8mb4_0900_bin */'
 
 const compile = (statement: Sql): CompiledSql => compileSql(statement, { params: [] }, mysql)
-const namesOf = (columns: readonly TargetColumn[]): Sql => sql.join(columns.map(({ name }) => sql.id(name)))
 const text = (value: string): Sql => sql.raw(`_utf8mb4 x'${Buffer.from(value).toString('hex')}'`)
 
 /** MySQL commits DDL at once. So a new table is filled under another name, and gets its own when it is whole. */

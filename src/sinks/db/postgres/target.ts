@@ -9,6 +9,7 @@ import { Bound, type Sql } from '../../../pushdown/sql/dialect.js'
 import { postgres } from '../../../pushdown/sql/dialects/postgres/index.js'
 import { type CompiledSql, compileSql } from '../../../pushdown/sql/select.js'
 import type { Loaded, Session, Target } from '../target.js'
+import { namesOf } from '../transfer.js'
 import { arrive, currentShape, type Description, dependentOf, describe } from './catalog.js'
 import { checkName, newColumn, type PostgresColumn } from './columns.js'
 import { copyRows, insertRows } from './load.js'
@@ -16,7 +17,6 @@ import { copyRows, insertRows } from './load.js'
 type Columns = readonly PostgresColumn[]
 
 const textOf = (statement: Sql): string => compileSql(statement, { params: [] }, postgres).sql
-const namesOf = (columns: Columns): Sql => sql.join(columns.map(({ name }) => sql.id(name)))
 
 class PostgresSession implements Session<PostgresColumn> {
   readonly columns: Columns | undefined

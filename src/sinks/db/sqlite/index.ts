@@ -12,10 +12,10 @@ import { sqlite } from '../../../pushdown/sql/dialects/sqlite/index.js'
 import { type CompiledSql, compileSql } from '../../../pushdown/sql/select.js'
 import { failToCascade } from '../cascade.js'
 import type { Loaded, Session, Target, TargetColumn } from '../target.js'
+import { namesOf } from '../transfer.js'
 import { newType, sqliteColumn } from './columns.js'
 
 const compile = (statement: Sql): CompiledSql => compileSql(statement, { params: [] }, sqlite)
-const namesOf = (columns: readonly TargetColumn[]): Sql => sql.join(columns.map(({ name }) => sql.id(name)))
 
 class SqliteSession implements Session {
   readonly table: Sql

@@ -6,8 +6,6 @@ import { Refusal, type Sql } from '../../dialect.js'
 import { type Arithmetic, infix } from '../../operators.js'
 import { type Argument, cast, castTo, type DuckdbForm, type DuckdbForms, typeName } from './types.js'
 
-export { infix } from '../../operators.js'
-
 type Operator = Arithmetic | 'div'
 
 /** DuckDB checks for overflow at the operands' own width, so they get the result's digits first. */

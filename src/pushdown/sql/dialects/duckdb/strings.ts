@@ -6,8 +6,6 @@ import { bound, Refusal, type Sql } from '../../dialect.js'
 import { convert, noCast } from './numbers.js'
 import { cast, castTo, comparable, type DuckdbForm, type DuckdbForms, holdsText, typeName } from './types.js'
 
-export { WHITE_SPACE } from '../../../../core/string-functions.js'
-
 export const TRIMS = { start: 'ltrim', end: 'rtrim', both: 'trim' }
 /** Positions and lengths are 32-bit there. */
 const MOST_CHARACTERS = 2n ** 30n

@@ -15,8 +15,6 @@ import { infix } from '../../operators.js'
 import { noCast } from './numbers.js'
 import { type Argument, castTo, type DuckdbForm, type DuckdbForms, noType, typeName, whole } from './types.js'
 
-export { isMoment, isUtc } from '../../../../core/types.js'
-
 const DATE_PARTS: Record<DatePart, string> = {
   year: 'year',
   isoYear: 'isoyear',

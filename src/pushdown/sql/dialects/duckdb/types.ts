@@ -14,7 +14,6 @@ import {
 } from '../../dialect.js'
 import { cast } from '../postgres/values.js'
 
-export { always } from '../../dialect.js'
 export { cast } from '../postgres/values.js'
 
 /** Set for a column that reads as a string but is stored as a UUID. */

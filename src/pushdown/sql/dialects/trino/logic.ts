@@ -2,14 +2,12 @@ import { sql } from 'kysely'
 import { isFloat, types } from '../../../../core/types.js'
 import type { Comparison } from '../../bounds.js'
 import { Bound, type FormContext, Refusal, type Sql, storedOf } from '../../dialect.js'
+import { infix } from '../../operators.js'
 import { comparisonForms, standardChoices, standardTests } from '../../standard-logic.js'
 import { type Argument, holds, MOST_CHARACTERS, noType, type TrinoForm, type TrinoForms, typeName } from './values.js'
 
-const OPERATORS = { eq: '=', neq: '<>', lt: '<', lte: '<=', gt: '>', gte: '>=' }
 /** The coordinator takes seconds to plan a longer list. */
 const MOST_LISTED = 5000
-
-const infix = (a: Sql, fn: Comparison, b: Sql): Sql => sql`(${a} ${sql.raw(OPERATORS[fn])} ${b})`
 
 /** Trino's ranges and sorts tell -0 from 0, although its comparisons do not. */
 export const withoutNegativeZero = (value: Sql): Sql => sql`(${value} + real '0')`

@@ -3,7 +3,8 @@ import type { Call } from '../../../../core/expr.js'
 import { callCanFail } from '../../../../core/functions/traits.js'
 import { type DecimalType, isFloat, isInteger, MAX_PRECISION } from '../../../../core/types.js'
 import { Refusal, type Sql } from '../../dialect.js'
-import { FLOAT_DIGITS, infix } from '../duckdb/numbers.js'
+import { infix } from '../../operators.js'
+import { FLOAT_DIGITS } from '../duckdb/numbers.js'
 import {
   type Argument,
   cast,

@@ -1,7 +1,8 @@
 import { sql } from 'kysely'
+import { WHITE_SPACE } from '../../../../core/string-functions.js'
 import { isInteger, types } from '../../../../core/types.js'
 import { Bound, Refusal, type Sql } from '../../dialect.js'
-import { countOf, isPlainPattern, TRIMS, WHITE_SPACE } from '../duckdb/strings.js'
+import { countOf, isPlainPattern, TRIMS } from '../duckdb/strings.js'
 import { convert } from './numbers.js'
 import { castTo, holds, MOST_CHARACTERS, noCast, type TrinoForm, type TrinoForms, typeName } from './values.js'
 

@@ -1,9 +1,16 @@
 import { sql } from 'kysely'
 import type { DatePart, TimePart } from '../../../../core/functions/temporal-functions.js'
-import { type DataType, type DatetimeType, TICKS_PER_SECOND, ticksPerDay, types } from '../../../../core/types.js'
-import { Refusal, type Sql } from '../../dialect.js'
-import { isMoment, isUtc, MONTH_SPANS } from '../duckdb/time.js'
-import { always } from '../duckdb/types.js'
+import {
+  type DataType,
+  type DatetimeType,
+  isMoment,
+  isUtc,
+  TICKS_PER_SECOND,
+  ticksPerDay,
+  types,
+} from '../../../../core/types.js'
+import { always, Refusal, type Sql } from '../../dialect.js'
+import { MONTH_SPANS } from '../duckdb/time.js'
 import {
   type Argument,
   cast,

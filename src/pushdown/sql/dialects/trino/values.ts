@@ -3,7 +3,7 @@ import type { FunctionName } from '../../../../core/expr.js'
 import type { Scalar } from '../../../../core/scalar.js'
 import { formatDecimal } from '../../../../core/scalar-text.js'
 import { formatDate, formatDatetime, formatTime } from '../../../../core/temporal-text.js'
-import { type DataType, formatType, integerRange, ticksPerDay, types } from '../../../../core/types.js'
+import { type DataType, FRACTION_DIGITS, formatType, integerRange, ticksPerDay, types } from '../../../../core/types.js'
 import { Bound, type Domain, type Form, type Forms, type Operand, Refusal, type Sql } from '../../dialect.js'
 import { holdsText } from '../duckdb/types.js'
 
@@ -28,7 +28,6 @@ const TYPE_NAMES: Partial<Record<DataType['kind'], string>> = {
   time: 'time(9)',
   duration: 'bigint',
 }
-const FRACTION_DIGITS = { ms: 3, us: 6, ns: 9 }
 
 export const isZoned = (type: DataType): boolean => type.kind === 'datetime' && type.timeZone !== undefined
 
