@@ -52,6 +52,17 @@ export class BytesBuilder {
     this.endRow(at + (seen < 0x80 ? size : encoder.encodeInto(text, data.subarray(at)).written))
   }
 
+  /** Each character is one byte. */
+  appendLatin1(text: string): void {
+    const at = this.byteLength
+    const size = text.length
+    if (at + size > this.data.length) this.growData(at + size)
+    const { data } = this
+    if (size > SHORT) Buffer.from(data.buffer).write(text, at, 'latin1')
+    else for (let i = 0; i < size; i++) data[at + i] = text.charCodeAt(i)
+    this.endRow(at + size)
+  }
+
   appendNull(): void {
     this.endRow(this.byteLength)
     this.validity ??= new Uint8Array(bitmapBytes(this.offsets.length)).fill(0xff)

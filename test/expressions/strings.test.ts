@@ -60,6 +60,80 @@ test.each([...PIECES, col('p')])('the part %s agrees with the methods of strings
   await agrees(when(s.gt('b')).then(s).otherwise(part), (text, by) => (text > 'b' ? text : by))
 })
 
+const SCRIPTS = [...'aksKſ\u212aéÉ×ßẞıİσςΣжЖ東😀𐐀𐐨𠀀ŉﬁⱥ1_ -\n\u00a0\u2028\ufeff', '', 'plain words']
+const WORLDLY = Array.from({ length: 400 }, (_, i) =>
+  i % 7 === 3 ? null : Array.from({ length: i % 23 }, () => pick(SCRIPTS)).join(''),
+)
+async function agreesOnScripts(expr, expected, texts = WORLDLY) {
+  const all = texts.map((text) => (text === null ? null : expected(text)))
+  expect(await valuesOf(texts, expr)).toEqual(all)
+  const sliced = await lazyFrame({ s: texts }).slice(13).select(expr.alias('out')).collect()
+  expect(sliced.toColumns().out).toEqual(all.slice(13))
+}
+
+test.each([
+  ...[/(k|s)+/i, /(é|σ|ß|𐐀)/iu, /([^aé😀]{2})/u, /([^éж])k/i, /(\s)\S/, /(\W\w)/i, /\b(.)/, /(.{3})$/s, /(a*)/, /()/],
+  ...[
+    /(?<x>[a-zж東]+?)\D/,
+    /(?:é|^)(.)?/,
+    /([é-ж])/,
+    /(\p{Lu})/u,
+    /(?<=é)(.)/,
+    /(.)\1/,
+    /(^.)/m,
+    /\b(k)/i,
+    /([^\s\S])|(É)/,
+  ],
+])('%s agrees with RegExp in any script', async (given) => {
+  const regex = new RegExp(given.source, `${given.flags.replace('u', '')}u`)
+  const all = new RegExp(regex, `${regex.flags}g`)
+  await agreesOnScripts(s.str.matches(given), (text) => regex.test(text))
+  await agreesOnScripts(s.str.extract(given), (text) => regex.exec(text)?.[1] ?? null)
+  await agreesOnScripts(s.str.extractAll(given), (text) => text.match(all) ?? [])
+  await agreesOnScripts(s.str.replaceAll(given, '«$1»'), (text) => text.replace(all, '«$1»'))
+  await agreesOnScripts(s.str.replace(given, s), (text) => text.replace(regex, text))
+  await agreesOnScripts(s.str.find(given), (text) =>
+    regex.test(text) ? [...text.slice(0, text.search(regex))].length : null,
+  )
+})
+
+test('counts, cuts and changes the case of characters of every size', async () => {
+  await agreesOnScripts(s.str.lenChars(), (text) => [...text].length)
+  await agreesOnScripts(s.str.padStart(9, '·'), (text) => '·'.repeat(Math.max(9 - [...text].length, 0)) + text)
+  await agreesOnScripts(s.str.split('é'), (text) => text.split('é'))
+  await agreesOnScripts(s.str.stripChars('aé😀 '), (text) => text.replace(/^[aé😀 ]+|[aé😀 ]+$/gu, ''))
+  for (const first of [0, 1, 8, 17, 2 ** 40, -1, -8, -17, -(2 ** 40)]) {
+    for (const size of [undefined, 0, 1, 9]) {
+      await agreesOnScripts(s.str.slice(first, size), (text) => {
+        const chars = [...text]
+        const from = first < 0 ? first + chars.length : first
+        return chars.filter((_, i) => i >= from && i < from + (size ?? Infinity)).join('')
+      })
+    }
+  }
+  const cased = Array.from({ length: 0x20000 }, (_, point) => String.fromCodePoint(point)).filter((char) =>
+    /\p{CWCM}/u.test(char),
+  )
+  for (const texts of [WORLDLY, cased]) {
+    await agreesOnScripts(s.str.toUppercase(), (text) => text.toUpperCase(), texts)
+    await agreesOnScripts(s.str.toLowercase(), (text) => text.toLowerCase(), texts)
+  }
+})
+
+test('text with anything after its sign but digits is no integer', async () => {
+  const texts = ['1.0', '1e3', '+7', '-', '-+1', '12 ', '-9223372036854775808', '9223372036854775808', '', null, '007']
+  for (const expr of [s.cast(types.int64, { strict: false }), s.str.toInteger({ strict: false })]) {
+    const expected = [null, null, '7', null, null, null, texts[6], null, null, null, '7']
+    expect(await valuesOf(texts, expr.cast(types.string))).toEqual(expected)
+  }
+})
+
+test('maths gives what Math does, between nulls too', async () => {
+  const values = Array.from({ length: 300 }, (_, i) => (i % 3 ? null : i / 7))
+  await agreesOnScripts(s.exp(), Math.exp, values)
+  await agreesOnScripts(s.pow(2.5), (value) => value ** 2.5, values)
+})
+
 test('extracts and replaces groups', async () => {
   expect(await valuesOf(['k=1', 'k', null], s.str.extract(/=(\d)/))).toEqual(['1', null, null])
   expect(await valuesOf(['k=1'], s.str.extract('(?<key>.)=', 'key'))).toEqual(['k'])

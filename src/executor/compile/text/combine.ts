@@ -3,9 +3,10 @@ import type { Column } from '../../../core/column.js'
 import { checkOffset } from '../../../core/copy-bytes.js'
 import type { Call } from '../../../core/expr.js'
 import type { ColumnContext, ColumnLowering, Lowerings } from '../lowering.js'
+import { charCounts } from './chars.js'
 import { Pieces, placeSpans } from './pieces.js'
 import { addressOfBytes } from './search.js'
-import { countChars, countsOf, isAllAscii, utf8 } from './spans.js'
+import { countsOf, utf8 } from './spans.js'
 
 const FILL_RUN = 256
 const SIGNS = utf8('+-')
@@ -16,20 +17,20 @@ function pad({ options: { side, fill } }: Call<'str.pad'>): ColumnLowering {
   const [atEnd, afterSign] = [side === 'end', side === 'afterSign']
   return {
     columns([column, counts], { length, arena, validity }) {
-      const { data, starts, ends, base } = placeSpans(column!, arena)
+      const text = placeSpans(column!, arena)
+      const { data, starts, ends, base } = text
       const [widths, filler, out] = [countsOf(counts!, arena), arena.addressOf(run), new Pieces(arena, length, 3)]
-      const ascii = column!.layout === 'bytes' && isAllAscii(column!)
-      for (let row = 0; row < length; row++) {
+      const chars = charCounts(text, arena)
+      for (let row = 0; row < length; row++, out.endRow()) {
+        if (!isValid(validity, row)) continue
         const start = starts[row]!
         const end = ends[row]!
         const signed = afterSign && start < end && (data[start] === SIGNS[0] || data[start] === SIGNS[1])
         const gap = atEnd ? end : start + Number(signed)
-        const width = isValid(validity, row) ? widths[row]! : 0
-        const missing = checkOffset((width - (ascii ? end - start : countChars(data, start, end))) * fillBytes)
+        const missing = checkOffset((widths[row]! - chars[row]!) * fillBytes)
         if (gap > start) out.add(base, start, gap)
         for (let left = missing; left > 0; left -= run.length) out.add(filler, 0, Math.min(left, run.length))
         if (gap < end) out.add(base, gap, end)
-        out.endRow()
       }
       return out.finish()
     },

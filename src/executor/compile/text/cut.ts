@@ -3,29 +3,31 @@ import { type Call, constantText } from '../../../core/expr.js'
 import { WHITE_SPACE } from '../../../core/string-functions.js'
 import { types } from '../../../core/types.js'
 import type { ColumnContext, ColumnLowering, Lowerings } from '../lowering.js'
+import { selectedRows } from '../selection.js'
+import { charCounts, sliceChars } from './chars.js'
 import { textReader } from './js-text.js'
 import { hasAffix } from './parts.js'
-import { Pieces, placeSpans } from './pieces.js'
-import { dataAddress } from './search.js'
-import { countChars, countsOf, flat, isAllAscii, isContinuation, skipChars, spansOf } from './spans.js'
+import { joinSpans, type Placed, placeSpans } from './pieces.js'
+import { countsOf, flat, isAllAscii, isContinuation, skipChars, spansOf } from './spans.js'
 
-function slice([column, from, counts]: readonly Column[], { length, arena }: ColumnContext): Column {
-  const text = flat(column!, arena)
-  const { data, offsets } = text
+function slice([column, from, counts]: readonly Column[], { arena }: ColumnContext): Column {
   const [firsts, sizes] = [countsOf(from!, arena), counts && countsOf(counts, arena)]
-  const [base, ascii, out] = [dataAddress(text, arena), isAllAscii(text), new Pieces(arena, length)]
-  for (let row = 0; row < length; row++) {
-    const start = offsets[row]!
-    const end = offsets[row + 1]!
-    let first = firsts[row]!
-    if (first < 0) first += ascii ? end - start : countChars(data, start, end)
-    const skipped = Math.max(first, 0)
-    const size = sizes === undefined ? end - start : Math.max(sizes[row]! + Math.min(first, 0), 0)
-    const at = ascii ? start + Math.min(skipped, end - start) : skipChars(data, start, end, skipped)
-    out.add(base, at, ascii ? at + Math.min(size, end - at) : skipChars(data, at, end, size))
-    out.endRow()
-  }
-  return out.finish()
+  return joinSpans(sliceChars(placeSpans(column!, arena), firsts, sizes, arena), arena)
+}
+
+/** Makes a column of one part of each row that is not null. `cut` moves the row's bounds in `kept`. */
+function narrowed(
+  column: Column,
+  { length, arena, validity }: ColumnContext,
+  cut: (kept: Placed, row: number) => void,
+): Column {
+  const text = placeSpans(column, arena)
+  const kept = { ...text, starts: arena.allocate(Int32Array, length), ends: arena.allocate(Int32Array, length) }
+  arena.copyInto(kept.starts, text.starts)
+  arena.copyInto(kept.ends, text.ends.subarray(0, length))
+  const rows = validity && selectedRows(validity, length, arena)
+  for (let i = 0, count = rows?.length ?? length; i < count; i++) cut(kept, rows ? rows[i]! : i)
+  return joinSpans(kept, arena)
 }
 
 /** The bytes of one character as one number. */
@@ -76,39 +78,35 @@ function strip({ args, options: { side } }: Call<'str.stripChars'>): ColumnLower
   let set = new CharSet(constant ?? '')
   const [front, back] = [side !== 'end', side !== 'start']
   return {
-    columns([column, chars], { length, arena }) {
-      const { data, starts, ends, base } = placeSpans(column!, arena)
-      const read = constant === undefined ? textReader(flat(chars!, arena)) : undefined
-      const out = new Pieces(arena, length)
-      for (let row = 0; row < length; row++) {
+    columns([column, chars], context) {
+      const read = constant === undefined ? textReader(flat(chars!, context.arena)) : undefined
+      return narrowed(column!, context, ({ data, starts, ends }, row) => {
         if (read && read(row) !== set.chars) set = new CharSet(read(row))
-        const start = front ? set.skip(data, starts[row]!, ends[row]!) : starts[row]!
-        out.add(base, start, back ? set.skipBack(data, start, ends[row]!) : ends[row]!)
-        out.endRow()
-      }
-      return out.finish()
+        if (front) starts[row] = set.skip(data, starts[row]!, ends[row]!)
+        if (back) ends[row] = set.skipBack(data, starts[row]!, ends[row]!)
+      })
     },
   }
 }
 
-function stripAffix([column, parts]: readonly Column[], { length, arena }: ColumnContext, atEnd: boolean): Column {
-  const [text, part, out] = [placeSpans(column!, arena), spansOf(parts!, arena), new Pieces(arena, length)]
-  const { base, starts, ends } = text
-  for (let row = 0; row < length; row++) {
-    const size = hasAffix(text, part, row, atEnd) ? part.ends[row]! - part.starts[row]! : 0
-    out.add(base, starts[row]! + (atEnd ? 0 : size), ends[row]! - (atEnd ? size : 0))
-    out.endRow()
-  }
-  return out.finish()
+function stripAffix([column, parts]: readonly Column[], context: ColumnContext, atEnd: boolean): Column {
+  const part = spansOf(parts!, context.arena)
+  return narrowed(column!, context, (kept, row) => {
+    if (!hasAffix(kept, part, row, atEnd)) return
+    const size = part.ends[row]! - part.starts[row]!
+    if (atEnd) kept.ends[row]! -= size
+    else kept.starts[row]! += size
+  })
 }
 
 function lengths(column: Column, { length, arena }: ColumnContext, inBytes: boolean): Column {
-  const { data, starts, ends } = spansOf(column, arena)
+  const { starts, ends } = spansOf(column, arena)
   const plain = inBytes || (column.layout === 'bytes' && isAllAscii(column))
+  const chars = plain ? undefined : charCounts(placeSpans(column, arena), arena)
   const values = arena.allocate(BigInt64Array, length)
   const words = viewAs(Int32Array, values)
   for (let row = 0; row < length; row++) {
-    words[row * 2] = plain ? ends[row]! - starts[row]! : countChars(data, starts[row]!, ends[row]!)
+    words[row * 2] = chars ? chars[row]! : ends[row]! - starts[row]!
     words[row * 2 + 1] = 0
   }
   return fixedColumn(types.int64, values)

@@ -39,6 +39,7 @@ function parseNumbers(column: Column, type: DataType, strict: boolean, context: 
   const { data, offsets } = text
   const { validity, refuse } = refusals(strict, context)
   const values = arena.allocate(arrayTypeOf(type), length * slotsPerRow(type))
+  viewAs(Uint8Array, values).fill(0)
   const [float, scale, takesPoint] = [isFloat(type), scaleOf(type), isFloat(type) || type.kind === 'decimal']
   const wordsPerRow = float ? 0 : byteWidthOf(type) >> 2
   const words = wordsPerRow > 1 ? viewAs(Int32Array, values) : undefined
@@ -48,6 +49,10 @@ function parseNumbers(column: Column, type: DataType, strict: boolean, context: 
   )
   const factors = Int32Array.from({ length: scale + 1 }, (_, i) => Number(BigInt.asIntN(32, 10n ** BigInt(i))))
   let read: ((row: number) => string) | undefined
+  const parseAny = (row: number) => {
+    read ??= textReader(text)
+    return tryParseScalar(read(row), type)
+  }
   for (let row = 0; row < length; row++) {
     const end = offsets[row + 1]!
     const negative = data[offsets[row]!] === MINUS
@@ -84,10 +89,11 @@ function parseNumbers(column: Column, type: DataType, strict: boolean, context: 
         continue
       }
     }
-    read ??= textReader(text)
-    const parsed = isValid(context.validity, row) ? tryParseScalar(read(row), type) : undefined
-    store(values, row, type, (parsed ?? 0) as number | bigint)
+    // Only a sign may come before the digits of an integer.
+    const hopeless = !takesPoint && at < end && at > start
+    const parsed = hopeless || !isValid(context.validity, row) ? undefined : parseAny(row)
     if (parsed === undefined) refuse(row)
+    else store(values, row, type, parsed as number | bigint)
   }
   return fixedColumn(type, values, validity)
 }
@@ -201,7 +207,10 @@ function parseInBase(text: string, base: number): bigint | undefined {
 
 export const numbers: Lowerings<'str.toInteger'> = {
   'str.toInteger': ({ options: { base, strict } }: Call<'str.toInteger'>) => ({
-    columns: mapScalars(types.int64, (text) => parseInBase(text as string, base) ?? (strict ? undefined : null)),
+    columns:
+      base === 10
+        ? ([column], context) => parseNumbers(column!, types.int64, strict, context)
+        : mapScalars(types.int64, (text) => parseInBase(text as string, base) ?? (strict ? undefined : null)),
     explain: () => ['INVALID_VALUE', `the value is no int64 in base ${base}. Pass { strict: false } to get null`],
   }),
 }

@@ -1,10 +1,11 @@
-import { type Column, listColumn } from '../../../core/column.js'
+import { type BytesColumn, bytesColumn, type Column, listColumn } from '../../../core/column.js'
 import { types } from '../../../core/types.js'
 import type { Arena } from '../../scratch.js'
+import { entriesOf } from '../functions/rows.js'
 import type { ColumnContext } from '../lowering.js'
 import { Pieces, type Placed, placeSpans } from './pieces.js'
-import { searchRoutines } from './search.js'
-import { countChars, countRows, flat, hasOneEntry, skipChars } from './spans.js'
+import { dataAddress, searchRoutines } from './search.js'
+import { countChars, countRows, flat, hasOneEntry, skipChars, usedBytes } from './spans.js'
 
 const NOWHERE = 0x7fff_ffff
 
@@ -89,8 +90,28 @@ export function replaceParts(args: readonly Column[], { length, arena }: ColumnC
   return out.finish()
 }
 
+/** Above this, room for as many items as there might be is too much to ask. */
+const MAX_BYTES_AT_ONCE = 1 << 23
+
+function splitAtOnce(text: BytesColumn, part: Uint8Array, arena: Arena): Column {
+  const { length } = text
+  const bytes = usedBytes(text).length
+  const [data, lists] = [arena.allocate(Uint8Array, bytes), arena.allocate(Int32Array, length + 1)]
+  const ends = arena.allocate(Int32Array, Math.floor(bytes / part.length) + length + 1)
+  lists[0] = ends[0] = 0
+  const [offsets, base, needle] = [arena.addressOf(text.offsets), dataAddress(text, arena), arena.addressOf(part)]
+  searchRoutines().split(offsets, base, length, needle, part.length, data.byteOffset, ends.byteOffset, lists.byteOffset)
+  const count = lists[length]!
+  const items = bytesColumn(types.string, ends.subarray(0, count + 1), data.subarray(0, ends[count]!))
+  return listColumn(types.list(types.string), lists, items)
+}
+
 export function split([column, parts]: readonly Column[], { length, arena }: ColumnContext): Column {
-  const finder = new Finder(column!, parts!, arena)
+  const text = flat(column!, arena)
+  const only = hasOneEntry(parts!) && usedBytes(entriesOf(parts!).entries)
+  if (only && only.length > 0 && length > 0 && usedBytes(text).length <= MAX_BYTES_AT_ONCE)
+    return splitAtOnce(text, only, arena)
+  const finder = new Finder(text, parts!, arena)
   const { base, starts, ends } = finder.text
   const [items, offsets] = [new Pieces(arena, length * 3), arena.allocate(Int32Array, length + 1)]
   offsets[0] = 0

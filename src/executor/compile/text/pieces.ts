@@ -1,6 +1,7 @@
 import { type BytesColumn, bytesColumn, type Column } from '../../../core/column.js'
 import { checkOffset } from '../../../core/copy-bytes.js'
 import { type DataType, types } from '../../../core/types.js'
+import { eachRow, increase, load, routines, set, store } from '../../routine.js'
 import type { Arena } from '../../scratch.js'
 import { entriesOf } from '../functions/rows.js'
 import { assemble } from '../simd/assemble.js'
@@ -35,6 +36,13 @@ const JOIN = `
       (br_if $pieces (i32.lt_u (local.tee $piece (i32.add (local.get $piece) (i32.const 8))) (local.get $last)))))`
 
 let join: Join | undefined
+
+function joined(pieces: number, end: number, bytes: number, arena: Arena): Uint8Array {
+  const data = arena.allocate(Uint8Array, bytes)
+  join ??= assemble<{ join: Join }>(JOIN).join
+  if (bytes > 0) join(pieces, end, data.byteOffset)
+  return data
+}
 
 function doubled(array: Int32Array, arena: Arena): Int32Array {
   const larger = arena.allocate(Int32Array, array.length * 2)
@@ -80,10 +88,27 @@ export class Pieces {
   }
 
   finish(validity?: Uint8Array, type: DataType = types.string): BytesColumn {
-    const data = this.arena.allocate(Uint8Array, this.bytes)
     const { byteOffset } = this.pieces
-    join ??= assemble<{ join: Join }>(JOIN).join
-    if (this.bytes > 0) join(byteOffset, byteOffset + this.used * 4, data.byteOffset)
+    const data = joined(byteOffset, byteOffset + this.used * 4, this.bytes, this.arena)
     return bytesColumn(type, this.offsets.subarray(0, this.length + 1), data, validity)
   }
+}
+
+const measure = routines(() => ({
+  params: 'base starts ends rows pieces offsets',
+  locals: 'size total',
+  body: eachRow(`${set('size', `(i32.sub ${load('%ends')} ${load('%starts')})`)}
+    (i32.store %pieces (i32.add %base ${load('%starts')})) (i32.store offset=4 %pieces %size)
+    ${increase('pieces', '(select #8 #0 %size)')}
+    (if (i32.lt_s (local.tee $total (i32.add %total %size)) #0) (then (return #-1)))
+    ${store('%offsets', '(i32.add %row #1)', '%total')}`).concat('(return %pieces)'),
+}))
+
+/** The string column that has one span in each row. */
+export function joinSpans({ base, starts, ends }: Placed, arena: Arena): BytesColumn {
+  const rows = starts.length
+  const [pieces, offsets] = [arena.reserve(rows * 8), arena.allocate(Int32Array, rows + 1)]
+  offsets[0] = 0
+  const last = measure()(base, arena.addressOf(starts), arena.addressOf(ends), rows, pieces, offsets.byteOffset)
+  return bytesColumn(types.string, offsets, joined(pieces, checkOffset(last >>> 0), offsets[rows]!, arena))
 }

@@ -11,8 +11,8 @@ export interface RegexShape {
 
 const UNKNOWN: RegexShape = { parts: [], atStart: false, atEnd: false, sufficient: false }
 
-const ESCAPE = String.raw`\\(?:[pPu]\{[^}]*\}|u[\da-fA-F]{4}|x[\da-fA-F]{2}|c.|k<[^>]*>|\d+|.)`
-const CLASS = String.raw`\[(?:\\.|[^\]\\])*\]`
+export const ESCAPE = String.raw`\\(?:[pPu]\{[^}]*\}|u[\da-fA-F]{4}|x[\da-fA-F]{2}|c.|k<[^>]*>|\d+|.)`
+export const CLASS = String.raw`\[(?:\\.|[^\]\\])*\]`
 const TOKEN = new RegExp(String.raw`(${ESCAPE}|${CLASS}|.)((?:[*+?]|\{[\d,]+\})\??)?`, 'gsu')
 const LITERAL = /^(?:[^\\^$.()[\]|\p{Surrogate}]|\\[^\da-zA-Z])$/u
 

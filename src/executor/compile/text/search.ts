@@ -12,6 +12,8 @@ type Test = (offsets: number, data: number, rows: number, needle: number, size: 
 interface Routines extends Record<Place | 'inOrder', Test> {
   /** The address of the first occurrence that lies between two addresses, or -1. */
   find(from: number, to: number, needle: number, size: number): number
+  /** Writes the bytes and the end offsets of the items between the needles, and the end offset of each row's list. */
+  split(...args: [...Parameters<Test>, ends: number, lists: number]): void
 }
 
 const TEST_PARAMS = `(param $offsets i32) (param $data i32) (param $rows i32) (param $needle i32) (param $size i32)
@@ -90,6 +92,29 @@ const IN_ORDER = `
       (local.set $at (local.get $end))
       (br $search)))`
 
+/** An empty row has one empty item. Copies may reach 15 bytes too far. */
+const SPLIT = `
+  (func (export "split") (param $offsets i32) (param $data i32) (param $rows i32) (param $needle i32) (param $size i32)
+    (param $out i32) (param $ends i32) (param $lists i32)
+    (local $at i32) (local $end i32) (local $found i32) (local $stop i32) (local $bytes i32) (local $items i32)
+    (loop $next
+      (local.set $at (i32.add (local.get $data) (i32.load (local.get $offsets))))
+      (local.set $end (i32.add (local.get $data) (i32.load (local.tee $offsets (i32.add (local.get $offsets) (i32.const 4))))))
+      (loop $item
+        (local.set $found (call $find (local.get $at) (local.get $end) (local.get $needle) (local.get $size)))
+        (local.set $stop (select (local.get $end) (local.get $found) (i32.lt_s (local.get $found) (i32.const 0))))
+        (loop $copy
+          (v128.store (i32.add (local.get $out) (local.get $bytes)) (v128.load (local.get $at)))
+          (local.set $bytes (i32.add (local.get $bytes) (i32.const 16)))
+          (br_if $copy (i32.lt_s (local.tee $at (i32.add (local.get $at) (i32.const 16))) (local.get $stop))))
+        (local.set $bytes (i32.sub (local.get $bytes) (i32.sub (local.get $at) (local.get $stop))))
+        (local.set $items (i32.add (local.get $items) (i32.const 1)))
+        (i32.store (i32.add (local.get $ends) (i32.shl (local.get $items) (i32.const 2))) (local.get $bytes))
+        (local.set $at (i32.add (local.get $stop) (local.get $size)))
+        (br_if $item (i32.ge_s (local.get $found) (i32.const 0))))
+      (i32.store (local.tee $lists (i32.add (local.get $lists) (i32.const 4))) (local.get $items))
+      (br_if $next (local.tee $rows (i32.sub (local.get $rows) (i32.const 1))))))`
+
 const MERGE_WORD = '(i32.store (local.get $bits) (i32.or (i32.load (local.get $bits)) (local.get $word)))'
 
 /** Ends a loop `$next` that has put the bit of `$row` into `$word`. The words are merged into a cleared bitmap. */
@@ -131,7 +156,9 @@ function placed(place: Place): string {
 let assembled: Routines | undefined
 
 export function searchRoutines(): Routines {
-  assembled ??= assemble<Routines>([SAME, FIND, IN_ORDER, placed('whole'), placed('start'), placed('end')].join(''))
+  assembled ??= assemble<Routines>(
+    [SAME, FIND, IN_ORDER, SPLIT, placed('whole'), placed('start'), placed('end')].join(''),
+  )
   return assembled
 }
 
