@@ -1,4 +1,4 @@
-import { col, lazyFrame, types } from 'downdraft'
+import { col, concat, lazyFrame, types } from 'downdraft'
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 
@@ -28,13 +28,17 @@ function table(length) {
     text: column(3, (x) => `name ${Math.floor(x * 500)}`),
     flag: column(4, (x) => x < 0.5),
     same: id.map(() => 7),
+    rising: id.map((row) => row >> 2),
   }
 }
 
-test('a sort, and its first rows, match a stable comparison sort', async () => {
+test('a sort, and its first and last rows, match a stable comparison sort', async () => {
   const query = fc.record({
     length: fc.oneof(fc.integer({ min: 1, max: 50 }), fc.constant(3000)),
-    names: fc.shuffledSubarray(['few', 'float', 'text', 'flag', 'same', 'id'], { minLength: 1, maxLength: 3 }),
+    names: fc.shuffledSubarray(['few', 'float', 'text', 'flag', 'same', 'id', 'rising'], {
+      minLength: 1,
+      maxLength: 3,
+    }),
     flips: fc.array(fc.boolean(), { minLength: 3, maxLength: 3 }),
     nullsLast: fc.boolean(),
     limit: fc.option(fc.nat(400)),
@@ -45,8 +49,14 @@ test('a sort, and its first rows, match a stable comparison sort', async () => {
       const data = table(length)
       const descending = flips.slice(0, names.length)
       const sorted = lazyFrame(data).sort(names, { descending, nullsLast })
-      const expected = sortedIds(data, names, descending, nullsLast).slice(0, limit ?? length)
-      expect(await idsOf(limit === null ? sorted : sorted.head(limit), { batchSize })).toEqual(expected)
+      const all = sortedIds(data, names, descending, nullsLast)
+      const [part, expected] =
+        limit === null
+          ? [sorted, all]
+          : limit % 2
+            ? [sorted.tail(limit), all.slice(-limit)]
+            : [sorted.head(limit), all.slice(0, limit)]
+      expect(await idsOf(part, { batchSize })).toEqual(expected)
     }),
     { seed: 3, numRuns: 120 },
   )
@@ -61,7 +71,7 @@ test.each([
   [types.binary, [Uint8Array.of(255), Uint8Array.of(), null, Uint8Array.of(0)]],
   [types.list(types.int64), [[1, 2], [], null, [1], [null]]],
   [types.null, [null, null, null]],
-])('the first rows by %j are those of the whole sort', async (type, values) => {
+])('the first and last rows by %j are those of the whole sort', async (type, values) => {
   const x = [...values, ...values.toReversed()]
   const frame = lazyFrame({ id: [...x.keys()], x }, { schema: { x: type } })
   for (const descending of [false, true]) {
@@ -69,6 +79,25 @@ test.each([
     const all = await idsOf(sorted)
     for (const limit of [1, 3, 4]) {
       expect(await idsOf(sorted.head(limit), { batchSize: 1 })).toEqual(all.slice(0, limit))
+      expect(await idsOf(sorted.tail(limit), { batchSize: 1 })).toEqual(all.slice(-limit))
+    }
+  }
+})
+
+test.each([false, true])('rows that ascend already sort as any others do, descending: %s', async (flip) => {
+  const data = table(500)
+  const cuts = [0, 1, 130, 130, 258, 500]
+  const frame = concat(cuts.slice(1).map((end, i) => lazyFrame(data).slice(cuts[i], end - cuts[i])))
+  const some = (await frame.collect()).lazy().filter(col('id').gt(20), col('id').lt(420))
+  for (const names of [['rising'], ['rising', 'few']]) {
+    const descending = names.map(() => flip)
+    const all = sortedIds(data, names, descending, false).filter((id) => id > 20 && id < 420)
+    const sorted = some.sort(names, { descending })
+    const options = { batchSize: 7 }
+    expect(await idsOf(sorted, options)).toEqual(all)
+    for (const limit of [6, 90]) {
+      expect(await idsOf(sorted.head(limit), options)).toEqual(all.slice(0, limit))
+      expect(await idsOf(sorted.select('id').slice(-limit, 5), options)).toEqual(all.slice(-limit, 5 - limit))
     }
   }
 })
@@ -98,5 +127,6 @@ describe('over many key ranges', () => {
       const ids = await idsOf(limit === Infinity ? sorted : sorted.head(limit))
       expect(ids.join() === expected.slice(0, limit).join(), `the first ${limit} rows`).toBe(true)
     }
+    expect(await idsOf(sorted.tail(100))).toEqual(expected.slice(-100))
   })
 })

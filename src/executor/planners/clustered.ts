@@ -24,7 +24,8 @@ async function neverDescends(column: Column, run: Run): Promise<boolean> {
   return true
 }
 
-async function ascends(columns: readonly Column[], run: Run): Promise<boolean> {
+/** Whether the columns, end to end, have no nulls and never descend. */
+export async function ascends(columns: readonly Column[], run: Run): Promise<boolean> {
   for (const [i, column] of columns.entries()) {
     if (column.layout !== 'fixed' || column.validity !== undefined) return false
     const before = columns[i - 1]
@@ -61,16 +62,31 @@ function splitsByKey(batches: readonly Batch[], position: number, splitRows: num
   return splits
 }
 
+const positionIn = ({ origin }: Flow, key: Field): number => origin?.fields.findIndex(({ id }) => id === key.id) ?? -1
+
+/** Whether `key` comes from a source in memory, in which it has no nulls and never descends. */
+export async function isAscendingOn(flow: Flow, key: Field, run: Run): Promise<boolean> {
+  const position = positionIn(flow, key)
+  const columnOf = (batch: Batch) => batch.columns[position]!
+  return position >= 0 && ascends(flow.origin!.batches.map(columnOf), run)
+}
+
+/** The flow's source cut anew, such that each split's keys are greater than those of the one before. */
+export async function splitsOfAscending(
+  flow: Flow,
+  key: Field,
+  rows: number,
+  run: Run,
+): Promise<Batch[][] | undefined> {
+  if (!(await isAscendingOn(flow, key, run))) return undefined
+  return splitsByKey(flow.origin!.batches, positionIn(flow, key), rows)
+}
+
 /** The flow with no value of one of `keys` in two splits, where that takes no moving of rows: its source is sorted. */
 export async function clusteredBy(flow: Flow, keys: readonly Field[], run: Run): Promise<Flow | undefined> {
   if (keys.some((key) => flow.clusteredOn === key.id)) return flow
-  const { origin } = flow
-  if (origin === undefined) return undefined
   for (const key of keys) {
-    const position = origin.fields.findIndex((field) => field.id === key.id)
-    if (position < 0) continue
-    const columns = origin.batches.map((batch) => batch.columns[position]!)
-    const splits = (await ascends(columns, run)) && splitsByKey(origin.batches, position, run.splitRows)
+    const splits = await splitsOfAscending(flow, key, run.splitRows, run)
     if (splits) return { ...flow, splits, clusteredOn: key.id }
   }
   return undefined

@@ -1,46 +1,25 @@
-import type { Batch } from '../../core/column.js'
-import type { Slice } from '../../core/plan.js'
+import type { Field } from '../../core/expr.js'
+import { fieldsIn } from '../../core/expr-tree.js'
+import type { Plan, Slice } from '../../core/plan.js'
 import { fieldsOf } from '../../core/plan-tree.js'
-import { sliceBatch } from '../../core/slice.js'
-import { flowOfBatches, flowOfStream } from '../pipeline/flow.js'
-import type { Planner } from '../pipeline/run.js'
+import { type Flow, flowOfBatches } from '../pipeline/flow.js'
+import type { Planner, Run } from '../pipeline/run.js'
+import { sliced } from './row-range.js'
+import { projected } from './rowwise.js'
+import { planSortEnd } from './sort.js'
 
-/** Stops reading as soon as it has its rows. */
-export async function* rowsBetween(batches: AsyncIterable<Batch> | Iterable<Batch>, start: number, end: number) {
-  let seen = 0
-  for await (const batch of batches) {
-    const from = Math.max(start - seen, 0)
-    const to = Math.min(end - seen, batch.length)
-    if (from < to) yield sliceBatch(batch, from, to)
-    seen += batch.length
-    if (seen >= end) return
-  }
-}
-
-/** Holds only as many batches as the last `count` rows span. */
-async function* rowsFromEnd(batches: AsyncIterable<Batch>, count: number, length: number) {
-  const tail: Batch[] = []
-  let rows = 0
-  for await (const batch of batches) {
-    tail.push(batch)
-    rows += batch.length
-    while (rows - tail[0]!.length >= count) rows -= tail.shift()!.length
-  }
-  yield* rowsBetween(tail, rows - count, rows - count + length)
+/** A flow that ends in the last `count` rows of a plan. A sort then need not order the rows before them. */
+async function planEnd(plan: Plan, count: number, run: Run, wanted?: readonly Field[]): Promise<Flow> {
+  const below = plan.kind === 'project' ? plan.input : plan
+  if (below.kind !== 'sort' || below.limit !== undefined || count > run.splitRows) return run.plan(plan, wanted)
+  if (plan.kind !== 'project') return planSortEnd(below, count, run, wanted ?? fieldsOf(plan))
+  const read = fieldsIn(plan.columns.map((column) => column.expr))
+  return projected(await planSortEnd(below, count, run, read), plan.columns, plan)
 }
 
 export const planSlice: Planner<Slice> = async (node, run, wanted) => {
   const { offset, length } = node
   if (length === 0) return flowOfBatches(fieldsOf(node), [], run.splitRows)
-  const input = await run.plan(node.input, wanted)
-  const batches = run.stream(input)
-  async function* counted() {
-    const sliced = offset < 0 ? rowsFromEnd(batches, -offset, length) : rowsBetween(batches, offset, offset + length)
-    for await (const batch of sliced) {
-      run.options.stats?.add(node, batch.length, 0)
-      yield batch
-    }
-  }
-  const rows = Math.min(length, input.rows ?? Infinity)
-  return flowOfStream(input.fields, counted(), run.splitRows, rows === Infinity ? undefined : rows)
+  const input = await (offset < 0 ? planEnd(node.input, -offset, run, wanted) : run.plan(node.input, wanted))
+  return sliced(input, offset, length, run, node)
 }

@@ -3,9 +3,9 @@ import { fail } from '../../core/errors.js'
 import type { Field } from '../../core/expr.js'
 import { fieldsIn } from '../../core/expr-tree.js'
 import type { Plan, Sort } from '../../core/plan.js'
-import { fieldsOf } from '../../core/plan-tree.js'
+import { fieldsOf, passThrough } from '../../core/plan-tree.js'
 import { positionsOf } from '../operators/project.js'
-import { type Flow, flowOfBatches, flowOfStream, withStep } from '../pipeline/flow.js'
+import { type Flow, flowOfBatches, withStep } from '../pipeline/flow.js'
 import type { Planner, Run } from '../pipeline/run.js'
 import { asPartial, reader, step } from '../pipeline/steps.js'
 import type { KeyPosition } from '../sort/order.js'
@@ -14,10 +14,11 @@ import type { Spilled } from '../spill/file.js'
 import { flowOfPartitions, partitionsFor } from '../spill/partitions.js'
 import { bytesIn, type Partitioning } from '../spill/read.js'
 import { COPIED, flowOfSpilled, Store } from '../spill/store.js'
+import { isAscendingOn, splitsOfAscending } from './clustered.js'
 import { ColumnList } from './column-list.js'
 import { flowOfChunks, partitionCount } from './exchange.js'
+import { sliced } from './row-range.js'
 import { projected } from './rowwise.js'
-import { rowsBetween } from './slice.js'
 
 interface Job {
   readonly node: Plan
@@ -25,6 +26,8 @@ interface Job {
   readonly fields: readonly Field[]
   readonly keys: readonly KeyPosition[]
   readonly limit: number
+  /** Whether `limit` counts the last rows, and not the first. */
+  readonly fromEnd?: boolean
 }
 
 /** Adds the step that turns each split into a chunk of key ranges. */
@@ -58,29 +61,27 @@ async function exchangeSpilled(input: Store, job: Job): Promise<Flow> {
   return store.releasedAfter(await flowOfPartitions(fields, first, partition, run))
 }
 
-/** The first rows of a store in order. Where `final`, they count as the node's rows in a profile. */
+/** The wanted rows of a store in order. Where `final`, they count as the node's rows in a profile. */
 async function sorted(store: Store, job: Job, output: readonly Field[], final: boolean): Promise<Flow> {
-  const { node, run, fields, keys, limit } = job
+  const { node, run, fields, keys, limit, fromEnd } = job
   const { batches, hasSpilled, rows } = store
   const small = !hasSpilled && rows <= run.splitRows
   const ranges = hasSpilled
     ? await exchangeSpilled(store, job)
     : store.releasedAfter(small ? flowOfBatches(fields, batches, Infinity) : await exchangeByRange(batches, job))
   store.batches = []
-  const sort = step('sort', { keys, limit, output: positionsOf(output, fields) }, node)
-  const exact = small || limit >= rows
+  const sort = step('sort', { keys, limit: fromEnd ? Infinity : limit, output: positionsOf(output, fields) }, node)
+  const exact = (small && !fromEnd) || limit >= rows
   const flow = withStep(ranges, exact && final ? sort : asPartial(sort), output)
-  if (exact) return flow
-  if (final) run.options.stats?.add(node, limit, 0)
-  return flowOfStream(output, rowsBetween(run.stream(flow), 0, limit), run.splitRows, limit)
+  return exact ? flow : sliced(flow, fromEnd ? rows - limit : 0, limit, run, final ? node : undefined)
 }
 
-/** Reads the input, and keeps little more than the rows that may be among the first. */
+/** Reads the input, and keeps little more than the rows that may be wanted. */
 async function gather(input: Flow, job: Job): Promise<Store> {
-  const { node, run, fields, keys, limit } = job
+  const { node, run, fields, keys, limit, fromEnd = false } = job
   const filtered = limit <= run.splitRows
   const flow = filtered
-    ? withStep(input, asPartial(step('keepContenders', { input: fields, keys, limit }, node)))
+    ? withStep(input, asPartial(step('keepContenders', { input: fields, keys, limit, fromEnd }, node)))
     : input
   let store = new Store(run, node, COPIED)
   let rows = 0
@@ -99,7 +100,35 @@ export async function sortFlow(input: Flow, job: Job, output: readonly Field[], 
   return sorted(await gather(input, job), job, output, final)
 }
 
-export const planSort: Planner<Sort> = async (node, run, wanted = fieldsOf(node)) => {
+/** Where the source ascends on the first key, no row leaves its split, and a limit leaves most splits unread. */
+async function presorted(input: Flow, job: Job, output: readonly Field[]): Promise<Flow | undefined> {
+  const { node, run, fields, keys, limit, fromEnd } = job
+  const { position, descending } = keys[0]!
+  // A join could make a split of any size.
+  if (run.isSmall(input) || input.steps.some(({ operator }) => operator === 'probeJoin')) return undefined
+  const first = (flow: Flow) => sliced(flow, 0, limit, run, node)
+  if (keys.length === 1 && !descending) {
+    if (!(await isAscendingOn(input, fields[position]!, run))) return undefined
+    const flow = projected(input, output.map(passThrough))
+    return fromEnd || limit === Infinity ? flow : first(flow)
+  }
+  const few = limit <= run.morselRows
+  const splits =
+    !fromEnd && (await splitsOfAscending(input, fields[position]!, few ? run.morselRows : run.splitRows, run))
+  if (!splits) return undefined
+  // As a stream, it starts on the calling thread, where one split is often enough.
+  const ranges = { ...input, splits: descending ? splits.reverse() : splits, rows: few ? undefined : input.rows }
+  const sort = step('sort', { keys, limit, output: positionsOf(output, fields) }, node)
+  return limit === Infinity ? withStep(ranges, sort, output) : first(withStep(ranges, asPartial(sort), output))
+}
+
+async function planRows(
+  node: Sort,
+  limit: number,
+  fromEnd: boolean,
+  run: Run,
+  wanted: readonly Field[],
+): Promise<Flow> {
   if (node.collation === 'source') {
     fail(
       'UNSUPPORTED',
@@ -107,13 +136,19 @@ export const planSort: Planner<Sort> = async (node, run, wanted = fieldsOf(node)
         'Sort directly on the database scan with pushdown on, or leave out the option to sort by UTF-8 bytes.',
     )
   }
-  const { limit = Infinity } = node
   if (limit === 0) return flowOfBatches(wanted, [], run.splitRows)
   const list = new ColumnList()
   for (const field of wanted) list.add(field)
   const keys = node.keys.map((key) => list.addKey(key))
   const read = fieldsIn(list.columns.map((column) => column.expr))
   const input = projected(await run.plan(node.input, read), list.columns)
-  const job = { node, run, fields: input.fields, keys, limit }
-  return sortFlow(input, job, wanted, true)
+  const job = { node, run, fields: input.fields, keys, limit, fromEnd }
+  return (await presorted(input, job, wanted)) ?? sortFlow(input, job, wanted, true)
 }
+
+export const planSort: Planner<Sort> = (node, run, wanted = fieldsOf(node)) =>
+  planRows(node, node.limit ?? Infinity, false, run, wanted)
+
+/** A flow that ends in the last `count` rows of a sort. */
+export const planSortEnd = (node: Sort, count: number, run: Run, wanted: readonly Field[]): Promise<Flow> =>
+  planRows(node, count, true, run, wanted)

@@ -1,4 +1,4 @@
-import { eachRow, item, load, routines, set, store } from '../routine.js'
+import { eachRow, increase, item, load, routines, set, store } from '../routine.js'
 import type { Arena } from '../scratch.js'
 import type { Prefix } from './prefix.js'
 
@@ -7,7 +7,20 @@ const PASS_BYTES = 4 << MAX_PASS_BITS
 
 const slotOf = (word: string, shift: string): string => item('%counts', `(i32.and (i32.shr_u ${word} ${shift}) %mask)`)
 
-/** Counts the digits of every pass, and tells whether any word is less than the one before. */
+/** Whether each word is less than the one before or, for `falling` false, whether none is. */
+const trending = routines((falling: boolean) => ({
+  params: 'rows words',
+  body: `${increase('rows', '#-1')}
+    ${eachRow(`(if (i32.${falling ? 'le_u' : 'gt_u'} ${load('%words')} (i32.load offset=4 ${item('%words')})) (then (return #0)))`)}
+    (return #1)`,
+}))
+
+const countingDown = routines(() => ({
+  params: 'rows order',
+  body: eachRow(store('%order', '%row', '(i32.sub (i32.sub %rows #1) %row)')),
+}))
+
+/** Counts the digits of every pass. */
 const counting = routines((passes: number) => {
   const count = (_: unknown, pass: number) => {
     const at = `offset=${pass * PASS_BYTES} %slot`
@@ -15,12 +28,10 @@ const counting = routines((passes: number) => {
   }
   return {
     params: 'rows words bits mask counts',
-    locals: 'word last slot descents',
+    locals: 'word slot',
     body: `(memory.fill %counts #0 #${passes * PASS_BYTES})
       ${eachRow(`${set('word', load('%words'))}
-        ${set('descents', '(i32.or %descents (i32.sub %word %last))')} ${set('last', '%word')}
-        ${Array.from({ length: passes }, count).join('')}`)}
-      (return (i32.lt_s %descents #0))`,
+        ${Array.from({ length: passes }, count).join('')}`)}`,
   }
 })
 
@@ -60,13 +71,19 @@ const unpairing = routines((fromWords: boolean) => ({
 /** The rows in the order of their words, and a 1 at each position whose word equals the one before. */
 export function sortPrefix({ words, domain }: Prefix, arena: Arena): { rows: Int32Array; tied: Uint8Array } {
   const { length } = words
+  const [rows, tied] = [arena.allocate(Int32Array, length), arena.allocate(Uint8Array, length)]
+  if (trending(true)(length, words.byteOffset)) {
+    countingDown()(length, rows.byteOffset)
+    return { rows, tied: tied.fill(0) }
+  }
   const allBits = Math.max(32 - Math.clz32(domain - 1), 1)
   const passes = Math.ceil(allBits / MAX_PASS_BITS)
   const bits = Math.ceil(allBits / passes)
   const mask = (1 << bits) - 1
   const counts = arena.reserve(passes * PASS_BYTES)
   let from = words.byteOffset
-  if (counting(passes)(length, from, bits, mask, counts)) {
+  if (!trending(false)(length, from)) {
+    counting(passes)(length, from, bits, mask, counts)
     const halves = [arena.reserve(length * 8), passes > 1 ? arena.reserve(length * 8) : 0]
     for (let pass = 0; pass < passes; pass++) {
       placing()(mask + 1, counts + pass * PASS_BYTES, halves[pass & 1]!)
@@ -74,7 +91,6 @@ export function sortPrefix({ words, domain }: Prefix, arena: Arena): { rows: Int
       from = halves[pass & 1]!
     }
   }
-  const [rows, tied] = [arena.allocate(Int32Array, length), arena.allocate(Uint8Array, length)]
   unpairing(from === words.byteOffset)(length, from, rows.byteOffset, tied.byteOffset)
   return { rows, tied }
 }

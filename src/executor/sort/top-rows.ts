@@ -37,19 +37,29 @@ function beats(best: Batch, keys: readonly KeyPosition[], fields: readonly Field
   return from(0)
 }
 
+const turnedRound = (key: KeyPosition): KeyPosition => ({
+  ...key,
+  descending: !key.descending,
+  nullsLast: !key.nullsLast,
+})
+
 type Selection = ReturnType<typeof compileFilter>
 
 export interface ContenderOptions {
   readonly input: readonly Field[]
   readonly keys: readonly KeyPosition[]
   readonly limit: number
+  readonly fromEnd: boolean
 }
 
 /**
  * Drops rows that cannot be among the first `limit`, since this thread has seen that many that sort before them.
  * A thread sees its splits in order, so a tie goes to the rows that it has seen. Equal rows keep their order.
+ * With `fromEnd` it keeps the last rows: the keys are turned round, and a tie goes to the later row.
  */
-export function keepContenders({ input, keys, limit }: ContenderOptions, { morselRows }: OperatorContext): Operator {
+export function keepContenders(options: ContenderOptions, { morselRows }: OperatorContext): Operator {
+  const { input, limit, fromEnd } = options
+  const keys = fromEnd ? options.keys.map(turnedRound) : options.keys
   const positions = keys.map((key) => key.position)
   const ownKeys = inOwnPositions(keys)
   const fields = positions.map((position) => newField('key', input[position]!.type))
@@ -65,7 +75,7 @@ export function keepContenders({ input, keys, limit }: ContenderOptions, { morse
     const best = takeBatch(candidates, firstRows(candidates))
     seen.clear()
     seen.add(best)
-    select = compileFilter(beats(best, keys, fields, FALSE), fields)
+    select = compileFilter(beats(best, keys, fields, fromEnd ? TRUE : FALSE), fields)
   }
 
   /** Where rows keep getting better, as on input in reverse order, the last of a batch rule out nearly all before them. */
@@ -79,8 +89,10 @@ export function keepContenders({ input, keys, limit }: ContenderOptions, { morse
     let rows = passing
     if (rows.length === 0) return rows
     if (rows.length > limit) {
-      const passed = rows.length === morsel.length ? morsel : takeBatch(morsel, rows, working)
+      if (fromEnd) rows = rows.slice().reverse()
+      const passed = rows.length === morsel.length && !fromEnd ? morsel : takeBatch(morsel, rows, working)
       rows = takeInt32(rows, firstRows(passed, working), working)
+      if (fromEnd) rows.reverse()
     }
     seen.add(takeBatch(morsel, rows))
     if (seen.rows >= (select === undefined ? limit : limit * 2)) tighten()
