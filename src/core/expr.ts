@@ -149,7 +149,8 @@ export interface AggregateFunctions {
   corr: undefined
   quantile: { readonly quantile: number; readonly interpolation: Interpolation }
   /** The values as a list, in the order of their rows. */
-  implode: undefined
+  /** Nulls are left out where the list is only a step towards a quantile. */
+  implode: { readonly withoutNulls: true } | undefined
   /** A list of the greatest or least values, best first. As a partial result, it also merges such lists. */
   topK: { readonly k: number; readonly descending: boolean }
   /** Only a partial result: a struct of counts, means and squared deviations, from float64 values or such structs. */

@@ -105,3 +105,70 @@ test('partial results merge across threads, and variance survives a large mean',
   expect(await run(offset.median(), x.nUnique().alias('n'))).toEqual([{ k: 0, x: (n - 1) / 2, n }])
   expect((await run(offset.implode()))[0].x).toEqual(Array.from({ length: n }, (_, i) => i))
 })
+
+const EDGES = {
+  int8: [-128, 127, 3],
+  uint16: [65535, 0, 9],
+  uint32: [2 ** 32 - 1, 1, 2],
+  int64: [2n ** 61n, -(2n ** 61n), -5n],
+  float32: [1.5, Number.NaN, -2],
+  float64: [-Infinity, 0.25, Number.NaN, 8],
+}
+const asBigints = async (query, options = {}) => (await query.collect(options)).toRows({ int64: 'bigint' })
+
+test.each(Object.entries(EDGES))('lists and whole columns of %s reduce as groups do', async (kind, pool) => {
+  const lists = Array.from({ length: 43 }, (_, row) =>
+    Array.from({ length: row === 20 ? 33_000 : row % 5 }, (_, i) =>
+      (row + i) % 7 === 0 ? null : pool[row === 20 ? 2 : (row + i) % pool.length],
+    ),
+  )
+  const names = ['sum', 'mean', 'min', 'max']
+  const reduced = (values) => names.map((name) => values[name]().alias(name))
+  for (const rows of [lists, lists.map((list) => list.filter((value) => value !== null))]) {
+    const source = lazyFrame({ id: rows.map((_, i) => i), x: rows }, { schema: { x: types.list(types[kind]) } })
+    const grouped = source.explode('x').groupBy('id', { maintainOrder: true })
+    const expected = await asBigints(grouped.agg(...reduced(x)).drop('id'))
+    expect(await asBigints(source.select(...reduced(x.list)))).toEqual(expected)
+    expect(await asBigints(source.select(...reduced(x.list)), { batchSize: 3, threads: 2 })).toEqual(expected)
+    for (const row of [1, 4, 7, 9, 13]) {
+      const column = lazyFrame({ x: rows[row] }, { schema: { x: types[kind] } })
+      expect(await asBigints(column.select(...reduced(x)))).toEqual([expected[row]])
+    }
+  }
+})
+
+test.each([0, 1, 64, 77, 600_001])('counts and ends of %i rows at hand', async (length) => {
+  const flags = Array.from({ length }, (_, i) => (i % 3 === 1 ? null : i === length - 1))
+  const source = lazyFrame({ x: flags }, { schema: { x: types.boolean } })
+  const names = ['count', 'nullCount', 'any', 'all', 'first', 'last']
+  const count = flags.filter((flag) => flag !== null).length
+  expect(await rowsOf(source.select(len(), ...names.map((name) => x[name]().alias(name))))).toEqual([
+    {
+      len: length,
+      count,
+      nullCount: length - count,
+      any: flags.includes(true),
+      all: !flags.includes(false),
+      first: flags[0] ?? null,
+      last: flags.at(-1) ?? null,
+    },
+  ])
+})
+
+test('the spread of equal values is exactly zero, however large they are', async () => {
+  for (const value of [0.1, 1e9 + 0.1, 1.7e308]) {
+    const source = lazyFrame({ x: Array.from({ length: 99 }, (_, i) => (i % 4 ? value : null)) })
+    for (const options of [{}, { batchSize: 5, threads: 2 }]) {
+      expect(await rowsOf(source.select(x.var()), options)).toEqual([{ x: 0 }])
+    }
+  }
+})
+
+test('list.join leaves out nulls, and keeps empty and long items', async () => {
+  const lists = [['a', null, '', 'é'.repeat(150), 'b'], [], null, [null], ['', ''], ['z', 'end']]
+  for (const separator of ['', ' → ']) {
+    expect(await valuesOf(lazyFrame({ x: lists }).select(x.list.join(separator).alias('v')))).toEqual(
+      lists.map((list) => list?.filter((item) => item !== null).join(separator) ?? null),
+    )
+  }
+})

@@ -1,5 +1,12 @@
 import { bothValid } from '../../core/bitmap.js'
-import { type Batch, type BitsColumn, type Column, fixedColumn, isFixedWidth } from '../../core/column.js'
+import {
+  type Batch,
+  type BitsColumn,
+  type Column,
+  type FixedColumn,
+  fixedColumn,
+  withValidity,
+} from '../../core/column.js'
 import { concatColumns } from '../../core/concat.js'
 import {
   type AggregateCall,
@@ -14,19 +21,13 @@ import {
 } from '../../core/expr.js'
 import { substitute } from '../../core/expr-tree.js'
 import { sliceColumn } from '../../core/slice.js'
-import {
-  type DataType,
-  isFloat,
-  isInteger,
-  isWideDecimal,
-  type ListType,
-  type StructType,
-  types,
-} from '../../core/types.js'
+import { type DataType, isFloat, isInteger, type ListType, type StructType, types } from '../../core/types.js'
 import { evaluator } from '../compile/evaluate.js'
 import { Graph, type Node } from '../compile/graph.js'
 import { compileProjection } from '../compile/index.js'
+import { selectedRows } from '../compile/selection.js'
 import { STEP_ROWS } from '../compile/simd/step.js'
+import { gatherAscending } from '../gather.js'
 import { Arena } from '../scratch.js'
 import { Collector } from './collector.js'
 import { type BasicCall, expand } from './definitions.js'
@@ -37,6 +38,7 @@ import { Moments } from './moments.js'
 import { Picker, type PickName } from './picker.js'
 import { StateTable } from './state-table.js'
 import { exactSum, extreme, FLOAT_SUM, rawProduct, type State, TALLY } from './states.js'
+import { fitsLane } from './stretches.js'
 import { topValues } from './top-values.js'
 
 /** Results are computed this many groups at a time, to stay in the cache. */
@@ -55,7 +57,14 @@ function summand(arg: Expr): Expr {
   return whole && isCall(arg, 'cast') && isInteger(arg.args[0]!.type) ? arg.args[0]! : arg
 }
 
-const fitsLane = (type: DataType): boolean => isFixedWidth(type) && !isWideDecimal(type) && type.kind !== 'uint64'
+const skipsNulls = ({ fn, options }: BasicCall): boolean =>
+  fn === 'moments' || (fn === 'implode' && options !== undefined)
+
+let zeros = new Int32Array(0)
+function oneGroup(length: number): Int32Array {
+  if (zeros.length < length) zeros = new Int32Array(length)
+  return zeros.subarray(0, length)
+}
 
 /** Kernels work in whole steps, so the rows past the end get a group too: one that is never read. */
 function groupColumn(groups: Int32Array, length: number, arena: Arena): Column {
@@ -166,11 +175,26 @@ export class Accumulators {
       : batch.columns
     const picked = (groups ? this.#grouped : this.#single)!({ length, columns }, arena)
     if (this.#keepers.length === 0) return
-    const all = groups?.subarray(0, length) ?? arena.allocate(Int32Array, length).fill(0)
-    for (const { keeper, from, to, filtered } of this.#keepers) {
+    const all = groups?.subarray(0, length) ?? oneGroup(length)
+    for (const { keeper, basic, from, to, filtered } of this.#keepers) {
+      const args = picked.slice(from, to)
       const rows = filtered ? (picked[to] as BitsColumn) : undefined
-      const counted = onlyWhere(all, rows && bothValid(rows.bits, rows.validity, length, arena), arena)
-      keeper.update(picked.slice(from, to), counted, groupCount, arena)
+      const chosen = rows && bothValid(rows.bits, rows.validity, length, arena)
+      const present = skipsNulls(basic)
+        ? args.reduce((bits, { validity }) => bothValid(bits, validity, length, arena), chosen)
+        : undefined
+      if (present === undefined) {
+        keeper.update(args, onlyWhere(all, chosen, arena), groupCount, arena)
+        continue
+      }
+      // Numbers are quicker to move than to step over.
+      const moved = [
+        ...args.map((arg) => withValidity(arg, undefined)),
+        ...(groups ? [fixedColumn(types.int32, all)] : []),
+      ]
+      const kept = gatherAscending({ length, columns: moved }, selectedRows(present, length, arena), arena)
+      const counted = groups ? ((kept.columns.at(-1) as FixedColumn).values as Int32Array) : oneGroup(kept.length)
+      keeper.update(kept.columns.slice(0, args.length), counted, groupCount, arena)
     }
   }
 

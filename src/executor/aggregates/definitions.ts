@@ -112,7 +112,8 @@ const DEFINITIONS: { [Name in AggregateName]: (call: AggregateCall<Name>, basic:
   std: (call, basic) => floats('sqrt', spread(call, basic)),
   cov: spread,
   corr,
-  quantile: ({ args, options }, basic) => call('listQuantile', [basic('implode', args)], types.float64, options),
+  quantile: ({ args, options }, basic) =>
+    call('listQuantile', [basic('implode', args, { options: { withoutNulls: true } })], types.float64, options),
 }
 
 const ONE_VARIABLE = { n: types.float64, x: types.float64, xx: types.float64 }

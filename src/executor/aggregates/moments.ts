@@ -1,13 +1,11 @@
 import { type Column, fixedColumn, floatsOf, type StructColumn, structColumn } from '../../core/column.js'
 import { type StructType, types } from '../../core/types.js'
-import type { Arena } from '../scratch.js'
-import { atLeast, type Keeper, onlyWhere } from './keeper.js'
+import { atLeast, type Keeper } from './keeper.js'
 
 // Welford's updates, which never subtract two large sums. A state has the fields of `momentsType`, in order.
 function addValues(states: Float64Array, groups: Int32Array, xs: Float64Array): void {
   for (let row = 0; row < groups.length; row++) {
     const at = groups[row]! * 3
-    if (at < 0) continue
     const n = states[at]! + 1
     const x = xs[row]!
     const dx = x - states[at + 1]!
@@ -21,7 +19,6 @@ function addValues(states: Float64Array, groups: Int32Array, xs: Float64Array): 
 function addPairs(states: Float64Array, groups: Int32Array, xs: Float64Array, ys: Float64Array): void {
   for (let row = 0; row < groups.length; row++) {
     const at = groups[row]! * 6
-    if (at < 0) continue
     const n = states[at]! + 1
     const share = 1 / n
     const dx = xs[row]! - states[at + 1]!
@@ -41,7 +38,7 @@ function addStates(states: Float64Array, groups: Int32Array, parts: readonly Flo
   for (let row = 0; row < groups.length; row++) {
     const at = groups[row]! * width
     const added = parts[0]![row]!
-    if (at < 0 || added === 0) continue
+    if (added === 0) continue
     const share = added / (states[at]! + added)
     const weight = states[at]! * share
     const dx = parts[1]![row]! - states[at + 1]!
@@ -56,13 +53,44 @@ function addStates(states: Float64Array, groups: Int32Array, parts: readonly Flo
   }
 }
 
+/** Summed as distances from the first value, so that the mean of equal values is exact. */
+function meanOf(xs: Float64Array): number {
+  const first = xs[0]!
+  let [even, odd] = [0, 0]
+  let row = xs.length & 1
+  for (; row < xs.length; row += 2) {
+    even += xs[row]! - first
+    odd += xs[row + 1]! - first
+  }
+  return first + (even + odd) / xs.length
+}
+
+function sumOfProducts(xs: Float64Array, x: number, ys: Float64Array, y: number): number {
+  let even = xs.length & 1 ? (xs[0]! - x) * (ys[0]! - y) : 0
+  let odd = 0
+  for (let row = xs.length & 1; row < xs.length; row += 2) {
+    even += (xs[row]! - x) * (ys[row]! - y)
+    odd += (xs[row + 1]! - x) * (ys[row + 1]! - y)
+  }
+  return even + odd
+}
+
+/** The state of one group's rows, in passes that have no division for each row. */
+function stateOf(xs: Float64Array, ys: Float64Array | undefined): number[] {
+  const x = meanOf(xs)
+  const state = [xs.length, x, sumOfProducts(xs, x, xs, x)]
+  if (ys === undefined) return state
+  const y = meanOf(ys)
+  return [...state, y, sumOfProducts(ys, y, ys, y), sumOfProducts(xs, x, ys, y)]
+}
+
 function everyNth(states: Float64Array, first: number, width: number, count: number): Float64Array {
   const values = new Float64Array(count)
   for (let group = 0; group < count; group++) values[group] = states[group * width + first]!
   return values
 }
 
-/** Counts, means and sums of squared deviations, of one or two float64 columns or of earlier results. */
+/** Counts, means and sums of squared deviations, of one or two float64 columns or of earlier results. Every row counts. */
 export class Moments implements Keeper {
   readonly #type: StructType
   #states = new Float64Array(0)
@@ -80,10 +108,20 @@ export class Moments implements Keeper {
     return this.#states
   }
 
-  update([x, y]: readonly Column[], all: Int32Array, groupCount: number, arena: Arena): void {
+  update([x, y]: readonly Column[], groups: Int32Array, groupCount: number): void {
     const states = this.#reserve(groupCount)
-    const groups = onlyWhere(onlyWhere(all, x!.validity, arena), y?.validity, arena)
-    if (x!.layout === 'struct') addStates(states, groups, (x as StructColumn).children.map(floatsOf))
+    if (x!.layout === 'struct') {
+      addStates(states, groups, (x as StructColumn).children.map(floatsOf))
+      return
+    }
+    const whole = groupCount === 1 && groups.length > 0 ? stateOf(floatsOf(x), y && floatsOf(y)) : undefined
+    // Sums overflow sooner than updates do.
+    if (whole?.every(Number.isFinite))
+      addStates(
+        states,
+        groups.subarray(0, 1),
+        whole.map((part) => Float64Array.of(part)),
+      )
     else if (y === undefined) addValues(states, groups, floatsOf(x!))
     else addPairs(states, groups, floatsOf(x!), floatsOf(y))
   }

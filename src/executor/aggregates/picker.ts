@@ -1,15 +1,25 @@
 import { isValid } from '../../core/bitmap.js'
 import { byteSizeOf, type Column } from '../../core/column.js'
 import { concatColumns } from '../../core/concat.js'
+import { sliceColumn } from '../../core/slice.js'
 import { take, takeOrNull } from '../../core/take.js'
 import type { DataType } from '../../core/types.js'
-import { rowOrder } from '../compile/row-order.js'
+import { type RowOrder, rowOrder } from '../compile/row-order.js'
 import type { Keeper } from './keeper.js'
 
 export type PickName = 'first' | 'last' | 'min' | 'max'
 
 /** Candidates beyond two for each group that are kept before the beaten ones are dropped. */
 const SPARE_CANDIDATES = 256
+
+/** The first row of the only group whose value no other beats, or -1. */
+function bestRow({ validity }: Column, groups: Int32Array, order: RowOrder, sign: number): number {
+  let best = -1
+  for (let row = 0; row < groups.length; row++) {
+    if (groups[row] === 0 && isValid(validity, row) && (best < 0 || order(row, best) * sign > 0)) best = row
+  }
+  return best
+}
 
 /** Keeps one value of any type for each group: the best of each batch, and from time to time the best of those. */
 export class Picker implements Keeper {
@@ -37,8 +47,16 @@ export class Picker implements Keeper {
       this.#best = best
     }
     if (this.#fn === 'first' && this.#settled === groupCount) return
-    this.#keepBest(values!, groups)
+    if (groupCount === 1) this.#keepOnly(values!, groups)
+    else this.#keepBest(values!, groups)
     if (this.#count > groupCount * 2 + SPARE_CANDIDATES) this.#compact()
+  }
+
+  #keepOnly(values: Column, groups: Int32Array): void {
+    const fn = this.#fn
+    const atEnd = fn === 'first' ? groups.indexOf(0) : fn === 'last' ? groups.lastIndexOf(0) : undefined
+    const row = atEnd ?? bestRow(values, groups, rowOrder(values, values), fn === 'max' ? 1 : -1)
+    if (row >= 0) this.#keepBest(sliceColumn(values, row, row + 1), groups.subarray(row, row + 1))
   }
 
   #keepBest(values: Column, groups: Int32Array): void {

@@ -1,11 +1,12 @@
+import type { Column } from '../../core/column.js'
 import { type AggregateCall, type Expr, newField } from '../../core/expr.js'
 import { fieldsIn } from '../../core/expr-tree.js'
 import type { Aggregate } from '../../core/plan.js'
 import { isOrdered } from '../../core/plan-order.js'
 import { fieldsOf, passThrough } from '../../core/plan-tree.js'
-import { splitAggregates } from '../aggregates/index.js'
+import { atAGlance, splitAggregates } from '../aggregates/index.js'
 import type { AggregateOptions } from '../operators/aggregate.js'
-import { type Flow, withStep } from '../pipeline/flow.js'
+import { type Flow, flowOfBatches, withStep } from '../pipeline/flow.js'
 import type { Planner, Run } from '../pipeline/run.js'
 import { asPartial, step } from '../pipeline/steps.js'
 import { INDEXED, Store } from '../spill/store.js'
@@ -52,17 +53,34 @@ async function byPartition(flow: Flow, calls: readonly AggregateCall[], node: Ag
   return inRowOrder(await exchanged(rows, [...calls, first]), [first.field], node, run)
 }
 
+/** Aggregates without keys that need no pipeline, since their rows are at hand and little of them is read. */
+async function withoutPipeline(input: Flow, { calls }: Aggregate, run: Run): Promise<Flow | undefined> {
+  const { origin, steps } = input
+  const glance = origin && steps.length === 0 ? atAGlance(calls, origin.fields, origin.batches) : undefined
+  if (glance === undefined) return undefined
+  const columns: Column[] = []
+  for (const read of glance.readers) {
+    columns.push(read())
+    await run.pause()
+  }
+  input.done?.()
+  const results = calls.map(({ field }, i) => ({ field, expr: glance.results[i]! }))
+  return projected(flowOfBatches(glance.fields, [{ length: 1, columns }], run.splitRows), results)
+}
+
 export const planAggregate: Planner<Aggregate> = async (node, run) => {
   const { calls } = node
   const keys = node.keys.map((key) => key.expr)
-  const parts = splitAggregates(calls)
   // A profile shows the rows that a filter keeps, which a fused loop does not count.
-  const fuse = keys.length === 0 && parts !== undefined && run.options.stats === undefined
+  const fuse = keys.length === 0 && run.options.stats === undefined
   const below = node.input
-  const fused = fuse && below.kind === 'filter' && !isKeyFilter(below) && !isKeyFilter(below.input) ? below : undefined
+  const isPlainFilter = below.kind === 'filter' && !isKeyFilter(below) && !isKeyFilter(below.input)
+  const fused = fuse && isPlainFilter && splitAggregates(calls) !== undefined ? below : undefined
   const filter = fused?.predicate
   const read = fieldsIn([...keys, ...exprsOf(calls), ...(filter === undefined ? [] : [filter])])
   const input = await run.plan(fused?.input ?? node.input, read)
+  const direct = fuse && filter === undefined ? await withoutPipeline(input, node, run) : undefined
+  if (direct !== undefined) return direct
   if (run.isSmall(input)) return onOneThread(input, { keys, calls, filter }, node, run)
 
   const plainKeys = keys.filter((key) => key.kind === 'column')
@@ -75,6 +93,7 @@ export const planAggregate: Planner<Aggregate> = async (node, run) => {
     }
   }
 
+  const parts = splitAggregates(calls)
   const groups = parts === undefined || node.maintainOrder ? 0 : estimateGroups(input, keys)
   const shares = parts && (await inKeyShares(input, keys, parts.partial, groups, run))
   if (shares !== undefined) return aggregated(shares, { keys, calls, scope: 'split', partial: false }, node, run)

@@ -1,28 +1,35 @@
+import { heap } from '../../../core/allocator.js'
 import { isValid } from '../../../core/bitmap.js'
-import { BytesBuilder } from '../../../core/bytes-builder.js'
 import {
   type BitsColumn,
+  bytesColumn,
   type Column,
   fixedColumn,
   floatsOf,
   type ListColumn,
   listColumn,
-  viewAs,
 } from '../../../core/column.js'
 import { concatColumns } from '../../../core/concat.js'
+import { checkOffset, copyRanges } from '../../../core/copy-bytes.js'
 import { type AggregateCall, type Call, type FunctionName, newField } from '../../../core/expr.js'
 import { coerce } from '../../../core/functions/coerce.js'
 import { mathRules } from '../../../core/functions/maths.js'
 import { rowNumbers, take, takeOrNull } from '../../../core/take.js'
 import { type ListType, types } from '../../../core/types.js'
+import { expand } from '../../aggregates/definitions.js'
 import { Accumulators } from '../../aggregates/index.js'
-import { atLeast } from '../../aggregates/keeper.js'
+import { reducedColumn, reduceStretches } from '../../aggregates/stretches.js'
 import { groupRows } from '../../hash/grouper.js'
 import { itemsOf, ownersOf, sortedItems } from '../../lists.js'
 import { batchOf, forEachMorsel } from '../../morsel.js'
+import { eachRow, item, routines } from '../../routine.js'
+import type { Arena } from '../../scratch.js'
 import { compileProjection } from '../index.js'
 import type { ColumnContext, ColumnLowering, Lowerings } from '../lowering.js'
 import { entriesOf, testRows } from './rows.js'
+
+/** Scratch memory never shrinks, so longer text goes to the heap. */
+const MOST_SCRATCH_BYTES = 1 << 24
 
 const itemField = ({ args }: Call) => newField('item', (args[0]!.type as ListType).item)
 
@@ -55,6 +62,17 @@ function reduce(expr: Call<'listReduce'>): ColumnLowering {
   const plain = item.type.kind === 'boolean' || item.type.kind === 'duration' ? coerce(item, types.int64) : item
   const args = [widens ? coerce(plain, expr.type) : item]
   const aggregate: AggregateCall = { field: newField(`list.${fn}`, expr.type), fn, args, options: undefined }
+  const { basics, results } = expand([aggregate])
+  if (basics.every((basic) => reducedColumn(basic, new Set()))) {
+    const finish = compileProjection(
+      results,
+      basics.map(({ field }) => field),
+    )
+    return ofLists(({ items, offsets }, { length, arena }) => {
+      const columns = basics.map((basic) => reduceStretches(basic, items, offsets, arena))
+      return finish({ length, columns }, arena)[0]!
+    })
+  }
   return ofLists((lists, { length, arena }) => {
     const owners = ownersOf(lists, arena)
     const accumulators = new Accumulators([aggregate], [item])
@@ -93,25 +111,53 @@ function contains(expr: Call<'listContains'>): ColumnLowering {
   }
 }
 
-function join({ offsets, items, length }: ListColumn, separator: Uint8Array): Column {
+function join({ offsets, items, length }: ListColumn, separator: Uint8Array, arena: Arena): Column {
   const { entries, indices } = entriesOf(items)
-  const builder = new BytesBuilder(types.string)
-  let text = new Uint8Array(256)
+  const [{ offsets: bounds }, { validity }, gap] = [entries, items, separator.length]
+  const most = offsets[length]! - offsets[0]!
+  const ends = arena.allocate(Int32Array, length + 1)
+  // Each item is copied with room for the separator before the next, and `gaps` has where that room is.
+  const [starts, places, gaps] = [most, most + 1, most].map((size) => arena.allocate(Int32Array, size)) as [
+    Int32Array,
+    Int32Array,
+    Int32Array,
+  ]
+  let [count, gapCount, size] = [0, 0, 0]
+  ends[0] = 0
   for (let row = 0; row < length; row++) {
-    let [size, first] = [0, true]
-    for (let i = offsets[row]!; i < offsets[row + 1]!; i++) {
-      if (!isValid(items.validity, i)) continue
+    const first = count
+    for (let i = offsets[row]!, end = offsets[row + 1]!; i < end; i++) {
+      if (!isValid(validity, i)) continue
+      if (count > first) {
+        gaps[gapCount++] = size
+        size += gap
+      }
       const entry = indices === undefined ? i : indices[i]!
-      const [from, to] = [entries.offsets[entry]!, entries.offsets[entry + 1]!]
-      text = atLeast(Uint8Array, text, size + separator.length + to - from)
-      if (!first) for (let k = 0; k < separator.length; k++) text[size++] = separator[k]!
-      for (let k = from; k < to; k++) text[size++] = entries.data[k]!
-      first = false
+      starts[count] = bounds[entry]!
+      places[count++] = size
+      size += bounds[entry + 1]! - bounds[entry]!
     }
-    builder.appendBytes(text, 0, size)
+    ends[row + 1] = size
   }
-  return builder.finish()
+  places[count] = checkOffset(size)
+  const text = (size > MOST_SCRATCH_BYTES ? heap : arena).allocate(Uint8Array, size)
+  copyRanges(entries.data, starts.subarray(0, count), text, places)
+  for (let k = 0; k < gap; k++) writeAt(text.subarray(k), gaps.subarray(0, gapCount), separator[k]!)
+  return bytesColumn(types.string, ends, text)
 }
+
+function writeAt(text: Uint8Array, places: Int32Array, byte: number): void {
+  for (let i = 0; i < places.length; i++) text[places[i]!] = byte
+}
+
+const measuring = routines(() => ({
+  params: 'rows offsets out',
+  body: eachRow(
+    `(v128.store ${item('%out', '%row', 8)}
+      (i64x2.sub (v128.load32x2_u offset=4 ${item('%offsets')}) (v128.load32x2_u ${item('%offsets')})))`,
+    2,
+  ),
+}))
 
 function concat(columns: readonly Column[], { length, arena }: ColumnContext): Column {
   const parts = columns as readonly ListColumn[]
@@ -143,9 +189,9 @@ export const lists: Lowerings<Exclude<Extract<FunctionName, `list${string}`>, 'l
   listConcat: () => ({ columns: concat }),
   listLen: () =>
     ofLists(({ offsets }, { length, arena }) => {
-      const words = arena.allocate(Int32Array, length * 2).fill(0)
-      for (let row = 0; row < length; row++) words[row * 2] = offsets[row + 1]! - offsets[row]!
-      return fixedColumn(types.int64, viewAs(BigInt64Array, words))
+      const lengths = arena.allocate(BigInt64Array, length)
+      measuring()(length, arena.addressOf(offsets), lengths.byteOffset)
+      return fixedColumn(types.int64, lengths)
     }),
   listGet: () =>
     ofLists(({ offsets, items }, { length, arena }, [index]) => {
@@ -194,7 +240,7 @@ export const lists: Lowerings<Exclude<Extract<FunctionName, `list${string}`>, 'l
         return at
       })
     }),
-  listJoin: ({ options }) => ofLists((lists) => join(lists, Buffer.from(options.separator))),
+  listJoin: ({ options }) => ofLists((lists, { arena }) => join(lists, Buffer.from(options.separator), arena)),
   listReduce: reduce,
   listContains: contains,
 }
