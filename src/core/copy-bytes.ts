@@ -8,6 +8,12 @@ export function checkOffset(total: number): number {
   return total
 }
 
+/** `target.set(source, at)` for arrays that do not overlap. That copies shared memory byte by byte; `fill` is a memcpy. */
+export function copyBytes(source: Uint8Array, target: Uint8Array, at: number): void {
+  if (source.length > 1024) Buffer.from(target.buffer, target.byteOffset + at, source.length).fill(source)
+  else target.set(source, at)
+}
+
 /**
  * Copies the range that starts at `starts[i]` to the place that `offsets[i]` and `offsets[i + 1]` bound.
  * Short ranges move in whole words, and the next range overwrites the excess.

@@ -1,10 +1,11 @@
+import { fieldsToArrow } from '../connectors/arrow/arrow-types.js'
 import { loadArrow } from '../connectors/arrow/load.js'
-import { toRecordBatch } from '../connectors/arrow/write.js'
+import { recordBatchOf } from '../connectors/arrow/write.js'
 import { type StorageOptions, storageFor } from '../connectors/storage/index.js'
 import { type Batch, batchByteSize } from '../core/column.js'
-import { nullColumn } from '../core/column-scalars.js'
 import { concatBatches } from '../core/concat.js'
 import type { RunOptions } from '../core/source.js'
+import { MORSEL_ROWS } from '../executor/morsel.js'
 import type { Sink } from './sink.js'
 
 /** The options of `sinkIpc`. */
@@ -24,17 +25,17 @@ export interface SinkIpcResult {
 }
 
 /** Smaller batches are joined, since each costs a header to write and to read. */
-const BATCH_ROWS = 65_536
+const BATCH_ROWS = MORSEL_ROWS
 const BATCH_BYTES = 4 << 20
 
 export const sinkIpc: Sink<SinkIpcOptions, SinkIpcResult> = async (uri, columns, batches, options) => {
-  const { AsyncByteQueue, RecordBatchFileWriter, RecordBatchStreamWriter } = loadArrow()
+  const { AsyncByteQueue, RecordBatchFileWriter, RecordBatchStreamWriter, Schema } = loadArrow()
   const { storage, path } = await storageFor(uri, options.storage, options.signal)
   const written: Uint8Array[] = []
   const output = Object.assign(new AsyncByteQueue(), { write: (bytes: Uint8Array) => void written.push(bytes) })
   const writer = options.format === 'stream' ? new RecordBatchStreamWriter() : new RecordBatchFileWriter()
   const columnTypes = columns.map(({ type }) => type)
-  const { schema } = toRecordBatch({ length: 0, columns: columnTypes.map((type) => nullColumn(type, 0)) }, columns)
+  const schema = new Schema(fieldsToArrow(columns))
   let rows = 0
 
   async function* chunks() {
@@ -42,7 +43,9 @@ export const sinkIpc: Sink<SinkIpcOptions, SinkIpcResult> = async (uri, columns,
     const held: Batch[] = []
     let [heldBytes, writtenRows] = [0, 0]
     const flush = () => {
-      if (rows > writtenRows) writer.write(toRecordBatch(concatBatches(columnTypes, held.splice(0)), columns))
+      const parts = held.splice(0)
+      if (parts.length > 0)
+        writer.write(recordBatchOf(parts.length > 1 ? concatBatches(columnTypes, parts) : parts[0]!, schema))
       writtenRows = rows
       heldBytes = 0
     }

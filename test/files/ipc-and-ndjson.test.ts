@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'nod
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { gzipSync } from 'node:zlib'
-import { tableFromIPC } from 'apache-arrow'
+import { Dictionary, Int32, Table, tableFromIPC, tableToIPC, Utf8, vectorFromArray } from 'apache-arrow'
 import { col, fromArrow, scanIpc, scanNdjson, types } from 'downdraft'
 import fc from 'fast-check'
 import pl from 'nodejs-polars'
@@ -138,6 +138,31 @@ describe('IPC', () => {
       const cut = file('cut', bytes.subarray(0, end))
       await expect(scanIpc(cut).collect()).rejects.toThrow(`${cut} is truncated`)
     }
+  })
+
+  test('reads string views, wherever their bytes lie', async () => {
+    const long = n.map((i) => (i % 9 === 8 ? null : String(i).padEnd(13 + (i % 150), 'é')))
+    const mixed = n.map((i) => (i % 11 === 0 ? null : 'abcdefghijklmnopqrstuvwxyz'.slice(i % 27)))
+    const frame = pl.DataFrame({ long, mixed })
+    for (const rows of [frame, frame.slice(1, 20), frame.slice(777, 3000).sort('mixed')]) {
+      expect(await valuesOf(scanIpc(file('views', rows.writeIPC())))).toEqual(rows.toObject())
+    }
+  })
+
+  test.each(['file', 'stream'])('keeps a dictionary through all the reads of a long %s', async (format) => {
+    const word = vectorFromArray(['a', 'b', null], new Dictionary(new Utf8(), new Int32()))
+    const filler = vectorFromArray(['', '', 'x'.repeat(1 << 20)], new Utf8())
+    const [batch] = new Table({ word, filler }).batches
+    const frame = scanIpc(file('long', tableToIPC(new Table(Array(9).fill(batch)), format)))
+    expect(await valuesOf(frame.select('word'))).toEqual({ word: Array(9).fill(['a', 'b', null]).flat() })
+  })
+
+  test('refuses a footer that points at no batch', async () => {
+    const path = join(folder, 'misled')
+    await frameOf({ a: types.int32 }, { a: [1n] }).sinkIpc(path)
+    const bytes = readFileSync(path)
+    const start = bytes.lastIndexOf('ffffffff', bytes.lastIndexOf('ffffffff00000000', undefined, 'hex') - 1, 'hex')
+    await expect(scanIpc(file('misled', bytes.fill(0, start, start + 8))).collect()).rejects.toThrow('is truncated')
   })
 
   test('unifies files, and reads and skips by partitions', async () => {

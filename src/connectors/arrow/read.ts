@@ -1,6 +1,5 @@
 import type * as Arrow from 'apache-arrow'
 import { bothValid, isValid } from '../../core/bitmap.js'
-import { BytesBuilder } from '../../core/bytes-builder.js'
 import {
   arrayTypeOf,
   type BytesColumn,
@@ -23,6 +22,7 @@ import { type DataType, isBytes, itemTypeOf, type ListType, type StructType } fr
 import { TypeId, typeFromArrow } from './arrow-types.js'
 import { bitsOf, bufferOf, evenOffsets, failCorrupt, offsetsOf, validityOfData } from './buffers.js'
 import { readFixed, readIntervalParts } from './read-fixed.js'
+import { readViews } from './read-views.js'
 
 type Validity = Uint8Array | undefined
 
@@ -50,7 +50,7 @@ export function columnFromArrow(data: Arrow.Data, type: DataType, name: string):
     }
     case TypeId.utf8View:
     case TypeId.binaryView:
-      return withValidity(readViews(data, type, validity, name), validity)
+      return readViews(data, type, validity, name)
     case TypeId.dictionary:
       return readDictionary(data, type, validity, name)
     case TypeId.list:
@@ -81,26 +81,6 @@ export function columnFromArrow(data: Arrow.Data, type: DataType, name: string):
 
 const readChildren = (data: Arrow.Data, type: StructType, name: string): Column[] =>
   type.fields.map((field, i) => columnFromArrow(data.children[i]!, field.type, name))
-
-const VIEW_BYTES = 16
-const MAX_INLINE_BYTES = 12
-
-/** A view is a length, then either the bytes themselves, or a prefix, a buffer's number and a place in it. */
-function readViews(data: Arrow.Data, type: DataType, validity: Validity, name: string): BytesColumn {
-  const { length, variadicBuffers } = data
-  const bytes = bufferOf(Uint8Array, data.values, length * VIEW_BYTES, name)
-  const words = bufferOf(Int32Array, data.values, length * 4, name)
-  const builder = new BytesBuilder(type, length)
-  for (let row = 0; row < length; row++) {
-    const size = isValid(validity, row) ? words[row * 4]! : 0
-    const inline = size <= MAX_INLINE_BYTES
-    const source = inline ? bytes : variadicBuffers[words[row * 4 + 2]!]
-    const start = inline ? row * VIEW_BYTES + 4 : words[row * 4 + 3]!
-    if (!source || size < 0 || start < 0 || start + size > source.length) failCorrupt(name)
-    builder.appendBytes(source, start, start + size)
-  }
-  return builder.finish()
-}
 
 interface Entries {
   readonly column: Column

@@ -21,7 +21,7 @@ export function toArrowTable(batches: readonly Batch[], columns: readonly NamedT
   )
 }
 
-function recordBatchOf({ length, columns }: Batch, schema: Arrow.Schema): Arrow.RecordBatch {
+export function recordBatchOf({ length, columns }: Batch, schema: Arrow.Schema): Arrow.RecordBatch {
   const { Data, RecordBatch, Struct } = loadArrow()
   const children = columns.map((column, i) => toData(column, schema.fields[i]!.type))
   return new RecordBatch(schema, new Data(new Struct(schema.fields), 0, length, 0, undefined, children))

@@ -10,12 +10,9 @@ import { formatFloats } from '../../executor/compile/text/floats.js'
 import { flat } from '../../executor/compile/text/spans.js'
 import { Arena } from '../../executor/scratch.js'
 import { joinCells } from '../join-cells.js'
-import { APOSTROPHE, MAY_NEED_ESCAPE, needsEscape } from './formulas.js'
-import { SPACE } from './routines.js'
+import { MAY_NEED_ESCAPE, needsEscape } from './formulas.js'
+import { Mark, quoteCells } from './quote.js'
 import { swapMarkBytes } from './values.js'
-
-const QUOTE = 0x22
-const BOM_START = 0xef
 
 export interface Format {
   readonly separator: string
@@ -55,14 +52,11 @@ export class Encoder {
   escaped = 0
   readonly #format: Format
   readonly #formatters: ReturnType<typeof formatterOf>[] = []
-  /** Every common separator is quoted, so that no reader which guesses at it can cut a value. */
-  readonly #needsQuotes = new Uint8Array(256)
   readonly #nullWord: Buffer
 
   constructor(format: Format) {
     this.#format = format
     this.#nullWord = Buffer.from(format.nullValue)
-    for (const byte of Buffer.from(`",;|\t\r\n${format.separator}`)) this.#needsQuotes[byte] = 1
   }
 
   encode({ columns, length }: Batch, arena: Arena): Uint8Array {
@@ -73,40 +67,37 @@ export class Encoder {
   }
 
   #cells(column: Column, position: number, arena: Arena): BytesColumn {
-    if (column.type.kind === 'string') return this.#quote(flat(column, arena), arena)
+    if (column.type.kind === 'string') {
+      const text = flat(column, arena)
+      return quoteCells(text, this.#marks(text, arena), this.#format.separator, arena)
+    }
     this.#formatters[position] ??= formatterOf(column.type)
     const text = flat(this.#formatters[position](column, arena), arena)
     if (this.#format.decimalComma && isNumeric(column.type)) swapMarkBytes(text.data)
     return text
   }
 
-  #quote({ data, offsets, length, validity }: BytesColumn, arena: Arena): BytesColumn {
+  #marks({ data, offsets, length, validity }: BytesColumn, arena: Arena): Uint8Array {
     const bytes = Buffer.from(data.buffer, data.byteOffset, data.length)
-    const out = arena.allocate(Uint8Array, (offsets[length]! - offsets[0]!) * 2 + length * 3)
-    const ends = arena.allocate(Int32Array, length + 1)
-    const [needsQuotes, nullWord, { escapeFormulas }] = [this.#needsQuotes, this.#nullWord, this.#format]
-    let at = 0
-    ends[0] = 0
-    for (let row = 0; row < length; ends[++row] = at) {
-      if (!isValid(validity, row)) continue
+    const marks = arena.allocate(Uint8Array, length)
+    const [nullWord, { escapeFormulas }] = [this.#nullWord, this.#format]
+    for (let row = 0; row < length; row++) {
       const start = offsets[row]!
       const end = offsets[row + 1]!
-      const first = start < end ? data[start]! : SPACE
-      let quoted = Number(first === SPACE || first === BOM_START || data[end - 1] === SPACE)
-      if (end - start === nullWord.length && nullWord.compare(data, start, end) === 0) quoted = 1
-      for (let i = start; i < end; i++) quoted |= needsQuotes[data[i]!]!
-      if (quoted) out[at++] = QUOTE
-      if (escapeFormulas && MAY_NEED_ESCAPE[first] && needsEscape(bytes.toString('utf8', start, end))) {
-        out[at++] = APOSTROPHE
-        this.escaped++
+      let mark = 0
+      if (start < end && isValid(validity, row)) {
+        const first = data[start]!
+        if (end - start === nullWord.length && first === nullWord[0] && nullWord.compare(data, start, end) === 0) {
+          mark = Mark.quotes
+        }
+        if (escapeFormulas && MAY_NEED_ESCAPE[first] && needsEscape(bytes.toString('utf8', start, end))) {
+          mark |= Mark.apostrophe
+          this.escaped++
+        }
       }
-      for (let i = start; i < end; i++) {
-        out[at++] = data[i]!
-        if (data[i] === QUOTE) out[at++] = QUOTE
-      }
-      if (quoted) out[at++] = QUOTE
+      marks[row] = mark
     }
-    return bytesColumn(types.string, ends, out, validity)
+    return marks
   }
 }
 

@@ -1,44 +1,56 @@
 import { randomUUID } from 'node:crypto'
-import type { Stats } from 'node:fs'
-import { type FileHandle, link, mkdir, open, readdir, readFile, realpath, rename, stat, unlink } from 'node:fs/promises'
+import { mkdirSync, realpathSync, type Stats, statSync } from 'node:fs'
+import { type FileHandle, link, open, readdir, readFile, rename, unlink } from 'node:fs/promises'
 import { dirname, posix } from 'node:path'
+import { setImmediate } from 'node:timers/promises'
 import { sharedBuffer } from '../../core/allocator.js'
 import { fail, throwIfCancelled } from '../../core/errors.js'
 import { changedFile, shortFile } from './errors.js'
 import { limiter } from './limiter.js'
 import { diskError, errnoOf, isMissing } from './local-errors.js'
+import { MAX_READ_BYTES, readingLocal, versionOf } from './local-file.js'
 import { hasEnded, ownerTag } from './owner.js'
 import type { Chunks, FileInfo, ListOptions, Storage } from './storage.js'
 
-export const MAX_READ_BYTES = 2 ** 30
+/** Up to this size, a read takes less time than the trips to Node's pool of threads. */
+const BRIEF_READ_BYTES = 512 << 10
+/** How long brief steps may follow one another before the event loop turns. */
+const TURN_MS = 8
+/** Smaller chunks are written together. */
+const GATHERED_BYTES = 512 << 10
 /** Shared by all queries, as the limit on open files is. */
 const withDescriptor = limiter(64)
 
+type DiskAction = Parameters<typeof diskError>[0]
+
 export class LocalStorage implements Storage {
   readonly isLocal = true
+  private turnStart = performance.now()
+  private nextTurn: Promise<void> | undefined
 
   constructor(private readonly signal: AbortSignal | undefined) {}
 
   async stat(path: string): Promise<FileInfo | undefined> {
-    const stats = await this.attempt('read', path, () => unlessMissing(stat(path)))
+    const stats = await this.briefly('read', path, () => statOf(path))
     return stats?.isFile() ? infoOf(path, stats) : undefined
   }
 
   async list(directory: string, { recursive = false, after = '' }: ListOptions = {}): Promise<FileInfo[]> {
     const files: FileInfo[] = []
     const visit = async (folder: string, ancestors: readonly string[]): Promise<void> => {
-      const real = await this.attempt('list', folder, () => unlessMissing(realpath(folder)))
+      const real = await this.briefly('list', folder, () => statOf(folder) && realpathSync.native(folder))
       // A link to a folder above it would lead round in a circle.
       if (real === undefined || ancestors.includes(real)) return
       const names = (await this.attempt('list', folder, () => unlessMissing(readdir(folder)))) ?? []
-      const visitEntry = async (name: string) => {
+      const folders: string[] = []
+      for (const name of names) {
         const path = posix.join(folder, name)
-        if (!recursive && path <= after) return
-        const stats = await this.attempt('list', path, () => unlessMissing(stat(path)))
+        if (!recursive && path <= after) continue
+        const stats = await this.briefly('list', path, () => statOf(path))
         if (stats?.isFile() && path > after) files.push(infoOf(path, stats))
-        else if (recursive && stats?.isDirectory()) await visit(path, [...ancestors, real])
+        else if (recursive && stats?.isDirectory()) folders.push(path)
       }
-      await Promise.all(names.map(visitEntry))
+      await Promise.all(folders.map((path) => visit(path, [...ancestors, real])))
     }
     await visit(directory, [])
     return files.sort((a, b) => (a.path < b.path ? -1 : 1))
@@ -49,6 +61,10 @@ export class LocalStorage implements Storage {
   }
 
   readRange({ path, version }: Pick<FileInfo, 'path' | 'version'>, start: number, end: number): Promise<Uint8Array> {
+    if (start >= 0 && start < end && end - start <= BRIEF_READ_BYTES) {
+      const target = new Uint8Array(sharedBuffer(end - start))
+      return this.briefly('read', path, () => [...readingLocal({ path, version }, (read) => [read(start, target)])][0]!)
+    }
     const read = async (file: FileHandle) => {
       const check = async () => {
         const stats = await file.stat()
@@ -69,12 +85,12 @@ export class LocalStorage implements Storage {
   }
 
   async write(path: string, chunks: Chunks): Promise<number> {
-    const { target, mode } = await this.attempt('write', path, async () => {
-      const existing = await unlessMissing(stat(path))
+    const { target, mode } = await this.briefly('write', path, () => {
+      const existing = statOf(path)
       if (!existing) return { target: path, mode: undefined }
       if (!existing.isFile()) fail('SINK_FAILED', `Could not write ${path}: it is a folder or a device. Name a file.`)
       // A link keeps pointing at the file, and a private file stays private.
-      return { target: await realpath(path), mode: existing.mode & 0o777 }
+      return { target: realpathSync.native(path), mode: existing.mode & 0o777 }
     })
     // Only a file that is streamed is unfinished for long, which makes the listing worth its time.
     if (Symbol.asyncIterator in chunks) await removeAbandoned(dirname(target))
@@ -110,13 +126,15 @@ export class LocalStorage implements Storage {
     const writing = <Value>(step: () => Promise<Value>) => this.attempt('write', path, step)
     const folder = dirname(path)
     const temporary = posix.join(folder, `.downdraft-${ownerTag()}-${randomUUID()}.tmp`)
-    await writing(() => mkdir(folder, { recursive: true }))
+    await this.briefly('write', path, () => mkdirSync(folder, { recursive: true }))
     const file = await writing(() => open(temporary, 'wx', mode))
     try {
       if (mode !== undefined) await writing(() => file.chmod(mode))
       let size = 0
-      for await (const chunk of chunks) {
-        await writing(() => file.writeFile(chunk))
+      for await (const chunk of gathered(chunks)) {
+        for (let at = 0; at < chunk.length; ) {
+          at += (await writing(() => file.write(chunk, at, Math.min(chunk.length - at, MAX_READ_BYTES)))).bytesWritten
+        }
         size += chunk.length
       }
       await writing(() => file.sync())
@@ -131,10 +149,22 @@ export class LocalStorage implements Storage {
     }
   }
 
+  /** Runs a step on this thread, for which the system needs only microseconds. */
+  private async briefly<Result>(action: DiskAction, path: string, step: () => Result): Promise<Result> {
+    if (performance.now() - this.turnStart > TURN_MS) {
+      this.nextTurn ??= setImmediate().then(() => {
+        this.turnStart = performance.now()
+        this.nextTurn = undefined
+      })
+      await this.nextTurn
+    }
+    return this.attempt(action, path, step)
+  }
+
   private async attempt<Result>(
-    action: Parameters<typeof diskError>[0],
+    action: DiskAction,
     path: string,
-    step: () => Promise<Result>,
+    step: () => Result | Promise<Result>,
   ): Promise<Result> {
     throwIfCancelled(this.signal)
     try {
@@ -153,9 +183,32 @@ async function removeAbandoned(folder: string): Promise<void> {
   }
 }
 
-/** Differs when the file is replaced or written to. */
-export function versionOf({ ino, size, mtimeMs }: Stats): string {
-  return `${ino}-${size}-${mtimeMs}`
+/** The same bytes in fewer chunks, each of which lasts until the next is asked for. */
+async function* gathered(chunks: Chunks): AsyncGenerator<Uint8Array> {
+  const held = Buffer.allocUnsafeSlow(GATHERED_BYTES)
+  let size = 0
+  for await (const chunk of chunks) {
+    const isLarge = chunk.length > GATHERED_BYTES / 4
+    if (isLarge || size + chunk.length > GATHERED_BYTES) {
+      yield held.subarray(0, size)
+      size = 0
+    }
+    if (isLarge) yield chunk
+    else if (chunk.length > 0) {
+      held.fill(chunk, size, size + chunk.length)
+      size += chunk.length
+    }
+  }
+  yield held.subarray(0, size)
+}
+
+function statOf(path: string): Stats | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false })
+  } catch (error) {
+    if (isMissing(error)) return undefined
+    throw error
+  }
 }
 
 function infoOf(path: string, stats: Stats): FileInfo {

@@ -1,7 +1,7 @@
+import { mapAhead } from '../../connectors/storage/concurrent.js'
 import type { FileInfo, Storage } from '../../connectors/storage/storage.js'
 import { shared } from '../../core/allocator.js'
 import { fail, messageOf } from '../../core/errors.js'
-import { mapAhead } from '../files/concurrent.js'
 
 export const CHUNK_BYTES = 1 << 20
 const LOCAL_READ_BYTES = 4 << 20

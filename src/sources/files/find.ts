@@ -1,9 +1,9 @@
 import { sep } from 'node:path'
 import { UNFINISHED_MARKER } from '../../connectors/parquet/folders.js'
+import { mapConcurrently } from '../../connectors/storage/concurrent.js'
 import { storageFor } from '../../connectors/storage/index.js'
 import type { FileInfo, Storage, StorageOptions } from '../../connectors/storage/storage.js'
 import { fail } from '../../core/errors.js'
-import { mapConcurrently } from './concurrent.js'
 import { globMatcher, splitGlob } from './glob.js'
 
 export interface FindOptions {

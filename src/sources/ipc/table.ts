@@ -1,8 +1,9 @@
 import type * as Arrow from 'apache-arrow'
 import { columnsFromArrow } from '../../connectors/arrow/arrow-types.js'
 import { failCorrupt } from '../../connectors/arrow/buffers.js'
-import { type IpcFile, openIpcFile } from '../../connectors/arrow/ipc-file.js'
+import { openIpcFile } from '../../connectors/arrow/ipc-file.js'
 import { columnFromArrow } from '../../connectors/arrow/read.js'
+import { FILES_AHEAD, mapAhead, mapConcurrently } from '../../connectors/storage/concurrent.js'
 import type { StorageOptions } from '../../connectors/storage/storage.js'
 import type { Batch, Column } from '../../core/column.js'
 import { concatColumns } from '../../core/concat.js'
@@ -13,7 +14,6 @@ import type { Table } from '../../core/source.js'
 import { type DataType, type NamedType, sameType } from '../../core/types.js'
 import { MORSEL_ROWS } from '../../executor/morsel.js'
 import { withArena } from '../../executor/scratch.js'
-import { FILES_AHEAD, mapAhead, mapConcurrently } from '../files/concurrent.js'
 import { conformer } from '../files/conform.js'
 import { repeater } from '../files/constant.js'
 import { findFiles, storageOf } from '../files/find.js'
@@ -33,6 +33,7 @@ export interface IpcSource {
 type ColumnReader = (batch: Arrow.RecordBatch) => Column
 
 const GUESSED_VALUE_BYTES = 8
+const SMALL_FILE_BYTES = 4 << 20
 
 function storedReader(position: number, stored: DataType, { name, type }: NamedType, path: string): ColumnReader {
   const read: ColumnReader = ({ data, numRows }) => {
@@ -51,13 +52,12 @@ function storedReader(position: number, stored: DataType, { name, type }: NamedT
   }
 }
 
-async function* batchesOf(
-  { schema, batches }: IpcFile,
+function converter(
+  stored: readonly NamedType[],
   path: string,
   fields: readonly NamedType[],
   constantOf: (name: string) => Scalar,
-): AsyncGenerator<Batch> {
-  const stored = columnsFromArrow(schema.fields)
+): (batch: Arrow.RecordBatch) => Batch {
   const positions = new Map(stored.map(({ name }, position) => [name, position]))
   const readers = fields.map((field): ColumnReader => {
     const position = positions.get(field.name)
@@ -65,7 +65,7 @@ async function* batchesOf(
     const repeat = repeater(constantOf(field.name), field.type)
     return ({ numRows }) => repeat(numRows)
   })
-  const convert = (batch: Arrow.RecordBatch): Batch => {
+  return (batch) => {
     try {
       return { length: batch.numRows, columns: readers.map((read) => read(batch)) }
     } catch (error) {
@@ -73,17 +73,16 @@ async function* batchesOf(
       return fail(code, `Cannot read ${path}: ${messageOf(error)}`, error)
     }
   }
-  for await (const batch of batches) if (batch.numRows > 0) yield convert(batch)
 }
 
 /** Every schema is read, so that the columns do not depend on which files a query goes on to skip. */
 export async function openIpcTable(source: IpcSource, signal: AbortSignal | undefined): Promise<Table> {
   const { statedTypes } = source
   const { name, files, storage } = await findFiles(source.paths, { storage: source.storage, signal })
-  const schemas = await mapConcurrently(files, async (file) => ({
-    path: file.path,
-    columns: columnsFromArrow((await openIpcFile(storage, file)).schema.fields),
-  }))
+  const schemas = await mapConcurrently(files, async (file) => {
+    const { schema, batches } = await openIpcFile(storage, file)
+    return { path: file.path, columns: columnsFromArrow(schema.fields), batches }
+  })
   const stored = unifyColumns(schemas, statedTypes)
   const storedTypes = new Map(stored.map(({ name, type }) => [name, type]))
   // Where a file stores a partition's column too, its own values count, and the folder stands in for other files.
@@ -104,11 +103,18 @@ export async function openIpcTable(source: IpcSource, signal: AbortSignal | unde
     grade: (filter) => gradeFileFilter(filter, partitions, false),
     async *scan({ fields, filters }, { signal }) {
       const storage = await storageOf(files[0]!.path, { storage: source.storage, signal })
-      const open = async (position: number) => ({ position, file: await openIpcFile(storage, files[position]!) })
+      const open = async (position: number) => {
+        const batches = schemas[position]!.batches(storage)
+        // A large file reads ahead by itself.
+        const first = files[position]!.size <= SMALL_FILE_BYTES ? (await batches.next()).value : undefined
+        return { position, first, batches }
+      }
       const kept = pruneFiles(files.length, filters, partitions)
-      for await (const { position, file } of mapAhead(kept, open, FILES_AHEAD)) {
+      for await (const { position, first, batches } of mapAhead(kept, open, FILES_AHEAD)) {
         const constantOf = (key: string) => keys.find(({ name }) => name === key)?.values[position] ?? null
-        yield* batchesOf(file, files[position]!.path, fields, constantOf)
+        const convert = converter(schemas[position]!.columns, files[position]!.path, fields, constantOf)
+        if (first?.numRows) yield convert(first)
+        for await (const batch of batches) if (batch.numRows > 0) yield convert(batch)
       }
     },
   }

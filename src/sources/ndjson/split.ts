@@ -1,11 +1,11 @@
 import { pipeline, Readable } from 'node:stream'
 import { createGunzip } from 'node:zlib'
+import { mapAhead } from '../../connectors/storage/concurrent.js'
 import type { FileInfo, Storage } from '../../connectors/storage/storage.js'
 import { sharedBuffer } from '../../core/allocator.js'
 import { DowndraftError, fail, messageOf } from '../../core/errors.js'
 import { eachRow, routines, set, splat } from '../../executor/routine.js'
 import { withArena } from '../../executor/scratch.js'
-import { mapAhead } from '../files/concurrent.js'
 import { type Lines, NEWLINE } from './lines.js'
 
 const MAX_LINE_BYTES = 256 << 20

@@ -1,6 +1,6 @@
 import type { Chunk } from '../../connectors/parquet/metadata.js'
+import { mapAhead } from '../../connectors/storage/concurrent.js'
 import type { Storage } from '../../connectors/storage/storage.js'
-import { mapAhead } from '../files/concurrent.js'
 import type { Part } from './task.js'
 
 /** Fetching a gap of this size takes less time than another request. */

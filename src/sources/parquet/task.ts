@@ -1,6 +1,7 @@
 import type { ReadBytes, RowGroupPlan } from '../../connectors/parquet/metadata.js'
 import { decodeRowGroup, type GroupBatch, type Sieve } from '../../connectors/parquet/read/decode.js'
 import { namingFile } from '../../connectors/parquet/read/failure.js'
+import { readingLocal } from '../../connectors/storage/local-file.js'
 import type { FileInfo } from '../../connectors/storage/storage.js'
 import type { Batch, Column } from '../../core/column.js'
 import type { Expr } from '../../core/expr.js'
@@ -12,7 +13,6 @@ import type { NamedType } from '../../core/types.js'
 import { Arena } from '../../executor/scratch.js'
 import { type Choice, type Conformer, conformer } from '../files/conform.js'
 import { repeater } from '../files/constant.js'
-import { readingLocal } from '../files/local-file.js'
 import { BatchSieve } from './sieve.js'
 
 /** Bytes of a file, in shared memory. */

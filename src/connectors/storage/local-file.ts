@@ -1,8 +1,14 @@
-import { closeSync, fstatSync, openSync, readSync } from 'node:fs'
-import { changedFile, shortFile } from '../../connectors/storage/errors.js'
-import { MAX_READ_BYTES, versionOf } from '../../connectors/storage/local.js'
-import { diskError } from '../../connectors/storage/local-errors.js'
-import type { FileInfo } from '../../connectors/storage/storage.js'
+import { closeSync, fstatSync, openSync, readSync, type Stats } from 'node:fs'
+import { changedFile, shortFile } from './errors.js'
+import { diskError } from './local-errors.js'
+import type { FileInfo } from './storage.js'
+
+export const MAX_READ_BYTES = 2 ** 30
+
+/** Differs when the file is replaced or written to. */
+export function versionOf({ ino, size, mtimeMs }: Stats): string {
+  return `${ino}-${size}-${mtimeMs}`
+}
 
 /** Fills `target` with the file's bytes from `start` on. */
 export type ReadLocal = (start: number, target: Uint8Array) => Uint8Array
