@@ -12,6 +12,20 @@ const KEYS = {
   flag: [types.boolean, fc.boolean()],
   text: [types.string, fc.constantFrom('', 'a', 'a\0', 'A', 'é', '12345678', '123456789', 'a long key', 'a long kez')],
   list: [types.list(types.string), fc.array(fc.constantFrom('', 'a', null), { maxLength: 2 })],
+  struct: [
+    types.struct({ n: types.int64, inner: types.struct({ s: types.string }) }),
+    fc.record(
+      {
+        n: fc.constantFrom(0, 2 ** 32, null),
+        inner: fc.constantFrom(null, { s: null }, { s: '' }, { s: 'a long key' }),
+      },
+      { noNullPrototype: true },
+    ),
+  ],
+  deep: [
+    types.list(types.struct({ l: types.list(types.int64) })),
+    fc.array(fc.constantFrom(null, { l: null }, { l: [] }, { l: [0] }, { l: [null] }, { l: [0, 0] }), { maxLength: 2 }),
+  ],
 }
 
 const keyNames = fc.uniqueArray(fc.constantFrom(...Object.keys(KEYS)), { minLength: 1, maxLength: 3 })
@@ -76,4 +90,53 @@ describe.each([
     })
     await fc.assert(property, { seed: 2, numRuns: 60 })
   })
+})
+
+test('many strings of every length keep their groups while the tables grow', async () => {
+  const distinct = Array.from({ length: 20_000 }, (_, i) => String(i).padStart(i % 250, 'é'))
+  const frame = lazyFrame({ s: [...distinct, null, ...distinct.toReversed(), null] })
+  for (const options of [{ threads: 1 }, { threads: 2, batchSize: 4096 }]) {
+    const rows = (await frame.groupBy('s').agg(len()).collect(options)).toRows()
+    expect(rows.map((row) => `${row.s} ${row.len}`).sort()).toEqual([...distinct, null].map((s) => `${s} 2`).sort())
+  }
+})
+
+test.each([
+  ['int16', [-32_768, 32_767]],
+  ['uint32', [2 ** 32 - 1, 2 ** 31]],
+  ['int64', [2 ** 32, 2 ** 32 + 3, -(2 ** 32), 2 ** 31, -1]],
+])('isIn finds %s values among many, close together or not', async (name, extremes) => {
+  const close = Array.from({ length: 40 }, (_, i) => i * 3)
+  const n = [...extremes, null, ...Array.from({ length: 150 }, (_, i) => i), ...extremes]
+  const frame = lazyFrame({ n }, { schema: { n: types[name] } })
+  for (const members of [close, [...close, extremes[0]]]) {
+    const result = await frame.select(col('n').isIn(members)).collect({ batchSize: 50 })
+    expect(result.toRows().map((row) => row.n)).toEqual(
+      n.map((value) => (value === null ? null : members.includes(value))),
+    )
+  }
+})
+
+test('nested values compare item by item, with null first and NaN last', async () => {
+  const item = (n, x) => ({ n, x })
+  const ascending = [
+    [],
+    [null],
+    [item(null, 0)],
+    [item(-(2 ** 32), 0)],
+    [item(1, null)],
+    [item(1, Infinity)],
+    [item(1, Number.NaN)],
+    [item(1, Number.NaN), null],
+    [item(2 ** 31, 0)],
+  ]
+  const pairs = ascending.flatMap((a, i) => ascending.map((b, j) => ({ a, b, eq: i === j, lt: i < j })))
+  const type = types.list(types.struct({ n: types.int64, x: types.float64 }))
+  const result = await lazyFrame(
+    pairs.map(({ a, b }) => ({ a, b })),
+    { schema: { a: type, b: type } },
+  )
+    .select(col('a').eq(col('b')).alias('eq'), col('a').lt(col('b')).alias('lt'))
+    .collect({ batchSize: 7 })
+  expect(result.toRows()).toEqual(pairs.map(({ eq, lt }) => ({ eq, lt })))
 })

@@ -1,6 +1,7 @@
 import { type Allocator, heap } from '../../core/allocator.js'
-import { type Batch, batchByteSize, type Column } from '../../core/column.js'
+import { type Batch, batchByteSize, type Column, fixedColumn } from '../../core/column.js'
 import { concatBatches } from '../../core/concat.js'
+import { types } from '../../core/types.js'
 import { gather } from '../gather.js'
 import { batchOf, forEachMorsel } from '../morsel.js'
 import { bitsFrom, eachRow, load, routines, store } from '../routine.js'
@@ -8,7 +9,8 @@ import { type Arena, withArena } from '../scratch.js'
 import { AscendingRuns } from './ascending-runs.js'
 import { KeyCoder, type KeyCoderState } from './key-coder.js'
 import { type KeyRange, NO_RANGE, type Packing, packKeys, planPacking, widenRange } from './key-packing.js'
-import type { KeyWords } from './key-words.js'
+import { type KeyWords, wordsOf } from './key-words.js'
+import { leavesOf } from './nested-keys.js'
 import { WordTable, type WordTableState } from './word-table.js'
 
 const MAX_DIRECT_SLOTS = 1 << 26
@@ -26,21 +28,34 @@ function newTable(packing: Packing, keys: readonly KeyWords[], expectedKeys: num
   return WordTable.hashed(words, expectedKeys)
 }
 
+const isPlain = (column: Column) => column.layout === 'fixed' || column.layout === 'bits'
+
+const plainWords = ({ columns }: Batch, arena: Arena): KeyWords[] =>
+  columns.filter(isPlain).map((column) => wordsOf(column, arena))
+
+/** The leaves of some keys, all of them plain. */
+function withIds({ columns, length }: Batch, encoded: readonly KeyWords[], arena: Arena): Batch {
+  const leaves = leavesOf(columns, arena).map((leaf, i) =>
+    isPlain(leaf) ? leaf : fixedColumn(types.int32, encoded[i]!.words, leaf.validity),
+  )
+  return { length, columns: leaves }
+}
+
 /** Numbers the distinct keys of a stream by first appearance. Null is a key like any other. */
 export class Grouper {
   /** The distinct keys, in the order of their numbers. */
   readonly keys: Batch[] = []
-  readonly #coders: KeyCoder[]
+  /** The same with ids for values of varying length, so that a new table need not look those up again. */
+  readonly #coded: Batch[] = []
+  readonly #coder = new KeyCoder(heap)
   readonly #expectedRows: number
   readonly #expectedKeys: number
-  #ranges: KeyRange[]
+  #ranges: KeyRange[] = []
   #index: { packing: Packing; table: WordTable; direct: boolean } | undefined
   #runs: AscendingRuns | undefined
   #keyBytes = 0
 
   constructor(keyCount: number, expectedRows: number, expectedKeys = 0) {
-    this.#coders = Array.from({ length: keyCount }, () => new KeyCoder(heap))
-    this.#ranges = this.#coders.map(() => NO_RANGE)
     this.#runs = keyCount === 1 ? new AscendingRuns() : undefined
     this.#expectedRows = expectedRows
     this.#expectedKeys = expectedKeys
@@ -52,19 +67,21 @@ export class Grouper {
 
   get bytes(): number {
     const indexBytes = Math.min(this.#index?.table.bytes ?? 0, this.count * 64)
-    return this.#coders.reduce((total, coder) => total + coder.bytes, this.#keyBytes + indexBytes)
+    return this.#coder.bytes + this.#keyBytes + indexBytes
   }
 
   /** The number of each row's key, in the arena. */
   add(keys: Batch, arena: Arena): Int32Array {
-    const encoded = this.#encode(keys, arena)
+    const encoded = this.#coder.encode(keys.columns, true, arena)
+    if (encoded.length > 1) this.#runs = undefined
     const { groups, firstRows } =
       this.#runs?.insert(encoded[0]!, keys.length, arena) ?? this.#lookUp(encoded, keys.length, arena)
     if (firstRows.length > 0) {
-      const types = keys.columns.map((column) => column.type)
-      const added = concatBatches(types, [firstRows.length === keys.length ? keys : gather(keys, firstRows, arena)])
+      const added = this.#keep(keys, firstRows, arena)
       this.keys.push(added)
-      this.#keyBytes += batchByteSize(added)
+      this.#coded.push(
+        keys.columns.every(isPlain) ? added : this.#keep(withIds(keys, encoded, arena), firstRows, arena),
+      )
     }
     return groups
   }
@@ -74,18 +91,21 @@ export class Grouper {
     this.#index?.table.close()
   }
 
-  #encode(keys: Batch, arena: Arena): KeyWords[] {
-    return keys.columns.map((column, i) => this.#coders[i]!.encode(column, true, arena))
+  #keep(batch: Batch, rows: Int32Array, arena: Arena): Batch {
+    const columnTypes = batch.columns.map((column) => column.type)
+    const kept = concatBatches(columnTypes, [rows.length === batch.length ? batch : gather(batch, rows, arena)])
+    this.#keyBytes += batchByteSize(kept)
+    return kept
   }
 
   #widen(encoded: readonly KeyWords[], rows: number, slack: boolean, arena: Arena): void {
-    this.#ranges = this.#ranges.map((range, i) => widenRange(range, encoded[i]!, rows, slack, arena))
+    this.#ranges = encoded.map((key, i) => widenRange(this.#ranges[i] ?? NO_RANGE, key, rows, slack, arena))
   }
 
   #lookUp(encoded: readonly KeyWords[], rows: number, arena: Arena): ReturnType<WordTable['insert']> {
     if (this.#runs !== undefined) {
-      for (const known of this.keys) {
-        withArena((own) => this.#widen(this.#encode(known, own), known.length, false, own))
+      for (const known of this.#coded) {
+        withArena((own) => this.#widen(plainWords(known, own), known.length, false, own))
       }
     }
     let packed = this.#index && packKeys(this.#index.packing, encoded, rows, arena)
@@ -108,9 +128,9 @@ export class Grouper {
     const direct = fitsDirect(packing, keys, this.#expectedRows)
     const table = newTable(packing, sample, keys, direct)
     this.#index = { packing, table, direct }
-    for (const known of this.keys) {
+    for (const known of this.#coded) {
       forEachMorsel(known, (keys, _, arena) => {
-        table.insert(packKeys(packing, this.#encode(keys, arena), keys.length, arena), arena)
+        table.insert(packKeys(packing, plainWords(keys, arena), keys.length, arena), arena)
       })
     }
   }
@@ -118,7 +138,7 @@ export class Grouper {
 
 /** The distinct keys of whole columns, as plain data that any thread can probe. */
 export interface KeyIndex {
-  readonly coders: readonly KeyCoderState[]
+  readonly coder: KeyCoderState
   readonly packing: Packing
   readonly table: WordTableState
 }
@@ -133,10 +153,10 @@ function numberKeys<Result>(
   keys: Batch,
   memory: Allocator,
   probes: number,
-  use: (groups: Int32Array, table: WordTable, packing: Packing, coders: readonly KeyCoder[]) => Result,
+  use: (groups: Int32Array, table: WordTable, packing: Packing, coder: KeyCoder) => Result,
 ): Result {
-  const coders = keys.columns.map(() => new KeyCoder(memory))
-  const encoded = keys.columns.map((column, i) => coders[i]!.encode(column, true, heap))
+  const coder = new KeyCoder(memory)
+  const encoded = coder.encode(keys.columns, true, heap)
   const eachPart = (visit: (part: KeyWords[], start: number, rows: number, arena: Arena) => void) =>
     forEachMorsel({ length: keys.length, columns: [] }, ({ length }, start, arena) => {
       const part = encoded.map(({ words, width, validity, below }) => ({
@@ -159,7 +179,7 @@ function numberKeys<Result>(
     eachPart((part, start, rows, arena) => {
       groups.set(table.insert(packKeys(packing, part, rows, arena), arena).groups, start)
     })
-    return use(groups, table, packing, coders)
+    return use(groups, table, packing, coder)
   } finally {
     table.close()
   }
@@ -167,8 +187,8 @@ function numberKeys<Result>(
 
 /** Indexes whole columns. `probes` is how many lookups to expect, which can justify a sparse table. */
 export function indexKeys(keys: Batch, memory: Allocator, probes = 0): Numbered & { index: KeyIndex } {
-  return numberKeys(keys, memory, probes, (groups, table, packing, coders) => {
-    const index = { coders: coders.map((coder) => coder.state), packing, table: table.copyTo(memory) }
+  return numberKeys(keys, memory, probes, (groups, table, packing, coder) => {
+    const index = { coder: coder.state, packing, table: table.copyTo(memory) }
     return { index, groups, count: table.count }
   })
 }
@@ -182,19 +202,19 @@ export function groupRows(keys: readonly Column[], length: number): Numbered {
 /** Looks keys up in an index, through a copy of its table in this thread's scratch memory. */
 export class KeyFinder {
   readonly #index: KeyIndex
-  readonly #coders: KeyCoder[]
+  readonly #coder: KeyCoder
   #table: WordTable | undefined
 
   constructor(index: KeyIndex) {
     this.#index = index
-    this.#coders = index.coders.map((state) => new KeyCoder(heap, state))
+    this.#coder = new KeyCoder(heap, index.coder)
   }
 
   /** Each row's number in the index or -1, in the arena. */
   find(keys: Batch, arena: Arena): Int32Array {
     const { packing, table } = this.#index
     this.#table ??= WordTable.from(table)
-    const encoded = keys.columns.map((column, i) => this.#coders[i]!.encode(column, false, arena))
+    const encoded = this.#coder.encode(keys.columns, false, arena)
     const groups = this.#table.find(packKeys(packing, encoded, keys.length, arena), arena)
     // An index without nulls has no room to tell a null wide key from zero.
     for (const { key, nullable } of packing.raw) if (!nullable) dropNulls(encoded[key]!.validity, groups, arena)

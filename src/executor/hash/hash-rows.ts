@@ -1,18 +1,12 @@
 import type { Allocator } from '../../core/allocator.js'
-import type { Batch, BytesColumn, Column } from '../../core/column.js'
-import { dataViewOf } from '../../core/copy-bytes.js'
+import type { Batch, Column } from '../../core/column.js'
 import { eachRow, item, laneMask, routines, wordLanes } from '../routine.js'
 import type { Arena } from '../scratch.js'
-import { flattenNested, type KeyWords, wordsOf } from './key-words.js'
-import { hashBytes, hashCode } from './mix.js'
+import { hashStrings } from './hash-strings.js'
+import { type KeyWords, wordsOf } from './key-words.js'
+import { hashCode } from './mix.js'
+import { leavesOf, listsAsBytes } from './nested-keys.js'
 import { PerEntry } from './per-entry.js'
-
-function hashStrings({ offsets, data, length }: BytesColumn, memory: Allocator): Int32Array {
-  const view = dataViewOf(data)
-  const hashes = memory.allocate(Int32Array, length)
-  for (let row = 0; row < length; row++) hashes[row] = hashBytes(view, data.length, offsets[row]!, offsets[row + 1]!)
-  return hashes
-}
 
 /** Folds a key into each row's hash. A null counts as zeros. */
 const mixing = routines((width: number, nullable: boolean) => {
@@ -26,9 +20,30 @@ const mixing = routines((width: number, nullable: boolean) => {
   }
 })
 
+/** Turns key columns into words, with a hash for each value of varying length. */
+class ValueHasher {
+  readonly #perEntry: PerEntry[] = []
+  readonly #items: ValueHasher[] = []
+
+  wordsOf(columns: readonly Column[], working: Allocator): KeyWords[] {
+    return leavesOf(columns, working).map((leaf, i) => {
+      if (leaf.layout === 'fixed' || leaf.layout === 'bits') return wordsOf(leaf, working)
+      const hashed = (words: Int32Array) => ({ words, width: 1, validity: leaf.validity, below: undefined })
+      if (leaf.layout === 'bytes') return hashed(hashStrings(leaf, working))
+      if (leaf.layout === 'dictionary') {
+        this.#perEntry[i] ??= new PerEntry()
+        return hashed(this.#perEntry[i].map(leaf, working, hashStrings))
+      }
+      this.#items[i] ??= new ValueHasher()
+      const bytes = listsAsBytes(leaf, (items) => this.#items[i]!.wordsOf([items], working), working)
+      return hashed(hashStrings(bytes, working))
+    })
+  }
+}
+
 /** Hashes keys by value, alike on every thread and however their strings are stored. */
 export class RowHasher {
-  readonly #perEntry: PerEntry[] = []
+  readonly #values = new ValueHasher()
   readonly #seed: number
 
   /** Each `round` has other hashes, which part the rows that earlier rounds put together. */
@@ -39,22 +54,11 @@ export class RowHasher {
 
   hash(keys: Batch, arena: Arena): Int32Array {
     const hashes = arena.allocate(Int32Array, keys.length).fill(this.#seed)
-    for (const [i, column] of keys.columns.entries()) {
-      const { words, width, validity } = this.#wordsOf(column, i, arena)
+    for (const { words, width, validity } of this.#values.wordsOf(keys.columns, arena)) {
       const nulls = validity === undefined ? 0 : arena.addressOf(validity)
       mixing(width, nulls !== 0)(keys.length, arena.addressOf(words), nulls, hashes.byteOffset)
     }
     return hashes
-  }
-
-  #wordsOf(column: Column, position: number, working: Allocator): KeyWords {
-    if (column.layout === 'fixed' || column.layout === 'bits') return wordsOf(column, working)
-    this.#perEntry[position] ??= new PerEntry()
-    const words =
-      column.layout === 'dictionary'
-        ? this.#perEntry[position].map(column, working, hashStrings)
-        : hashStrings(column.layout === 'bytes' ? column : flattenNested(column, working), working)
-    return { words, width: 1, validity: column.validity, below: undefined }
   }
 }
 

@@ -1,15 +1,6 @@
 import type { Allocator } from '../../core/allocator.js'
-import { getBit, isValid } from '../../core/bitmap.js'
-import {
-  type BitsColumn,
-  type BytesColumn,
-  bytesColumn,
-  byteWidthOf,
-  type Column,
-  type FixedColumn,
-  viewAs,
-} from '../../core/column.js'
-import { types } from '../../core/types.js'
+import { getBit } from '../../core/bitmap.js'
+import { type BitsColumn, byteWidthOf, type FixedColumn, viewAs } from '../../core/column.js'
 
 /** A key column as 32-bit words, `width` for each row, that are equal exactly where the keys are. */
 export interface KeyWords {
@@ -50,60 +41,4 @@ export function wordsOf(column: FixedColumn | BitsColumn, memory: Allocator): Ke
   const words = memory.allocate(Int32Array, length)
   words.set(values as Int16Array)
   return { words, width: 1, validity, below: undefined }
-}
-
-type RowWriter = (row: number, words: number[]) => void
-
-function writerOf(column: Column, memory: Allocator): RowWriter {
-  const writeValue = valueWriterOf(column, memory)
-  return (row, words) => {
-    const valid = isValid(column.validity, row)
-    words.push(Number(valid))
-    if (valid) writeValue(row, words)
-  }
-}
-
-function valueWriterOf(column: Column, memory: Allocator): RowWriter {
-  switch (column.layout) {
-    case 'fixed':
-    case 'bits': {
-      const { words: source, width } = wordsOf(column, memory)
-      return (row, words) => {
-        for (let k = 0; k < width; k++) words.push(source[row * width + k]!)
-      }
-    }
-    case 'bytes':
-      return rangeWriter(column.offsets, (at, words) => words.push(column.data[at]!))
-    case 'dictionary': {
-      const writeEntry = valueWriterOf(column.dictionary.entries, memory)
-      return (row, words) => writeEntry(column.indices[row]!, words)
-    }
-    case 'list':
-      return rangeWriter(column.offsets, writerOf(column.items, memory))
-    case 'struct': {
-      const writers = column.children.map((child) => writerOf(child, memory))
-      return (row, words) => {
-        for (const write of writers) write(row, words)
-      }
-    }
-  }
-}
-
-function rangeWriter(offsets: Int32Array, writeItem: RowWriter): RowWriter {
-  return (row, words) => {
-    words.push(offsets[row + 1]! - offsets[row]!)
-    for (let at = offsets[row]!; at < offsets[row + 1]!; at++) writeItem(at, words)
-  }
-}
-
-/** Lists, maps and structs as byte strings that are equal exactly where the values are. */
-export function flattenNested(column: Column, memory: Allocator): BytesColumn {
-  const write = writerOf(column, memory)
-  const words: number[] = []
-  const offsets = new Int32Array(column.length + 1)
-  for (let row = 0; row < column.length; row++) {
-    write(row, words)
-    offsets[row + 1] = words.length * 4
-  }
-  return bytesColumn(types.binary, offsets, viewAs(Uint8Array, new Int32Array(words)), column.validity)
 }

@@ -29,21 +29,3 @@ export function hashCode(shape: Shape, words: readonly string[]): string {
   const mixed = words.reduce((hash, word) => mixCode(shape, hash, word), constant(shape, 0))
   return scramble(shape, mixed, FINISH_FACTOR, 13)
 }
-
-/** The up to four bytes from `start` that come before `end`, as a word. */
-export function wordAt(view: DataView, size: number, start: number, end: number): number {
-  const length = end - start
-  if (length >= 4) return view.getInt32(start, true)
-  if (length <= 0) return 0
-  if (start + 4 <= size) return view.getInt32(start, true) & ((1 << (length << 3)) - 1)
-  let word = 0
-  for (let k = 0; k < length; k++) word |= view.getUint8(start + k) << (k << 3)
-  return word
-}
-
-export function hashBytes(view: DataView, size: number, start: number, end: number): number {
-  let hash = end - start
-  let at = start
-  for (; at + 4 <= end; at += 4) hash = mix(hash, view.getInt32(at, true))
-  return finishHash(mix(hash, wordAt(view, size, at, end)))
-}

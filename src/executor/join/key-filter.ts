@@ -1,6 +1,6 @@
 import type { Allocator } from '../../core/allocator.js'
 import { bitmapBytes, isValid, setBit } from '../../core/bitmap.js'
-import type { Column } from '../../core/column.js'
+import type { Column, FixedColumn } from '../../core/column.js'
 import { selectedRows } from '../compile/selection.js'
 import { keepBits, RowHasher } from '../hash/hash-rows.js'
 import { NO_RANGE, widenRange } from '../hash/key-packing.js'
@@ -59,11 +59,16 @@ const evenBytes = (a: string, b: string): string => `(i8x16.shuffle ${EVEN_BYTES
 
 /**
  * Sets a bit for each row that passes, 16 rows at a time. Where those lie within 128 bits of the filter, as sorted keys
- * do, one load serves them all. Only a key's first word is looked at, and a null may pass: the join compares keys anyway.
+ * do, one load serves them all. A null may pass. Unless `exact` is set, only a key's first word is looked at.
  */
-const passing = routines((width: number) => {
-  const placeOf = (k: number) => `(local.set $place${k} (i32x4.min_u ${splat('%size')}
-    (i32x4.sub ${wordLanes(`(i32.add %words #${k * width * 16})`, width, 0)} ${splat('%min')})))`
+const passing = routines((width: number, exact: boolean) => {
+  const wordOf = (k: number, word: number) => wordLanes(`(i32.add %words #${k * width * 16})`, width, word)
+  const placeOf = (k: number) => {
+    const place = `(i32x4.sub ${wordOf(k, 0)} ${splat('%min')})`
+    const checked =
+      exact && width === 2 ? `(v128.or ${place} (i32x4.ne ${wordOf(k, 1)} (i32x4.shr_s ${wordOf(k, 0)} #31)))` : place
+    return `(local.set $place${k} (i32x4.min_u ${splat('%size')} ${checked}))`
+  }
   const farthest = QUARTERS.map((k) => `(i32x4.sub %place${k} ${splat('%start')})`).reduce(
     (a, b) => `(v128.or ${a} ${b})`,
   )
@@ -96,7 +101,16 @@ export function keyTester({ min, size, bits }: KeyFilter, home: Arena): (column:
     const passed = arena.allocate(Uint8Array, bitmapBytes(length))
     const { words, width } = testedWords(min === undefined, size, column, hasher, arena)
     staging.release()
-    passing(width)(length, staging.addressOf(words), min ?? 0, size, bitmap, passed.byteOffset)
+    passing(width, false)(length, staging.addressOf(words), min ?? 0, size, bitmap, passed.byteOffset)
     return selectedRows(passed, length, arena)
   }
+}
+
+/** The bit of each row that is one of the keys, for a filter that has a `min`. That of a null row means nothing. */
+export function markMembers({ min, size, bits }: KeyFilter, column: FixedColumn, arena: Arena): Uint8Array {
+  const marks = arena.allocate(Uint8Array, bitmapBytes(column.length))
+  const { words, width } = wordsOf(column, arena)
+  staging.release()
+  passing(width, true)(column.length, staging.addressOf(words), min!, size, staging.addressOf(bits), marks.byteOffset)
+  return marks
 }

@@ -1,10 +1,21 @@
-import { type BytesColumn, bytesColumn, byteWidthOf, type Column, viewAs } from '../../../core/column.js'
+import { heap } from '../../../core/allocator.js'
+import {
+  type BytesColumn,
+  bitsColumn,
+  bytesColumn,
+  byteWidthOf,
+  type Column,
+  type FixedColumn,
+  isFixedWidth,
+  viewAs,
+} from '../../../core/column.js'
 import { columnFromScalars, scalarAt } from '../../../core/column-scalars.js'
 import { anyOf, type Call, call, type Expr, FALSE, literal } from '../../../core/expr.js'
 import { compareScalars, type Scalar } from '../../../core/scalar.js'
 import { decodeDictionary } from '../../../core/take.js'
 import { isBytes, isFloat, isNested, types } from '../../../core/types.js'
 import { Interner } from '../../hash/interner.js'
+import { buildKeyFilter, markMembers } from '../../join/key-filter.js'
 import type { ColumnLowering, Lowering, Lowerings } from '../lowering.js'
 import { isKernelType } from '../simd/values.js'
 import { equalsAny } from '../text/compare.js'
@@ -36,6 +47,17 @@ function hashed(arg: Expr, values: readonly Scalar[]): ColumnLowering {
   }
 }
 
+/** Whole numbers that lie close enough together, as a bitmap. */
+function mapped({ type }: Expr, values: readonly Scalar[]): ColumnLowering | undefined {
+  if (!isFixedWidth(type)) return undefined
+  const filter = buildKeyFilter(columnFromScalars(values, type), heap)
+  if (filter.min === undefined) return undefined
+  return {
+    columns: ([column], { length, arena }) =>
+      bitsColumn(types.boolean, length, markMembers(filter, column as FixedColumn, arena)),
+  }
+}
+
 function includes(sorted: readonly Scalar[], value: Scalar): boolean {
   for (let [low, high] = [0, sorted.length]; low < high; ) {
     const middle = (low + high) >>> 1
@@ -62,7 +84,7 @@ function isIn(expr: Call<'isIn'>): Lowering {
   if (isNested(arg.type)) {
     return { columns: ([column], context) => testRows(context, (row) => includes(values, scalarAt(column!, row))) }
   }
-  if (!isFloat(arg.type)) return hashed(arg, values)
+  if (!isFloat(arg.type)) return mapped(arg, values) ?? hashed(arg, values)
   // Equal floats must have equal bytes. NaN has many forms, and adding 0 turns -0 into 0.
   if (Number.isNaN(values.at(-1))) {
     return { rewrite: anyOf([equals(Number.NaN), { ...expr, options: { values: values.slice(0, -1) } }]) }
