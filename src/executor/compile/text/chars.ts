@@ -1,6 +1,6 @@
 import { eachRow, increase, load, long, routines, set, store } from '../../routine.js'
 import type { Arena } from '../../scratch.js'
-import type { Placed } from './pieces.js'
+import { addressesOf, type Placed } from './pieces.js'
 
 // These routines read eight bytes at a time, and keep a 1 in each byte that begins a character.
 
@@ -35,9 +35,9 @@ const count = routines(() => ({
 }))
 
 /** The number of characters in each row. */
-export function charCounts({ base, starts, ends }: Placed, arena: Arena): Int32Array {
-  const counts = arena.allocate(Int32Array, starts.length)
-  count()(base, arena.addressOf(starts), arena.addressOf(ends), starts.length, counts.byteOffset)
+export function charCounts(text: Placed, arena: Arena): Int32Array {
+  const counts = arena.allocate(Int32Array, text.starts.length)
+  count()(...addressesOf(text, arena), counts.length, counts.byteOffset)
   return counts
 }
 
@@ -81,8 +81,7 @@ const slice = routines((sized: boolean) => ({
 export function sliceChars(text: Placed, firsts: Int32Array, sizes: Int32Array | undefined, arena: Arena): Placed {
   const rows = firsts.length
   const [starts, ends] = [arena.allocate(Int32Array, rows), arena.allocate(Int32Array, rows)]
-  const given = [text.starts, text.ends].map((places) => arena.addressOf(places))
   const rest = [firsts, sizes ?? firsts, starts, ends].map((array) => arena.addressOf(array))
-  slice(sizes !== undefined)(text.base, ...given, rows, ...rest)
+  slice(sizes !== undefined)(...addressesOf(text, arena), rows, ...rest)
   return { ...text, starts, ends }
 }

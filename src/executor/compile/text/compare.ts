@@ -5,7 +5,7 @@ import { types } from '../../../core/types.js'
 import type { Arena } from '../../scratch.js'
 import type { ColumnContext } from '../lowering.js'
 import { assemble } from '../simd/assemble.js'
-import { placeSpans } from './pieces.js'
+import { addressesOf, placeSpans } from './pieces.js'
 import { NEXT_ROW, rowsEqualToAny } from './search.js'
 import { flat, hasOneEntry } from './spans.js'
 
@@ -32,12 +32,17 @@ const COMPARE = `
       )}
       (local.set $order (i32.sub (local.get $aSize) (local.get $bSize)))
       (local.set $shared (select (local.get $aSize) (local.get $bSize) (i32.lt_s (local.get $order) (i32.const 0))))
+      ;; Where below and above give the same answer, sizes that differ settle it.
+      (local.set $shared (select (i32.const 0) (local.get $shared) (i32.and (i32.ne (local.get $order) (i32.const 0))
+        (i32.eq (i32.and (local.get $wanted) (i32.const 1)) (i32.shr_u (local.get $wanted) (i32.const 2))))))
       (local.set $at (i32.const 0))
       (loop $blocks
-        (local.set $equal (i32.ctz (i32.xor (i32.const -1) (i8x16.bitmask (i8x16.eq
-          ${eachSide((s) => `(v128.load (i32.add (local.get $${s}) (local.get $at)))`)})))))
-        (local.set $at (i32.add (local.get $at) (local.get $equal)))
-        (br_if $blocks (i32.and (i32.eq (local.get $equal) (i32.const 16)) (i32.lt_u (local.get $at) (local.get $shared)))))
+        (local.set $equal (i32.shr_u (i32.wrap_i64 (i64.ctz (i64.xor
+          ${eachSide((s) => `(i64.load (i32.add (local.get $${s}) (local.get $at)))`)}))) (i32.const 3)))
+        (if (i32.and (i32.eq (local.get $equal) (i32.const 8)) (i32.lt_u (local.get $at) (local.get $shared))) (then
+          (local.set $at (i32.add (local.get $at) (i32.const 8)))
+          (br $blocks))))
+      (local.set $at (i32.add (local.get $at) (local.get $equal)))
       (local.set $order (select (i32.sub ${eachSide((s) => `(i32.load8_u (i32.add (local.get $${s}) (local.get $at)))`)})
         (local.get $order) (i32.lt_u (local.get $at) (local.get $shared))))
       (local.set $word (i32.or (local.get $word) (i32.shl (i32.and (i32.const 1) (i32.shr_u (local.get $wanted)
@@ -48,8 +53,8 @@ let compare: Compare | undefined
 
 function sideOf(column: Column, arena: Arena): number[] {
   const isConstant = hasOneEntry(column)
-  const { base, starts, ends } = placeSpans(isConstant ? sliceColumn(column, 0, 1) : column, arena)
-  return [base, arena.addressOf(starts), arena.addressOf(ends), isConstant ? 0 : Int32Array.BYTES_PER_ELEMENT]
+  const spans = placeSpans(isConstant ? sliceColumn(column, 0, 1) : column, arena)
+  return [...addressesOf(spans, arena), isConstant ? 0 : Int32Array.BYTES_PER_ELEMENT]
 }
 
 /** Whether the order of two string or binary columns `holds` on each row. */

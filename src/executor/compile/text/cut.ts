@@ -12,7 +12,7 @@ import { countsOf, flat, isAllAscii, isContinuation, skipChars, spansOf } from '
 
 function slice([column, from, counts]: readonly Column[], { arena }: ColumnContext): Column {
   const [firsts, sizes] = [countsOf(from!, arena), counts && countsOf(counts, arena)]
-  return joinSpans(sliceChars(placeSpans(column!, arena), firsts, sizes, arena), arena)
+  return joinSpans([sliceChars(placeSpans(column!, arena), firsts, sizes, arena)], arena)
 }
 
 /** Makes a column of one part of each row that is not null. `cut` moves the row's bounds in `kept`. */
@@ -27,7 +27,7 @@ function narrowed(
   arena.copyInto(kept.ends, text.ends.subarray(0, length))
   const rows = validity && selectedRows(validity, length, arena)
   for (let i = 0, count = rows?.length ?? length; i < count; i++) cut(kept, rows ? rows[i]! : i)
-  return joinSpans(kept, arena)
+  return joinSpans([kept], arena)
 }
 
 /** The bytes of one character as one number. */

@@ -13,6 +13,8 @@ export interface Placed extends Spans {
   readonly base: number
 }
 
+type Ranges = Omit<Placed, 'data'>
+
 export function placeSpans(column: Column, arena: Arena): Placed {
   const source = entriesOf(column).entries.length > column.length ? flat(column, arena) : column
   const { data, starts, ends } = spansOf(source, arena)
@@ -94,21 +96,37 @@ export class Pieces {
   }
 }
 
-const measure = routines(() => ({
-  params: 'base starts ends rows pieces offsets',
-  locals: 'size total',
-  body: eachRow(`${set('size', `(i32.sub ${load('%ends')} ${load('%starts')})`)}
-    (i32.store %pieces (i32.add %base ${load('%starts')})) (i32.store offset=4 %pieces %size)
+const measure = routines((perRow: number) => {
+  const parts = Array.from({ length: perRow }, (_, i) => i)
+  const addPiece = (i: number) => `
+    ${set('size', `(i32.sub ${load(`%ends${i}`)} ${load(`%starts${i}`)})`)}
+    (i32.store %pieces (i32.add %base${i} ${load(`%starts${i}`)})) (i32.store offset=4 %pieces %size)
     ${increase('pieces', '(select #8 #0 %size)')}
-    (if (i32.lt_s (local.tee $total (i32.add %total %size)) #0) (then (return #-1)))
-    ${store('%offsets', '(i32.add %row #1)', '%total')}`).concat('(return %pieces)'),
-}))
+    (if (i32.lt_s (local.tee $total (i32.add %total %size)) #0) (then (return #-1)))`
+  return {
+    params: `rows pieces offsets ${parts.map((i) => `base${i} starts${i} ends${i}`).join(' ')}`,
+    locals: 'size total',
+    body: `${eachRow(parts.map(addPiece).join('') + store('%offsets', '(i32.add %row #1)', '%total'))} (return %pieces)`,
+  }
+})
 
-/** The string column that has one span in each row. */
-export function joinSpans({ base, starts, ends }: Placed, arena: Arena): BytesColumn {
-  const rows = starts.length
-  const [pieces, offsets] = [arena.reserve(rows * 8), arena.allocate(Int32Array, rows + 1)]
+/** Spans as routines take them. */
+export const addressesOf = ({ base, starts, ends }: Ranges, arena: Arena): number[] => [
+  base,
+  arena.addressOf(starts),
+  arena.addressOf(ends),
+]
+
+/** The string column whose rows are those of a few parts, one after another. */
+export function joinSpans(parts: readonly Ranges[], arena: Arena): BytesColumn {
+  const rows = parts[0]!.starts.length
+  const [pieces, offsets] = [arena.reserve(rows * parts.length * 8), arena.allocate(Int32Array, rows + 1)]
   offsets[0] = 0
-  const last = measure()(base, arena.addressOf(starts), arena.addressOf(ends), rows, pieces, offsets.byteOffset)
+  const last = measure(parts.length)(
+    rows,
+    pieces,
+    offsets.byteOffset,
+    ...parts.flatMap((part) => addressesOf(part, arena)),
+  )
   return bytesColumn(types.string, offsets, joined(pieces, checkOffset(last >>> 0), offsets[rows]!, arena))
 }
