@@ -84,3 +84,78 @@ test('the first rows of input in reverse order keep their ties in order', async 
   const top = await frame.sort('x', { descending: true }).head(5).collect({ batchSize: 64 })
   expect(top.toColumns().id).toEqual([4998, 4999, 4991, 4992, 4993])
 })
+
+test.each([
+  [types.float64, (n) => n],
+  [types.string, (n) => `text ${n}`],
+  [types.list(types.int32), (n) => [n]],
+])('one partition of %j gives what a keyed one does', async (type, make) => {
+  const values = scattered.slice(0, 700).map((n, i) => (n === null || i < 20 || i % 300 > 130 ? null : make(n)))
+  const frame = lazyFrame({ x: values, key: values.map(() => 1) }, { schema: { x: type } })
+  const both = (fn) => [x[fn](), x[fn]({ reverse: true })]
+  const sets = [
+    [x.shift(3), x.shift(-130)],
+    [x.shift(900)],
+    [x.shift(0)],
+    [x.forwardFill()],
+    [x.backwardFill()],
+    [x.forwardFill(), x.backwardFill()],
+    ...both('cumCount').map((expr) => [expr]),
+    ...(type.kind === 'list' ? [] : [...both('cumMin'), ...both('cumMax')].map((expr) => [expr])),
+    ...(type.kind === 'float64' ? [[x.cumSum({ reverse: true }), x.backwardFill()]] : []),
+  ]
+  for (const exprs of sets) {
+    const run = async (over, options) =>
+      (await frame.withColumns(exprs.map((expr, i) => over(expr).alias(`out${i}`))).collect(options)).toColumns()
+    const expected = await run((expr) => expr.over('key'))
+    for (const batchSize of [13, undefined]) expect(await run((expr) => expr, { batchSize })).toEqual(expected)
+  }
+})
+
+test('a row index carries into its high word', async () => {
+  const offset = 2 ** 32 - 2
+  const result = await lazyFrame({ x: [1, 2, 3, 4] })
+    .withRowIndex('i', offset)
+    .collect({ batchSize: 3 })
+  expect(result.toColumns().i).toEqual([0, 1, 2, 3].map((row) => offset + row))
+})
+
+test.each([
+  ['3h', types.datetime('ms')],
+  ['1d', types.datetime('us', 'America/New_York')],
+  ['1mo', types.datetime('ns', 'UTC')],
+  ['2d', types.date],
+])('windows of %s over ascending times are whole across splits', async (window, type) => {
+  const hours = scattered.map((_, i) => (i > 900 && i < 1300 ? 300 : Math.floor(i / 3)))
+  const t = hours.map((hour) => new Date(Date.UTC(2024, 9, 10, type === types.date ? hour - (hour % 24) : hour)))
+  const frame = lazyFrame({ t, x: scattered }, { schema: { t: type, x: types.float64 } })
+  const query = frame.select(x.rollingSumBy('t', window, { closed: 'both' }), x.rollingMinBy('t', '24h').alias('least'))
+  expect((await query.collect({ batchSize: 8 })).toColumns()).toEqual((await query.collect()).toColumns())
+})
+
+test('a sum that is cut short at the edge of a split cannot overflow', async () => {
+  const big = 2n ** 63n - 1n
+  const values = Array.from({ length: 90 }, (_, i) => (i % 3 === 0 ? -big : big))
+  const sums = await evaluate(values, types.int64, x.rollingSum(3, { minSamples: 1 }), { batchSize: 1 })
+  expect(sums).toEqual(values.map((_, i) => [-big, 0n][i] ?? big))
+})
+
+test.each([
+  [{ every: '1h', period: '5h' }, undefined],
+  [{ every: '2h', period: '1d', offset: '30m', closed: 'right', label: 'right' }, 'UTC'],
+  [{ every: '1d', period: '1w', label: 'datapoint' }, 'America/New_York'],
+  [{ every: '1d', period: '2d', offset: '90m', closed: 'right' }, 'America/Havana'],
+  [{ every: '1mo', period: '3mo', offset: '30d' }, undefined],
+])('merged buckets of %j give what repeated rows do', async (options, zone) => {
+  const t = scattered.map((n, i) => (n ? new Date(Date.UTC(2024, 1, 20, 0, (i % 2 ? n * 7 : n) * 30)) : null))
+  const key = scattered.map((_, i) => ['a', 'b', null][i % 3])
+  const frame = lazyFrame({ t, key, x: scattered.toReversed() }, { schema: { t: types.datetime('us', zone) } })
+  const windows = frame.groupByDynamic('t', { ...options, groupBy: 'key' })
+  const totals = ['sum', 'mean', 'max', 'count', 'nUnique'].map((fn) => x[fn]().alias(fn))
+  const merged = windows.agg(totals)
+  expect(await merged.explain()).toContain('bucket')
+  // A median cannot be merged.
+  const repeated = await windows.agg(totals, x.median()).collect()
+  const { x: _, ...expected } = repeated.toColumns()
+  expect((await merged.collect()).toColumns()).toEqual(expected)
+})

@@ -17,12 +17,20 @@ import { joinSpilledTimeline } from '../spill/timeline.js'
 import { runTask } from '../tasks.js'
 import { probeAsof, probeIntervals } from '../timeline/probe.js'
 import { buildTimeline } from '../timeline/timeline.js'
-import { numberRows, restoreOrder, runningWindow, window, windowOfStretch } from '../window/operators.js'
+import {
+  backwardWindow,
+  numberRows,
+  restoreOrder,
+  runningWindow,
+  window,
+  windowOfStretch,
+} from '../window/operators.js'
 import type { Operator, OperatorContext } from './operator.js'
 
 /** Every operator, by the name under which other threads find it. Options are plain data. */
 const OPERATORS = {
   aggregate,
+  backwardWindow,
   buildJoinTable,
   buildTimeline,
   explode,

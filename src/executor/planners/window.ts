@@ -1,34 +1,30 @@
 import { shared } from '../../core/allocator.js'
 import type { Batch } from '../../core/column.js'
-import { type AggregateCall, type Field, newField, type WindowCall } from '../../core/expr.js'
+import { nullColumn } from '../../core/column-scalars.js'
+import { type AggregateCall, type Field, newField, type OrderedCall, type WindowCall } from '../../core/expr.js'
 import { fieldsIn } from '../../core/expr-tree.js'
 import type { Window } from '../../core/plan.js'
 import { fieldsOf, passThrough } from '../../core/plan-tree.js'
 import { sliceBatch } from '../../core/slice.js'
 import { types } from '../../core/types.js'
 import { groupRows } from '../hash/grouper.js'
-import { MORSEL_ROWS, pickColumns } from '../morsel.js'
+import { batchOf, MORSEL_ROWS, pickColumns } from '../morsel.js'
 import type { Chunk, PartitionRange } from '../operators/partition.js'
 import { positionsOf } from '../operators/project.js'
-import { type Flow, flowOfBatches, flowOfStream, rowsIn, withStep } from '../pipeline/flow.js'
-import type { Output } from '../pipeline/operator.js'
+import { type Flow, flowOfBatches, flowOfStream, isLightFlow, rowsIn, withStep } from '../pipeline/flow.js'
 import { retain } from '../pipeline/retain.js'
 import type { Planner, Run } from '../pipeline/run.js'
 import { asPartial, reader, step } from '../pipeline/steps.js'
 import { INDEXED, PINNED, Store } from '../spill/store.js'
 import type { WindowSpec } from '../window/evaluate.js'
 import type { Reach } from '../window/frames.js'
-import { inputsOf, isOrderedCall, type WindowFunction, windowFunctionOf } from '../window/functions.js'
-import type { Stretch } from '../window/operators.js'
+import { inputsOf, isOrderedCall, starterOf, type WindowFunction, windowFunctionOf } from '../window/functions.js'
+import { ascends } from './clustered.js'
 import { ColumnList } from './column-list.js'
 import { exchangeByHash, flowOfChunks, partitionCount } from './exchange.js'
 import { inRowOrder, numbered } from './row-numbers.js'
 import { projected } from './rowwise.js'
-
-const MIN_STRETCH_PER_OVERLAP = 4
-
-/** Bitmaps are cut without a copy at a multiple of 8 rows. */
-const wholeBytes = (rows: number): number => Math.ceil(rows / 8) * 8
+import { NumberedRows, reachInTime, stretchesOf } from './stretches.js'
 
 /** Adds what the calls read to `list`. */
 function specOf(node: Window, calls: readonly WindowCall[], list: ColumnList): WindowSpec {
@@ -49,7 +45,7 @@ const resultsOf = ({ ordered, aggregates }: WindowSpec): Field[] =>
 
 /** Ends a large flow's pipeline, so that the steps on either side of this point have their own threads. */
 const detached = (flow: Flow, run: Run): Flow =>
-  run.isSmall(flow) || flow.steps.length === 0
+  run.isSmall(flow) || flow.steps.length === 0 || isLightFlow(flow)
     ? flow
     : flowOfStream(flow.fields, run.stream(flow), run.splitRows, flow.rows)
 
@@ -59,26 +55,35 @@ function streamed(input: Flow, spec: WindowSpec, node: Window, run: Run): Flow {
   return detached({ ...flow, serial: true }, run)
 }
 
-/** Cuts the rows into splits that overlap by as much as the functions reach, so that each stands alone. */
-function* stretchesOf(
-  batches: readonly Batch[],
-  { before, after }: Reach,
-  splitRows: number,
-): Generator<Output<Stretch>[]> {
-  const rows = rowsIn(batches)
-  const size = Math.max(splitRows, wholeBytes(before + after) * MIN_STRETCH_PER_OVERLAP)
-  for (let start = 0, first = 0, skipped = 0; start < rows; start += size) {
-    const from = Math.max(start - wholeBytes(before), 0)
-    const end = Math.min(start + size, rows)
-    const to = Math.min(end + after, rows)
-    while (skipped + batches[first]!.length <= from) skipped += batches[first++]!.length
-    const split: Output<Stretch>[] = []
-    for (let i = first, at = skipped; at < to; at += batches[i++]!.length) {
-      const piece = sliceBatch(batches[i]!, Math.max(from - at, 0), Math.min(to - at, batches[i]!.length))
-      split.push({ ...piece, tag: [start - from, end - from] })
-    }
-    yield split
-  }
+/** Runs functions that take the rows from the last to the first, over one partition. */
+async function backward(input: Flow, spec: WindowSpec, node: Window, run: Run): Promise<Batch[]> {
+  const splits = [...(input.splits as Iterable<unknown>)].reverse()
+  const results = await run.collect(withStep({ ...input, splits, serial: true }, step('backwardWindow', spec, node)))
+  return results.reverse()
+}
+
+/** A shift within one partition copies nothing: its batches are those of its input, which only end elsewhere. */
+function shiftedBatches(rows: NumberedRows, { call, inputs: [values, fill] }: WindowSpec['ordered'][number]): Batch[] {
+  const { length } = rows
+  const { by } = (call as OrderedCall<'shift'>).options
+  const gap = Math.min(Math.abs(by), length)
+  const part = (position: number, from: number, count: number) =>
+    [...rows.between(from, from + count)].map((batch) => pickColumns(batch, [position]))
+  const filling = part(fill ?? values!, by > 0 ? 0 : length - gap, gap).map((batch) =>
+    fill === undefined ? batchOf([nullColumn(call.field.type, batch.length)]) : batch,
+  )
+  const moved = part(values!, by > 0 ? 0 : gap, length - gap)
+  return by > 0 ? [...filling, ...moved] : [...moved, ...filling]
+}
+
+/** Each shift cuts every batch once more, and small batches would slow the steps that follow. */
+const PIECES_PER_MORSEL = 4
+
+/** The position of the one column by whose times all the functions look back, and how far they do. */
+function commonLookback({ ordered }: WindowSpec, functions: readonly (WindowFunction | undefined)[]) {
+  const lookbacks = functions.flatMap((fn) => (fn?.kind === 'framed' && fn.lookback) || [])
+  const [position, ...others] = new Set(ordered.map(({ inputs }) => inputs[1]))
+  return lookbacks.length === functions.length && others.length === 0 ? { position: position!, lookbacks } : undefined
 }
 
 /** How far the functions reach together, if each only looks at a few neighbours. */
@@ -134,22 +139,54 @@ async function spilledWindow(
   return inRowOrder(withStep(together, step('window', spec, node), [...resultsOf(spec), ...carried]), [row], node, run)
 }
 
-/** Puts the columns of `right` beside those of `left`, which has the same rows in other batches. */
-async function* beside(left: readonly Batch[], right: AsyncIterable<Batch>): AsyncGenerator<Batch> {
-  let index = 0
-  let used = 0
-  for await (const batch of right) {
-    for (let start = 0; start < batch.length; ) {
-      const length = Math.min(batch.length - start, left[index]!.length - used)
-      const halves = [sliceBatch(left[index]!, used, used + length), sliceBatch(batch, start, start + length)]
-      yield { length, columns: halves.flatMap((half) => half.columns) }
-      start += length
-      used += length
-      if (used < left[index]!.length) continue
-      index++
-      used = 0
-    }
+/** Gives a function that puts the next rows of `left` beside those of a batch, cut wherever either side is. */
+function besideNext(left: readonly Batch[]): (batch: Batch) => Batch[] {
+  const rows = new NumberedRows(left)
+  let taken = 0
+  return (batch) => {
+    const first = taken
+    return [...rows.between(first, first + batch.length)].map(({ length, columns }) => {
+      taken += length
+      return { length, columns: [...columns, ...sliceBatch(batch, taken - length - first, taken - first).columns] }
+    })
   }
+}
+
+/** Puts the columns of `right` beside those of `left`, which has the same rows in other batches. */
+const beside = (left: readonly Batch[], right: readonly Batch[]): Batch[] => right.flatMap(besideNext(left))
+
+async function* besideStream(left: readonly Batch[], right: AsyncIterable<Batch>): AsyncGenerator<Batch> {
+  const next = besideNext(left)
+  for await (const batch of right) yield* next(batch)
+}
+
+/** Stretches that can each be evaluated alone, where the functions only look at rows nearby. */
+async function inStretches(
+  inputs: Flow,
+  spec: WindowSpec,
+  functions: readonly (WindowFunction | undefined)[],
+  node: Window,
+  run: Run,
+): Promise<Flow | undefined> {
+  const [reach, inTime] = [commonReach(functions), commonLookback(spec, functions)]
+  if (!reach && !inTime) return undefined
+  const batches = await run.collect(inputs)
+  const rows = new NumberedRows(batches)
+  const flow = flowOfBatches(inputs.fields, batches, run.splitRows)
+  if (
+    inTime &&
+    !(await ascends(
+      batches.map(({ columns }) => columns[inTime.position]!),
+      run,
+    ))
+  ) {
+    return withStep(await asOneSplit(flow, run), step('window', spec, node))
+  }
+  const reachAt = inTime ? reachInTime(rows, inTime.position, inTime.lookbacks) : () => reach!
+  return withStep(
+    { ...flow, splits: stretchesOf(rows, reachAt, run.splitRows) },
+    step('windowOfStretch', { ...spec, sortedBy: inTime?.position }, node),
+  )
 }
 
 /** Whether the window only has aggregates over partitions that look few, which moving the rows would only slow. */
@@ -178,7 +215,9 @@ export const planWindow: Planner<Window> = async (node, run, wanted = fieldsOf(n
   const input = await run.plan(node.input, fieldsIn([...read, ...kept]))
 
   const functions = calls.map((call) => (isOrderedCall(call) ? windowFunctionOf(call) : undefined))
-  if (node.orderBy.length === 0 && functions.every((fn) => fn?.kind === 'running' && !fn.backward)) {
+  const isRunning =
+    node.orderBy.length === 0 && functions.every((fn) => fn && starterOf(fn, node.partitionBy.length > 0))
+  if (isRunning && !functions.some((fn) => fn!.backward)) {
     for (const field of kept) list.add(field)
     return streamed(projected(input, list.columns), spec, node, run)
   }
@@ -196,18 +235,22 @@ export const planWindow: Planner<Window> = async (node, run, wanted = fieldsOf(n
   const rows = rowsIn(batches)
   const inputs = projected(flowOfBatches(read, only(read), run.splitRows), list.columns)
   const isPlain = node.partitionBy.length === 0 && node.orderBy.length === 0
-  const reach = isPlain && rows > run.splitRows && commonReach(functions)
-  let results: Flow
-  if (reach) {
-    const splits = stretchesOf(await run.collect(inputs), reach, run.splitRows)
-    results = withStep({ ...inputs, splits, steps: [] }, step('windowOfStretch', spec, node))
-  } else if (
-    rows <= run.splitRows ||
-    node.partitionBy.length === 0 ||
-    isOnePass(node, spec, input.fields, batches[0]!)
-  ) {
-    results = withStep(await asOneSplit(inputs, run), step('window', spec, node))
-  } else results = await byPartition(inputs, spec, node, run)
-  const flow = flowOfStream([...kept, ...resultsOf(spec)], beside(only(kept), run.stream(results)), run.splitRows, rows)
-  return store.releasedAfter(flow)
+  const fields = [...kept, ...resultsOf(spec)]
+  const withKept = (results: readonly (readonly Batch[])[]) =>
+    store.releasedAfter(flowOfBatches(fields, results.reduce(beside, only(kept)), run.splitRows))
+  const staysLarge = batches.length * calls.length <= 1 + (rows * PIECES_PER_MORSEL) / run.morselRows
+  if (isPlain && staysLarge && calls.every(({ fn }) => fn === 'shift')) {
+    const numberedRows = new NumberedRows(await run.collect(inputs))
+    run.options.stats?.add(node, rows, 0)
+    return withKept(spec.ordered.map((shift) => shiftedBatches(numberedRows, shift)))
+  }
+  if (isPlain && isRunning && functions.every((fn) => fn!.backward))
+    return withKept([await backward(inputs, spec, node, run)])
+
+  let results = isPlain && rows > run.splitRows ? await inStretches(inputs, spec, functions, node, run) : undefined
+  results ??=
+    rows <= run.splitRows || node.partitionBy.length === 0 || isOnePass(node, spec, input.fields, batches[0]!)
+      ? withStep(await asOneSplit(inputs, run), step('window', spec, node))
+      : await byPartition(inputs, spec, node, run)
+  return store.releasedAfter(flowOfStream(fields, besideStream(only(kept), run.stream(results)), run.splitRows, rows))
 }

@@ -20,6 +20,8 @@ export interface WindowSpec {
   readonly orderBy: readonly KeyPosition[]
   readonly ordered: readonly { readonly call: OrderedCall; readonly inputs: readonly number[] }[]
   readonly aggregates: readonly AggregateCall[]
+  /** A column that is known to ascend. */
+  readonly sortedBy?: number | undefined
 }
 
 /** An order of the rows, and the way back. Rows that are in order already are not copied. */
@@ -78,7 +80,8 @@ export function evaluateWindow(spec: WindowSpec, batch: Batch, memory: Allocator
   const arrangements = new Map<number | undefined, Arrangement>()
   const contiguous = (position?: number): Arrangement => {
     if (!arrangements.has(position)) {
-      const within = position === undefined ? orderBy : [ascending(batch.columns[position]!)]
+      const within =
+        position === undefined ? orderBy : position === spec.sortedBy ? [] : [ascending(batch.columns[position]!)]
       const keys = [...byPartition, ...within]
       const rows = keys.length === 0 ? undefined : sortRows(keys, length, length, memory)
       arrangements.set(position, new Arrangement(rows, memory))

@@ -1,12 +1,13 @@
 import type { Allocator } from '../../core/allocator.js'
 import { bothValid } from '../../core/bitmap.js'
 import { type Column, type FixedColumn, withValidity } from '../../core/column.js'
+import type { Duration } from '../../core/duration.js'
 import type { Expr, Field, OrderedCall, WindowCall, WindowFunctions, WindowName } from '../../core/expr.js'
 import { coerce } from '../../core/functions/coerce.js'
 import { isFloat } from '../../core/types.js'
 import type { RowFrame, Statistic, TimeFrame } from '../../core/window-functions.js'
 import { type Reach, rowFrames } from './frames.js'
-import { filled, runningExtremes, shifted } from './picks.js'
+import { filled, resuming, runningExtremes, shifted } from './picks.js'
 import { ranks } from './rank.js'
 import { summarizeFrames } from './rolling.js'
 import { rowSums } from './row-sums.js'
@@ -25,7 +26,7 @@ interface BaseFunction {
 }
 
 /** Passes over the rows once with a state for each partition, so it can take them a few at a time. */
-export interface RunningFunction extends BaseFunction {
+interface RunningFunction extends BaseFunction {
   readonly kind: 'running'
   start(): Runner
 }
@@ -34,6 +35,8 @@ export interface RunningFunction extends BaseFunction {
 interface WholeFunction extends BaseFunction {
   readonly kind: 'whole'
   readonly evaluate: Runner
+  /** Given where it can run as a {@link RunningFunction} does, if there is only one partition. */
+  readonly start?: () => Runner
 }
 
 /** Looks at a row's neighbours, so it gets partition `i` as rows `starts[i]` up to `starts[i + 1]`. */
@@ -41,6 +44,8 @@ interface FramedFunction extends BaseFunction {
   readonly kind: 'framed'
   /** The input that orders the rows, in place of the window's own order. */
   readonly orderedBy?: number
+  /** Given where a row's result depends only on the rows that are at most this much earlier by that input. */
+  readonly lookback?: Duration
   evaluate(inputs: readonly Column[], starts: Int32Array, memory: Allocator): Column
 }
 
@@ -60,23 +65,31 @@ const whole = (
   evaluate: ([column], partitions, memory) => evaluate(column!, partitions, memory),
 })
 
+const resumable = (fn: WholeFunction): WholeFunction => ({ ...fn, start: () => resuming(fn.evaluate) })
+
 const extremes =
   (greatest: boolean): Maker<WindowFunctions['cumMin']> =>
   (options) =>
-    whole((column, partitions, memory) => runningExtremes(column, partitions, greatest, memory), options?.reverse)
+    resumable(
+      whole((column, partitions, memory) => runningExtremes(column, partitions, greatest, memory), options?.reverse),
+    )
 
 const filling =
   (backward: boolean): Maker<WindowFunctions['forwardFill']> =>
-  (options) => ({
-    ...whole((column, partitions, memory) => filled(column, partitions, options?.limit ?? Infinity, memory), backward),
-    ...(options && { reach: { before: backward ? 0 : options.limit, after: backward ? options.limit : 0 } }),
-  })
+  (options) => {
+    const limit = options?.limit ?? Infinity
+    const fn = whole((column, partitions, memory) => filled(column, partitions, limit, memory), backward)
+    return options ? { ...fn, reach: { before: backward ? 0 : limit, after: backward ? limit : 0 } } : resumable(fn)
+  }
+
+/** Frames that are cut short at the edge of a stretch could overflow where no whole frame does. */
+const canOverflow = (statistic: Statistic, { type }: Field): boolean => statistic === 'Sum' && !isFloat(type)
 
 const byRows =
   (statistic: Statistic): Maker<RowFrame> =>
   (options, field) => ({
     kind: 'framed',
-    reach: options,
+    ...((!canOverflow(statistic, field) || options.minSamples > options.before + options.after) && { reach: options }),
     evaluate: ([values], starts, memory) =>
       statistic === 'Mean' || (statistic === 'Sum' && isFloat(field.type))
         ? rowSums(values as FixedColumn, starts, options, statistic === 'Mean', memory)
@@ -88,6 +101,7 @@ const byTime =
   (options, field) => ({
     kind: 'framed',
     orderedBy: 1,
+    ...(!canOverflow(statistic, field) && { lookback: options.window }),
     evaluate([values, times], starts, memory) {
       const frames = timeFrames(times as FixedColumn, starts, options, memory)
       const results = summarizeFrames(statistic, values!, frames, { field, options }, memory)
@@ -134,6 +148,10 @@ export const isOrderedCall = (call: WindowCall): call is OrderedCall => Object.h
 
 export const windowFunctionOf = <Name extends WindowName>(call: OrderedCall<Name>): WindowFunction =>
   WINDOW_FUNCTIONS[call.fn](call.options, call.field)
+
+/** How to run a function as the rows pass, in its direction, if that can be done. */
+export const starterOf = (fn: WindowFunction, isPartitioned: boolean): (() => Runner) | undefined =>
+  fn.kind === 'running' || (fn.kind === 'whole' && !isPartitioned) ? fn.start : undefined
 
 /** The columns that a call's function takes. */
 export const inputsOf = (call: OrderedCall): readonly Expr[] =>

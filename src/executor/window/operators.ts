@@ -1,16 +1,17 @@
-import { type FixedColumn, fixedColumn } from '../../core/column.js'
+import { type Batch, type FixedColumn, fixedColumn } from '../../core/column.js'
 import { sliceBatch } from '../../core/slice.js'
-import { rowNumbers } from '../../core/take.js'
+import { rowNumbers, takeBatch } from '../../core/take.js'
 import { types } from '../../core/types.js'
-import { gatherInto } from '../gather.js'
+import { gather, gatherInto } from '../gather.js'
 import { Grouper } from '../hash/grouper.js'
 import { pickColumns } from '../morsel.js'
 import type { Operator, OperatorContext } from '../pipeline/operator.js'
 import { perSplit } from '../pipeline/per-split.js'
+import { Arena } from '../scratch.js'
 import { invert } from '../sort/order.js'
 import { rangeOfWords } from '../sort/radix.js'
 import { evaluateWindow, type WindowSpec } from './evaluate.js'
-import { type RunningFunction, windowFunctionOf } from './functions.js'
+import { starterOf, windowFunctionOf } from './functions.js'
 
 /**
  * Gives the window's columns for each split, which holds whole partitions, and then any columns past the window's own
@@ -43,7 +44,7 @@ export interface RunningOptions {
 /** Appends the columns of running functions in input order, as the rows pass. One thread must see them all. */
 export function runningWindow({ spec: { partitionBy, ordered }, expectedRows }: RunningOptions): Operator {
   const grouper = partitionBy.length === 0 ? undefined : new Grouper(partitionBy.length, expectedRows)
-  const runners = ordered.map(({ call }) => (windowFunctionOf(call) as RunningFunction).start())
+  const runners = ordered.map(({ call }) => starterOf(windowFunctionOf(call), grouper !== undefined)!())
   return {
     push(batch, arena) {
       const { length } = batch
@@ -54,6 +55,21 @@ export function runningWindow({ spec: { partitionBy, ordered }, expectedRows }: 
     },
     close: () => grouper?.close(),
   }
+}
+
+/** Gives the columns of backward functions without partitions. One thread must get the splits, from the last to the first. */
+export function backwardWindow({ ordered }: WindowSpec): Operator {
+  const runners = ordered.map(({ call }) => starterOf(windowFunctionOf(call), false)!())
+  return perSplit((batch, working) => {
+    const { length } = batch
+    const rows = rowNumbers(length, 0, working).reverse()
+    const reversed = (forward: Batch) =>
+      working instanceof Arena ? gather(forward, rows, working) : takeBatch(forward, rows)
+    const inputs = reversed(batch)
+    const partitions = { groups: working.allocate(Int32Array, length).fill(0), count: 1 }
+    const columns = runners.map((next, i) => next(pickColumns(inputs, ordered[i]!.inputs).columns, partitions, working))
+    return { ...reversed({ length, columns }), tag: 'whole' }
+  })
 }
 
 /** Appends a column that counts the rows of each split. */

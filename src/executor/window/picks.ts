@@ -1,13 +1,40 @@
 import type { Allocator } from '../../core/allocator.js'
-import { isValid } from '../../core/bitmap.js'
+import { getBit, isValid } from '../../core/bitmap.js'
 import { byteWidthOf, type Column, viewAs } from '../../core/column.js'
 import { concatColumns } from '../../core/concat.js'
+import { sliceColumn } from '../../core/slice.js'
 import { takeOrNull } from '../../core/take.js'
+import { gatherOrNull } from '../gather.js'
+import { batchOf } from '../morsel.js'
+import { Arena } from '../scratch.js'
 import { denseRanks } from '../sort/order.js'
 import type { Frames } from './frames.js'
-import type { Partitions } from './state.js'
+import type { Partitions, Runner } from './state.js'
 
 // These functions choose a row for each row, or -1 for null, so they work on values of any type.
+
+const picked = (column: Column, picks: Int32Array, memory: Allocator): Column =>
+  memory instanceof Arena && column.length > 0
+    ? gatherOrNull(batchOf([column]), picks, memory).columns[0]!
+    : takeOrNull(column, picks, memory)
+
+/**
+ * Runs a function over one partition a few rows at a time. It must be one for which the last result that is not null
+ * can stand in for all the rows so far.
+ */
+export function resuming(evaluate: Runner): Runner {
+  let carried: Column | undefined
+  return (inputs, partitions, memory) => {
+    const { type, length } = inputs[0]!
+    const rows = carried ? [concatColumns(type, [carried, inputs[0]!], memory)] : inputs
+    const groups = carried ? memory.allocate(Int32Array, length + 1).fill(0) : partitions.groups
+    const results = evaluate(rows, { groups, count: 1 }, memory)
+    let last = results.length - 1
+    while (last >= 0 && !isValid(results.validity, last)) last--
+    if (last >= 0) carried = concatColumns(type, [sliceColumn(results, last, last + 1)])
+    return sliceColumn(results, results.length - length, results.length)
+  }
+}
 
 /** Partition `i` is rows `starts[i]` up to `starts[i + 1]`. */
 export function shifted([values, fill]: readonly Column[], starts: Int32Array, by: number, memory: Allocator): Column {
@@ -20,13 +47,22 @@ export function shifted([values, fill]: readonly Column[], starts: Int32Array, b
       picks[row] = from >= first && from < last ? from : fill === undefined ? -1 : length + row
     }
   }
-  return takeOrNull(fill === undefined ? values! : concatColumns(type, [values!, fill], memory), picks, memory)
+  return picked(fill === undefined ? values! : concatColumns(type, [values!, fill], memory), picks, memory)
+}
+
+/** Has no branch, since nulls fall where they will. */
+function latestValid(validity: Uint8Array, picks: Int32Array): Int32Array {
+  for (let row = 0, latest = -1; row < picks.length; row++) {
+    picks[row] = latest ^= (latest ^ row) & -getBit(validity, row)
+  }
+  return picks
 }
 
 export function filled(column: Column, { groups, count }: Partitions, limit: number, memory: Allocator): Column {
   const { validity, length } = column
   if (validity === undefined) return column
   const picks = memory.allocate(Int32Array, length)
+  if (count === 1 && limit === Infinity) return picked(column, latestValid(validity, picks), memory)
   const latest = memory.allocate(Int32Array, count).fill(-1)
   const gaps = memory.allocate(Int32Array, count).fill(0)
   for (let row = 0; row < length; row++) {
@@ -36,7 +72,7 @@ export function filled(column: Column, { groups, count }: Partitions, limit: num
       gaps[group] = 0
     } else picks[row] = ++gaps[group]! <= limit ? latest[group]! : -1
   }
-  return takeOrNull(column, picks, memory)
+  return picked(column, picks, memory)
 }
 
 /** Gives whether a float holds each of the 64-bit integers exactly. */
@@ -82,7 +118,7 @@ export function runningExtremes(column: Column, partitions: Partitions, greatest
     if (isValid(validity, row)) picks[row] = best[group] = better(keys, greatest, best[group]!, row)
     else picks[row] = -1
   }
-  return takeOrNull(column, picks, memory)
+  return picked(column, picks, memory)
 }
 
 /** Splits each frame at a pivot, as `frameSums` does. */
@@ -107,5 +143,5 @@ export function frameExtremes(column: Column, { starts, ends }: Frames, greatest
       if (isValid(validity, reached)) fromPivot = better(keys, greatest, fromPivot, reached)
     picks[row] = better(keys, greatest, toPivot[start]!, fromPivot)
   }
-  return takeOrNull(column, picks, memory)
+  return picked(column, picks, memory)
 }

@@ -1,4 +1,4 @@
-import { clearBit, isValid, newBitmap } from '../../core/bitmap.js'
+import { clearBit, getBit, isValid, newBitmap } from '../../core/bitmap.js'
 import { arrayTypeOf, type FixedColumn, fixedColumn, viewAs } from '../../core/column.js'
 import { fail } from '../../core/errors.js'
 import type { Field } from '../../core/expr.js'
@@ -12,6 +12,19 @@ function writeCount(words: Int32Array, row: number, count: number): void {
   words[row * 2 + 1] = count / 2 ** 32
 }
 
+/** Counts within one partition, where the count can stay in a register. Gives how many rows it counted. */
+function countOn(from: number, validity: Uint8Array | undefined, words: Int32Array): number {
+  const [low, high] = [from | 0, Math.floor(from / 2 ** 32) | 0]
+  let count = 0
+  for (let at = 0; at < words.length; at += 2) {
+    count += validity === undefined ? 1 : getBit(validity, at >> 1)
+    const sum = (low + count) | 0
+    words[at] = sum
+    words[at + 1] = (high + ((low & ~sum) >>> 31)) | 0
+  }
+  return count
+}
+
 /** Counts on from `first`: the values that are not null or, without an input, the rows. */
 export function runningCount(first: number): Runner {
   const states = growingStates(2)
@@ -19,9 +32,12 @@ export function runningCount(first: number): Runner {
     const counts = viewAs(Float64Array, states(count))
     const validity = column?.validity
     const words = memory.allocate(Int32Array, groups.length * 2)
-    for (let row = 0; row < groups.length; row++) {
-      if (isValid(validity, row)) counts[groups[row]!]!++
-      writeCount(words, row, first - 1 + counts[groups[row]!]!)
+    if (count === 1) counts[0]! += countOn(first - 1 + counts[0]!, validity, words)
+    else {
+      for (let row = 0; row < groups.length; row++) {
+        if (isValid(validity, row)) counts[groups[row]!]!++
+        writeCount(words, row, first - 1 + counts[groups[row]!]!)
+      }
     }
     return fixedColumn(types.int64, viewAs(BigInt64Array, words))
   }

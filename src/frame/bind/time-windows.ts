@@ -58,6 +58,14 @@ function checkUnits(index: Field, { every, period, offset }: TimeWindows): void 
   }
 }
 
+/** Whether each window ends just where a later one starts. */
+function spansWholeSteps({ every, period, closed }: TimeWindows, isZoned: boolean): boolean {
+  if (closed === 'both' || closed === 'none' || (isZoned && period.nanoseconds !== 0n)) return false
+  const step = durationOf(every)
+  if (every.unit === 'month') return lengthOf(period, 0) === 0n && period.months % step.months === 0
+  return period.months === 0 && lengthOf(period, 0) % lengthOf(step, 0) === 0n
+}
+
 /** The start of the bucket that is `count` before another. */
 function stepBack(bucket: Expr, count: Expr, every: Period): Expr {
   const { type } = bucket
@@ -72,7 +80,8 @@ function stepBack(bucket: Expr, count: Expr, every: Period): Expr {
 
 /**
  * Repeats each row for each window that holds it, and gives that window's bounds. As in Polars, a group's first window
- * is that of its earliest row's bucket, unless that starts too late for the row.
+ * is that of its earliest row's bucket, unless that starts too late for the row. Where windows overlap by whole buckets,
+ * `sharedBucket` is equal only for rows that are in the same windows.
  */
 export function intoWindows(input: Plan, index: Field, groups: readonly Expr[], windows: TimeWindows) {
   checkUnits(index, windows)
@@ -109,6 +118,7 @@ export function intoWindows(input: Plan, index: Field, groups: readonly Expr[], 
   }
 
   let bucket = lastBucketOf(index)
+  const sharedBucket = overlap > 1n && !isAnchored && spansWholeSteps(windows, isZoned) ? bucket : undefined
   const conditions: Expr[] = []
   if (overlap > 1n) {
     const field = newField('windowsBack', types.int64)
@@ -132,5 +142,5 @@ export function intoWindows(input: Plan, index: Field, groups: readonly Expr[], 
     conditions.push(period.nanoseconds === 0n ? compare(fn, toAxis(index), endDay) : compare(fn, index, end))
     plan = { kind: 'filter', input: plan, predicate: allOf(conditions) }
   }
-  return { plan, start: fromAxis(start), end }
+  return { plan, start: fromAxis(start), end, sharedBucket }
 }

@@ -7,6 +7,7 @@ import { nodesOf } from '../../core/tree.js'
 import { checkChoice, checkOptions, checkSpan, checkString, invalid } from '../arguments.js'
 import { bindAggregation } from '../bind/aggregation.js'
 import { assign, checkDistinct, fieldFinder, project, USE_ALIAS } from '../bind/columns.js'
+import { mergingBuckets } from '../bind/merged-buckets.js'
 import { RowBinder } from '../bind/row-binder.js'
 import { intoWindows, type TimeWindows } from '../bind/time-windows.js'
 import { LazyFrame } from '../lazy-frame.js'
@@ -85,13 +86,15 @@ export class DynamicGroupBy<Row, Keys extends readonly unknown[]> {
       [...nodesOf(values, operandsOf)].some(readsOrder) ? ascending(input, [index]) : input,
     )
     const groups = this.#keys.map((key) => rows.bind(key))
-    const { plan, start, end } = intoWindows(rows.plan(), index, groups, this.#windows)
+    const source = rows.plan()
+    const { plan, start, end, sharedBucket } = intoWindows(source, index, groups, this.#windows)
 
     // A name that is longer than all others is free.
     const longest = Math.max(...[...fieldsOf(input), ...this.#keys, ...values].map(({ name }) => name.length))
     const [startName, endName] = ['start', 'end'].map((name) => name.padEnd(longest + 1, '_')) as [string, string]
     const kept = fieldsOf(input).map((field) => assign(field.name, field))
-    const bounded = project(plan, [...kept, assign(startName, start), assign(endName, end)])
+    const [from, to] = [assign(startName, start), assign(endName, end)]
+    const bounded = project(plan, [...kept, from, to])
     const labelled = (syntax: Syntax) => aliasSyntax(syntax, this.#index)
     const windowKeys = {
       left: [labelled(columnSyntax(startName))],
@@ -100,7 +103,18 @@ export class DynamicGroupBy<Row, Keys extends readonly unknown[]> {
     }[this.#label]
     const labels = this.#label === 'datapoint' ? [labelled(aggregateSyntax('min', [indexColumn]))] : []
     const grouping = { keys: [...this.#keys, ...windowKeys], maintainOrder: false }
-    const aggregated = bindAggregation('agg', bounded, grouping, [...labels, ...values])
+    let aggregated = bindAggregation('agg', bounded, grouping, [...labels, ...values])
+    if (sharedBucket) {
+      aggregated = mergingBuckets(aggregated, {
+        rows: source,
+        index,
+        bucket: sharedBucket,
+        windows: this.#windows,
+        groupCount: groups.length,
+        repeated: bounded,
+        bounds: [from.field, to.field],
+      })
+    }
     const fields = fieldsOf(aggregated)
     const shown = fields.filter(({ name }) => name !== startName).map((field) => assign(field.name, field))
     return project(ascending(aggregated, fields.slice(0, this.#keys.length + 1)), shown)
