@@ -7,7 +7,7 @@ import { lit } from './expr-builders.js'
 import { LazyFrame, recipeOf } from './lazy-frame.js'
 import { withColumns } from './operators/columns.js'
 import { concatenate } from './operators/concat.js'
-import { stepRecipe } from './recipe.js'
+import { draftingRecipe, stepRecipe } from './recipe.js'
 import type { Stacked } from './types/reshaping.js'
 import type { Flat } from './types/rows.js'
 import type { LiteralValue, ReadBack, UntypedRow, ValueOfType } from './types/values.js'
@@ -73,5 +73,5 @@ export function concatNamed<const Entries extends readonly Entry[], const Column
       return identify(input)
     })
   })
-  return new LazyFrame(stepRecipe(branches, concatenate({})))
+  return new LazyFrame(draftingRecipe(branches, concatenate({})))
 }

@@ -3,6 +3,7 @@ import { checkFunction, invalid } from './arguments.js'
 import { ReshapingMethods } from './frame-methods/reshaping.js'
 import { type CacheOptions, cache } from './operators/cache.js'
 import { type CacheParquetOptions, cacheParquet } from './operators/cache-parquet.js'
+import { chainedColumns } from './operators/chained-columns.js'
 import { drop, rename, select, withColumns } from './operators/columns.js'
 import { type DebugRequest, debug } from './operators/debug.js'
 import { GroupBy, type GroupByOptions } from './operators/group-by.js'
@@ -11,7 +12,7 @@ import { withRowIndex } from './operators/row-index.js'
 import { dropNulls, filter, type SortOptions, slice, sort, tail } from './operators/rows.js'
 import { type TimeSeriesOptions, withHistory } from './operators/time-series.js'
 import { withColumnsTopo } from './operators/topological.js'
-import { type Recipe, type Step, stepRecipe, tableRecipe } from './recipe.js'
+import { draftingRecipe, type Recipe, type Step, stepRecipe, tableRecipe } from './recipe.js'
 import type { ColumnName, OneOrMany, Reading, Selection, Typed } from './types/exprs.js'
 import type { ValueKind } from './types/kinds.js'
 import type { WithoutNulls } from './types/reshaping.js'
@@ -58,7 +59,7 @@ export class LazyFrame<out Row = UntypedRow> extends ReshapingMethods<Row> {
 
   /** Adds columns, or replaces those of the same name. The expressions do not see each other's results. */
   withColumns<const Items extends Selections<Row>>(...columns: Items): LazyFrame<WithColumns<Row, Items>> {
-    return after(this, withColumns('withColumns', columns))
+    return new LazyFrame(draftingRecipe([this.recipe], chainedColumns(columns)))
   }
 
   /** Puts a column first that numbers the rows from `offset` on, in their order if they have one. */

@@ -6,7 +6,7 @@ import { type ArrowInput, tableFromArrow } from './arrow.js'
 import { customTable, type SourceDefinition } from './define-source.js'
 import { frameOf, LazyFrame, recipeOf } from './lazy-frame.js'
 import { type ConcatOptions, concatenate } from './operators/concat.js'
-import { stepRecipe } from './recipe.js'
+import { draftingRecipe } from './recipe.js'
 import type { Stacked } from './types/reshaping.js'
 import type { Overridden, RowOfData, RowOfSelect } from './types/sources.js'
 import type { RowOfSchema, UntypedRow } from './types/values.js'
@@ -41,7 +41,7 @@ export function concat<const Frames extends readonly { readonly '~row': unknown 
 ): LazyFrame<Stacked<Frames[number]['~row']>> {
   if (!Array.isArray(frames) || frames.length === 0) invalid('The frames of concat', 'an array of at least one', frames)
   return new LazyFrame(
-    stepRecipe(
+    draftingRecipe(
       frames.map((frame) => recipeOf('Each frame of concat', frame)),
       concatenate(options),
     ),

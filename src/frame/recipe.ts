@@ -7,6 +7,7 @@ import { useOf, withDefinitions } from '../core/shared-plans.js'
 import type { RunOptions, Table, TableResolver } from '../core/source.js'
 import { foldTree, nodesOf } from '../core/tree.js'
 import { checkDistinct } from './bind/columns.js'
+import { Draft, type DraftingStep } from './draft.js'
 
 /** How to make a frame's plan, once the columns of its tables are known. */
 export type Recipe = TableRecipe | StepRecipe
@@ -18,7 +19,7 @@ interface TableRecipe {
 
 interface StepRecipe {
   readonly inputs: readonly Recipe[]
-  readonly build: (...inputs: Plan[]) => Plan
+  readonly build: DraftingStep
 }
 
 /** An operator with one input. */
@@ -33,7 +34,10 @@ const MAX_COPIED_STEPS = 100
 
 export const tableRecipe = (resolve: TableResolver): Recipe => ({ inputs: [], resolve })
 
-export const stepRecipe = (inputs: readonly Recipe[], build: (...inputs: Plan[]) => Plan): Recipe => ({ inputs, build })
+export const draftingRecipe = (inputs: readonly Recipe[], build: DraftingStep): Recipe => ({ inputs, build })
+
+export const stepRecipe = (inputs: readonly Recipe[], build: (...inputs: Plan[]) => Plan): Recipe =>
+  draftingRecipe(inputs, (built, finish) => build(...built.map(finish)))
 
 const inputsOfRecipe = (recipe: Recipe): readonly Recipe[] => recipe.inputs
 
@@ -71,11 +75,13 @@ function expand(root: Recipe, leafOf: (recipe: Recipe) => (() => Plan) | undefin
     steps.push(next)
     if (!leafOf(next)) for (const input of next.inputs) pending.push(input)
   }
-  const plans: Plan[] = []
+  const finish = (input: Plan | Draft) => (input instanceof Draft ? count(input.toPlan()) : input)
+  const built: (Plan | Draft)[] = []
   for (const step of steps.reverse()) {
-    plans.push(count(leafOf(step)?.() ?? (step as StepRecipe).build(...plans.splice(-step.inputs.length))))
+    const next = leafOf(step)?.() ?? (step as StepRecipe).build(built.splice(-step.inputs.length), finish)
+    built.push(next instanceof Draft ? next : count(next))
   }
-  return plans[0]!
+  return finish(built[0]!)
 }
 
 /** The filters above a declared history are part of its meaning, so each use needs its own. */

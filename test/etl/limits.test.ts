@@ -21,6 +21,18 @@ describe('10,000 columns', () => {
     expect(rows.map(Object.values)).toEqual([names.map((_, i) => i + 1)])
   })
 
+  test('go through 2,000 withColumns, which read each other', async () => {
+    const chain = repeated(2000, wide, (below, i) =>
+      below.withColumns(
+        col(`c${i}`)
+          .add(2)
+          .alias(`c${i + 1}`),
+      ),
+    )
+    const row = (await chain.select('c0', 'c700', 'c2000', 'c2001').collect()).toRows()[0]
+    expect(row).toEqual({ c0: 0, c700: 1400, c2000: 4000, c2001: 2001 })
+  })
+
   test('are summed', async () => {
     const [sums] = await rowsOf(wide.select(names.map((name) => col(name).sum())))
     expect(Object.values(sums)).toEqual(names.map((_, i) => i + 2))
@@ -54,6 +66,24 @@ test('1,000 chained withColumns', async () => {
   expect(rows.map((row) => `${row.c500} ${row.c1000}`)).toEqual(['502 1002', '503 1003'])
 })
 
+test('chained withColumns give a wide frame what they give a narrow one', async () => {
+  const chain = (start) =>
+    start
+      .withColumns(a.alias('old'), a.mul(10))
+      .withColumns(col('old').alias('a'), a.alias('old'), lit(7).alias('k'))
+      .withColumns(col('old').cumSum().add(col('k')).alias('sum'))
+      .withColumns(col('s').str.toUppercase(), col('sum'))
+      .withColumns(col('s').str.lenBytes().add(a).alias('k'))
+  const padding = range(100).map((i) => `p${i}`)
+  const wide = chain(frame.withColumns(padding.map((name) => a.alias(name))))
+  const expected = JSON.stringify(await rowsOf(chain(frame)))
+  for (const optimize of [true, false]) {
+    expect(JSON.stringify((await wide.drop(padding).collect({ optimize })).toRows())).toBe(expected)
+  }
+  await expect(wide.withColumns(col('olf')).collect()).rejects.toThrow('Did you mean "old"')
+  await expect(wide.withColumns(a, a).collect()).rejects.toMatchObject({ code: 'DUPLICATE_COLUMN' })
+})
+
 test('10,000 terms joined by or', async () => {
   const any = repeated(10_000, lit(false), (before, i) => before.or(a.eq(9999 - i).and(col('s').neq('y'))))
   expect((await rowsOf(frame.filter(any))).map((row) => row.s)).toEqual(['x', 'z'])
@@ -74,6 +104,8 @@ test('a deep expression runs on worker threads', async () => {
 
 test('500 frames that are stacked one by one', async () => {
   expect(await rowsOf(repeated(500, frame, (all) => concat([all, frame])))).toHaveLength(1503)
+  const around = repeated(3, frame.head(1), (all, i) => concat([frame.slice(i, 1), all, frame.tail(1)]))
+  expect((await rowsOf(around)).map((row) => row.a)).toEqual([3, 2, 1, 1, 3, 3, 3])
 })
 
 const manyColumns = (count) => frame.select(range(count).map((i) => a.alias(`c${i}`)))

@@ -6,6 +6,7 @@ import type { Plan } from '../../core/plan.js'
 import { fieldsOf } from '../../core/plan-tree.js'
 import { type DataType, formatType } from '../../core/types.js'
 import { checkChoice, checkOptions } from '../arguments.js'
+import { Draft, type DraftingStep } from '../draft.js'
 
 /** The options of `concat`. */
 export interface ConcatOptions {
@@ -14,10 +15,10 @@ export interface ConcatOptions {
 }
 
 /** The columns of all frames in the order in which they first appear, each with a type that holds all its values. */
-function combinedFields(inputs: readonly Plan[]): Field[] {
+function combinedFields(inputs: readonly (readonly Field[])[]): Field[] {
   const found = new Map<string, DataType>()
   for (const [index, input] of inputs.entries()) {
-    for (const { name, type } of fieldsOf(input)) {
+    for (const { name, type } of input) {
       const before = found.get(name) ?? type
       found.set(
         name,
@@ -33,10 +34,39 @@ function combinedFields(inputs: readonly Plan[]): Field[] {
   return [...found].map(([name, type]) => newField(name, type))
 }
 
-/** In a loop the first list is the long one, which `concat` copies as a block. */
-const joined = <Item>([first, ...rest]: readonly (readonly Item[])[]): Item[] => first!.concat(rest.flat())
+/** An input with the expression of each field, or a concat that has those fields already. */
+type Part = { readonly input: Plan; readonly row: readonly Expr[] } | ConcatDraft
 
-export function concatenate(options: ConcatOptions): (...inputs: Plan[]) => Plan {
+/** Frames that are added one by one in a loop make one node, and not a deep chain. */
+class ConcatDraft extends Draft {
+  readonly fields: readonly Field[]
+  readonly #parts: readonly Part[]
+
+  constructor(fields: readonly Field[], parts: readonly Part[]) {
+    super()
+    this.fields = fields
+    this.#parts = parts
+  }
+
+  toPlan(): Plan {
+    const inputs: Plan[] = []
+    const rows: (readonly Expr[])[] = []
+    const pending: Part[] = [this]
+    for (let part = pending.pop(); part !== undefined; part = pending.pop()) {
+      if (part instanceof ConcatDraft) {
+        for (const inner of part.#parts.toReversed()) pending.push(inner)
+      } else {
+        inputs.push(part.input)
+        rows.push(part.row)
+      }
+    }
+    return { kind: 'concat', fields: this.fields, inputs, rows }
+  }
+}
+
+const fieldsOfFrame = (frame: Plan | ConcatDraft) => (frame instanceof ConcatDraft ? frame.fields : fieldsOf(frame))
+
+export function concatenate(options: ConcatOptions): DraftingStep {
   const { how = 'vertical' } = checkOptions('concat', options, ['how'])
   checkChoice('"how" of concat', how, ['vertical', 'diagonal'])
 
@@ -48,21 +78,16 @@ export function concatenate(options: ConcatOptions): (...inputs: Plan[]) => Plan
     )
   }
 
-  return (...frames) => {
-    if (frames.length === 1) return frames[0]!
-    const fields = combinedFields(frames)
-    const parts = frames.map((input, index) => {
-      const byName = new Map(fieldsOf(input).map((field) => [field.name, field]))
-      const exprs = fields.map((field) => coerce(byName.get(field.name) ?? missing(field, index), field.type))
-      // Frames that are added one by one in a loop make one node, and not a deep chain.
-      const isNested = input.kind === 'concat' && exprs.every((expr, i) => expr === input.fields[i])
-      return isNested ? input : { inputs: [input], rows: [exprs] }
+  return (inputs, finish) => {
+    if (inputs.length === 1) return inputs[0]!
+    const frames = inputs.map((input) => (input instanceof ConcatDraft ? input : finish(input)))
+    const fields = combinedFields(frames.map(fieldsOfFrame))
+    const parts = frames.map((frame, index): Part => {
+      const byName = new Map(fieldsOfFrame(frame).map((field) => [field.name, field]))
+      const row = fields.map((field) => coerce(byName.get(field.name) ?? missing(field, index), field.type))
+      const isNested = frame instanceof ConcatDraft && row.every((expr, i) => expr === frame.fields[i])
+      return isNested ? frame : { input: finish(frame), row }
     })
-    return {
-      kind: 'concat',
-      fields,
-      inputs: joined(parts.map((part) => part.inputs)),
-      rows: joined(parts.map((part) => part.rows)),
-    }
+    return new ConcatDraft(fields, parts)
   }
 }
