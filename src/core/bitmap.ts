@@ -1,4 +1,5 @@
 import { type Allocator, heap } from './allocator.js'
+import { copyBytes } from './copy-bytes.js'
 
 export const bitmapBytes = (length: number): number => (length + 7) >>> 3
 
@@ -31,6 +32,12 @@ export function countBits(bits: Uint8Array, length: number): number {
   return count
 }
 
+export function allSet(bits: Uint8Array, length: number): boolean {
+  const whole = length >>> 3
+  for (let i = 0; i < whole; i++) if (bits[i] !== 0xff) return false
+  return (length & 7) === 0 || (~bits[whole]! & ((1 << (length & 7)) - 1)) === 0
+}
+
 /** The validity of rows that are valid in both. */
 export function bothValid(
   a: Uint8Array | undefined,
@@ -61,7 +68,7 @@ export function copyBits(
   const write = (to + done) >>> 3
   const shift = (from + done) & 7
   if (source === undefined) target.fill(0xff, write, write + bytes)
-  else if (shift === 0) target.set(source.subarray(read, read + bytes), write)
+  else if (shift === 0) copyBytes(source.subarray(read, read + bytes), target, write)
   else for (let i = 0; i < bytes; i++) target[write + i] = (source[read + i]! | (source[read + i + 1]! << 8)) >>> shift
 
   for (done += bytes * 8; done < length; done++) copyOne(done)

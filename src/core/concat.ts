@@ -1,5 +1,5 @@
 import { type Allocator, heap } from './allocator.js'
-import { bitmapBytes, copyBits, countBits } from './bitmap.js'
+import { allSet, bitmapBytes, copyBits, countBits } from './bitmap.js'
 import {
   arrayTypeOf,
   type Batch,
@@ -21,7 +21,7 @@ import {
   viewAs,
 } from './column.js'
 import { nullColumn } from './column-scalars.js'
-import { checkOffset } from './copy-bytes.js'
+import { checkOffset, copyBytes } from './copy-bytes.js'
 import { sliceColumn } from './slice.js'
 import { decodeDictionary } from './take.js'
 import type { DataType } from './types.js'
@@ -31,7 +31,7 @@ export function concatColumns(type: DataType, columns: readonly Column[], memory
   const parts = columns.filter((column) => column.length > 0)
   if (parts.length === 0) return nullColumn(type, 0)
   const length = parts.reduce((total, part) => total + part.length, 0)
-  const hasNulls = parts.some((part) => part.validity && countBits(part.validity, part.length) < part.length)
+  const hasNulls = parts.some((part) => part.validity && !allSet(part.validity, part.length))
   const validity = hasNulls ? concatBits(parts, (part) => part.validity, length, memory) : undefined
 
   switch (parts[0]!.layout) {
@@ -84,11 +84,8 @@ export function concatArrays(arrays: readonly Values[], memory: Allocator): Uint
   const joined = memory.allocate(Uint8Array, bytes)
   let at = 0
   for (const array of arrays) {
-    const part = viewAs(Uint8Array, array)
-    // Shared memory is copied byte by byte unless both ends are aligned alike; `fill` is a plain memcpy.
-    if (part.length > 1024) Buffer.from(joined.buffer, joined.byteOffset + at, part.length).fill(part)
-    else joined.set(part, at)
-    at += part.length
+    copyBytes(viewAs(Uint8Array, array), joined, at)
+    at += array.byteLength
   }
   return joined
 }

@@ -68,6 +68,7 @@ function rejoined(parts: readonly Column[]): Column | undefined {
   const hasNulls = parts.some((part) => part.validity !== undefined)
   const validity = hasNulls && parts.every(whole) ? spanOf(parts.map((part) => part.validity)) : undefined
   if (hasNulls && validity === undefined) return undefined
+  const length = parts.reduce((total, part) => total + part.length, 0)
   switch (first.layout) {
     case 'fixed': {
       const values = spanOf(parts.map((part) => (part as typeof first).values))
@@ -86,12 +87,29 @@ function rejoined(parts: readonly Column[]): Column | undefined {
       )
       return offsets && bytesColumn(first.type, offsets, first.data, validity)
     }
-    default:
-      return undefined
+    case 'bits': {
+      const whole = parts.slice(0, -1).every((part) => (part as typeof first).bits.length === part.length / 8)
+      const bits = whole ? spanOf(parts.map((part) => (part as typeof first).bits)) : undefined
+      return bits && bitsColumn(first.type, length, bits, validity)
+    }
+    case 'list': {
+      const lists = parts as readonly (typeof first)[]
+      const offsets = spanOf(
+        lists.map((part) => (part.items === first.items ? part.offsets : undefined)),
+        1,
+      )
+      return offsets && listColumn(first.type, offsets, first.items, validity)
+    }
+    case 'struct': {
+      const children = first.children.map((_, i) => rejoined(parts.map((part) => (part as typeof first).children[i]!)))
+      return children.every((child) => child !== undefined)
+        ? structColumn(first.type, length, children, validity)
+        : undefined
+    }
   }
 }
 
-/** Consecutive slices of a flat column as one view. Any other parts are given back. */
+/** Consecutive slices of a column as one view. Any other parts are given back. */
 export function rejoinSlices(parts: readonly Column[]): readonly Column[] {
   const whole = parts.length > 1 ? rejoined(parts) : undefined
   return whole === undefined ? parts : [whole]

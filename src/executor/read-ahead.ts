@@ -113,9 +113,9 @@ export function readAhead(later: Plan, earlier: readonly Plan[], run: Run): (() 
 }
 
 /** The batches of a scan that was started early. */
-export function claimEarlyScan(scan: Scan, run: Run, signal: AbortSignal): AsyncIterable<Batch> | undefined {
+export function claimEarlyScan(scan: Scan, run: Run, stop: AbortController): AsyncIterable<Batch> | undefined {
   const started = startedIn.get(run)
   const early = started?.get(scan)
   started?.delete(scan)
-  return early?.claim(signal)
+  return early?.claim(stop.signal)
 }

@@ -1,4 +1,4 @@
-import { col, lazyFrame, len } from 'downdraft'
+import { col, lazyFrame, len, struct } from 'downdraft'
 import { expect, test } from 'vitest'
 
 const ROWS = 600_000
@@ -65,3 +65,29 @@ test.each([
   expect(await joined.explain()).toContain('in keys')
   expect(Array.from((await joined.sort('id').collect()).toColumns().id)).toEqual([7, 40_000, 79_999])
 })
+
+test.each([undefined, 13, 64])(
+  'nulls, flags and nested values pass light steps in batches of %s',
+  async (batchSize) => {
+    const rows = Array.from({ length: 2000 }, (_, i) => ({
+      flag: i % 7 === 0 ? null : i % 3 === 0,
+      info: i % 5 === 0 ? null : { name: i % 4 === 0 ? null : `n${i}`, tags: [i, i + 1], on: i % 2 === 0 },
+      id: i,
+    }))
+    const [flag, name] = [col('flag'), col('info').struct.field('name')]
+    const light = lazyFrame(rows)
+      .slice(3, 1990)
+      .select('id', 'info', name.alias('name'), flag.not().or(name.isNull()), struct('id', 'flag').alias('both'))
+    const expected = rows.slice(3, 1993).map(({ id, info, flag }) => ({
+      id,
+      info,
+      name: info?.name ?? null,
+      flag: info?.name == null || (flag === null ? null : !flag),
+      both: { id, flag },
+    }))
+    expect((await light.collect({ batchSize, threads: 2 })).toRows()).toEqual(expected)
+    // Beside a computed column, the others are cut into morsels and joined again.
+    const computed = await light.withColumns(col('id').abs()).collect({ batchSize, threads: 2 })
+    expect(computed.toRows()).toEqual(expected)
+  },
+)

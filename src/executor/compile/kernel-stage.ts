@@ -25,9 +25,12 @@ function writeConstant({ type, value }: LiteralNode | ParameterNode, words: Int3
   for (let i = 0; i < SLOT_WORDS; i++) words[at + i] = slot.getInt32(i * 4, true)
 }
 
-function addressesOf({ column }: Result, arena: Arena): readonly [number, number] {
+/** No array lies at this address. */
+const NOT_STAGED = 0
+
+function stageValues({ column }: Result): number {
   const values = column.layout === 'fixed' ? column.values : column.layout === 'bits' ? column.bits : undefined
-  return [values ? arena.addressOf(values) : 0, column.validity ? arena.addressOf(column.validity) : 0]
+  return values ? staging.addressOf(values) : NOT_STAGED
 }
 
 /** Runs one fused loop, in the fastest tier that the data has allowed so far. */
@@ -58,7 +61,8 @@ export class KernelStage implements Stage {
     let inputFlags = ''
     for (const node of inputs) {
       const result = run.resultOf(node)
-      block.set(addressesOf(result, staging), at)
+      block[at] = NOT_STAGED
+      block[at + 1] = result.column.validity ? staging.addressOf(result.column.validity) : NOT_STAGED
       if (result.failed) {
         block[at + 2] = staging.addressOf(result.failed)
         this.#moveTo('full')
@@ -71,7 +75,11 @@ export class KernelStage implements Stage {
 
     for (let resume = 0; ; ) {
       this.#kernel ??= kernelFor(this.#plan, this.#shape, block.byteOffset, inputFlags, this.#tier)
-      const { flags, fallback } = this.#kernel
+      const { flags, fallback, reads } = this.#kernel
+      for (const i of reads) {
+        const word = (constants.length + i) * SLOT_WORDS
+        if (block[word] === NOT_STAGED) block[word] = stageValues(run.resultOf(inputs[i]!))
+      }
       for (const [i, node] of outputs.entries()) run.set(node, newOutput(node, flags[i]!, at + i * SLOT_WORDS, run))
       const reached = this.#kernel.run(run.length, resume)
       if (reached >= run.length) return

@@ -36,6 +36,8 @@ export interface Kernel {
   readonly fallback: Tier
   /** Which bitmaps it writes for each output. */
   readonly flags: readonly number[]
+  /** The inputs whose values it reads. Of the others it needs only the bitmaps. */
+  readonly reads: readonly number[]
 }
 
 function rangeOf(node: LiteralNode | ParameterNode): Range {
@@ -107,8 +109,10 @@ function generate(plan: KernelPlan, block: number, inputFlags: string, tier: Tie
     slot += SLOT_BYTES
     values.set(node, constantValue(step, node, slot))
   }
+  const starts: Code[] = []
   for (const [i, node] of plan.inputs.entries()) {
     const [data, validity, failures] = nextAddresses()
+    starts.push(data)
     const value = loadValue(step, node.type, data)
     const valid = Number(inputFlags[i]) & HAS_NULLS ? loadMask(step, validity) : ALL
     const failed = Number(inputFlags[i]) & HAS_FAILURES ? loadMask(step, failures) : NONE
@@ -129,8 +133,9 @@ function generate(plan: KernelPlan, block: number, inputFlags: string, tier: Tie
     if (value.failed !== NONE) storeMask(step, failures, value.failed)
     return (valid === ALL ? 0 : HAS_NULLS) | (value.failed === NONE ? 0 : HAS_FAILURES)
   })
-  const { run } = assemble<Pick<Kernel, 'run'>>(step.module(stopCondition(step)))
-  return { run, fallback: step.fallback, flags }
+  const text = step.module(stopCondition(step))
+  const reads = starts.flatMap((start, i) => (text.includes(start) ? i : []))
+  return { run: assemble<Pick<Kernel, 'run'>>(text).run, fallback: step.fallback, flags, reads }
 }
 
 const MAX_CACHED_KERNELS = 2048

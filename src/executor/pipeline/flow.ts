@@ -2,6 +2,7 @@ import type { Batch } from '../../core/column.js'
 import type { Field } from '../../core/expr.js'
 import { splitBatch } from '../../core/slice.js'
 import type { Job } from '../../core/task.js'
+import { isLight, type ProjectOptions } from '../operators/project.js'
 import { registerTask } from '../tasks.js'
 import { type Reader, reader, type Step } from './steps.js'
 
@@ -32,6 +33,11 @@ export function withStep(flow: Flow, step: Step, fields: readonly Field[] = flow
   const extended = { ...flow, fields, steps: [...flow.steps, step] }
   return ROW_BY_ROW.has(step.operator) ? extended : { ...extended, origin: undefined, clusteredOn: undefined }
 }
+
+/** Whether a flow only rearranges batches that the calling thread has, so that workers would slow it down. */
+export const isLightFlow = ({ reader, steps }: Flow): boolean =>
+  reader === BATCH_READER &&
+  steps.every(({ operator, options }) => operator === 'project' && isLight((options as ProjectOptions).exprs))
 
 export function whenDone(flow: Flow, free: () => void): Flow {
   const { done: earlier } = flow

@@ -1,6 +1,14 @@
 import { type Allocator, heap, shared, sharedBuffer } from '../../core/allocator.js'
-import type { ArrayType, Batch, BytesColumn, Column, Dictionary, Values } from '../../core/column.js'
-import { concatColumns } from '../../core/concat.js'
+import {
+  type ArrayType,
+  type Batch,
+  type BytesColumn,
+  type Column,
+  type Dictionary,
+  type Values,
+  withValidity,
+} from '../../core/column.js'
+import { concatArrays, concatColumns } from '../../core/concat.js'
 import { isScratch } from '../scratch.js'
 
 /** Whether every array of a column passes a test. */
@@ -49,12 +57,19 @@ function shareDictionaries(column: Column): Column {
   return column.layout === 'struct' ? { ...column, children: column.children.map(shareDictionaries) } : column
 }
 
+/** The column itself where its arrays can stay, which a new bitmap of nulls does not prevent. */
+function inPlace(column: Column, canStay: (array: Values) => boolean, memory: Allocator): Column | undefined {
+  if (everyArray(column, canStay)) return column
+  if (!everyArray(withValidity(column, undefined), canStay)) return undefined
+  return withValidity(column, concatArrays([column.validity!], memory))
+}
+
 /** Joins parts into one column that lasts as `memory` does. A single part is copied only if it does not already. */
 export function retainColumn(parts: readonly Column[], memory: Allocator = heap): Column {
   const sharing = isShared(memory)
-  const keep = parts.length === 1 && everyArray(parts[0]!, sharing ? crossesThreads : lasts)
   const copy = () => concatColumns(parts[0]!.type, parts, memory)
-  const column = keep ? parts[0]! : (memory.uncleared?.(copy) ?? copy())
+  const kept = parts.length === 1 ? inPlace(parts[0]!, sharing ? crossesThreads : lasts, memory) : undefined
+  const column = kept ?? memory.uncleared?.(copy) ?? copy()
   return sharing ? shareDictionaries(column) : column
 }
 

@@ -13,7 +13,7 @@ import { MORSEL_ROWS, SPLIT_MORSELS } from '../morsel.js'
 import { Budget } from '../spill/budget.js'
 import type { NodeStats, RunStats } from '../stats.js'
 import { runOnThreads } from '../threads/dispatch.js'
-import { BATCH_READER, type Flow } from './flow.js'
+import { BATCH_READER, type Flow, isLightFlow } from './flow.js'
 import type { Output } from './operator.js'
 import { Pipeline, type PipelineSpec, type Progress } from './pipeline.js'
 
@@ -144,10 +144,11 @@ export class Run {
     const inMemory = flow.reader === BATCH_READER && Symbol.iterator in flow.splits && this.budget.files.size === 0
     const recycledBytes = inMemory ? this.#recycledBytes : 0
     const onThreads = () => runOnThreads(spec, splits, { threads, signal: this.options.signal, record, recycledBytes })
-    if (flow.rows !== undefined && !this.isSmall(flow)) return yield* onThreads()
+    const staysHere = this.isSmall(flow) || isLightFlow(flow)
+    if (flow.rows !== undefined && !staysHere) return yield* onThreads()
 
     const pipeline = new Pipeline(spec, heap)
-    const mayHandOver = flow.rows === undefined && !flow.serial && this.threads > 1
+    const mayHandOver = !staysHere && !flow.serial && this.threads > 1
     const clock = { ms: 0 }
     try {
       for (let next = await splits.next(); !next.done; next = await splits.next()) {
@@ -172,11 +173,6 @@ export class Run {
       if (this.#turnIsOver()) await this.#letOthersRun()
       start = performance.now()
     }
-  }
-
-  /** For long work on the calling thread: lets the event loop turn when that is due, and notices cancellation. */
-  async pause(): Promise<void> {
-    if (this.#turnIsOver()) await this.#letOthersRun()
   }
 
   #turnIsOver(): boolean {

@@ -61,7 +61,7 @@ async function withoutPipeline(input: Flow, { calls }: Aggregate, run: Run): Pro
   const columns: Column[] = []
   for (const read of glance.readers) {
     columns.push(read())
-    await run.pause()
+    await run.breathe()
   }
   input.done?.()
   const results = calls.map(({ field }, i) => ({ field, expr: glance.results[i]! }))

@@ -85,7 +85,7 @@ async function inOwnOrder(own: UserCall, at: Positions, batches: Batch[], rows: 
     batches,
   )
   const order = sortRows(keyColumns(all, at.orderBy), rows, rows, heap)
-  await run.pause()
+  await run.breathe()
   function* sorted() {
     for (let start = 0; start < rows; start += run.splitRows) {
       yield takeBatch(all, order.subarray(start, start + run.splitRows))

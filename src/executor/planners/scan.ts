@@ -111,8 +111,15 @@ export const planScan: Planner<Scan> = (node, run) => {
   const stats = run.options.stats?.openScan(node, table.query?.(request))
   const stop = new AbortController()
   const report = stats && ((reading: FileReading) => noteReading(stats, reading))
-  const context = { ...run.options, signal: stop.signal, report }
-  const batches = claimEarlyScan(node, run, stop.signal) ?? table.scan(request, context)
+  const context = {
+    ...run.options,
+    report,
+    // A signal takes long to make, and rows in memory need none.
+    get signal() {
+      return stop.signal
+    },
+  }
+  const batches = claimEarlyScan(node, run, stop) ?? table.scan(request, context)
   if (batches instanceof Promise) return planJob(node, batches, stop, run)
   if (!Array.isArray(batches)) return flowOfStream(fields, watch(batches, stop, stats, run), run.splitRows)
   for (const batch of batches) count(stats, batch)

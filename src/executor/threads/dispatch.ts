@@ -20,7 +20,7 @@ export interface DispatchOptions {
 interface Job {
   readonly lane: Lane
   readonly splits: number
-  readonly answers: Outputs[]
+  readonly answers: (Outputs & { readonly bytes: number })[]
 }
 
 /** One thread's share of a pipeline. */
@@ -35,6 +35,7 @@ interface Lane {
 const JOBS_PER_LANE = 2
 /** How far the workers may run ahead of the reader. */
 const UNREAD_JOBS_PER_LANE = 6
+const UNREAD_BYTES_PER_LANE = 16 << 20
 
 /** Waking a thread takes tens of microseconds, so quick splits travel in bundles that take about this long. */
 const JOB_MS = 3
@@ -52,6 +53,7 @@ class Dispatch {
   readonly #stopped = shared.allocate(Int32Array, 1)
   readonly #lanes: Lane[]
   readonly #options: DispatchOptions
+  #unreadBytes = 0
   #failure: DowndraftError | undefined
   #wake: (() => void) | undefined
   readonly #onAbort = () => {
@@ -73,7 +75,8 @@ class Dispatch {
 
   get hasRoom(): boolean {
     const anyFree = this.#lanes.some((lane) => lane.unfinished.length < JOBS_PER_LANE)
-    return anyFree && this.unread.length < this.#lanes.length * UNREAD_JOBS_PER_LANE
+    const lead = Math.max(this.unread.length / UNREAD_JOBS_PER_LANE, this.#unreadBytes / UNREAD_BYTES_PER_LANE)
+    return anyFree && lead < this.#lanes.length
   }
 
   /** Whether the reader has enough to go on with. To wait for more splits now would only pile up outputs. */
@@ -103,6 +106,7 @@ class Dispatch {
       lane.thread.hold(-1)
       return []
     }
+    this.#unreadBytes -= answer.bytes
     if (answer.done) this.unread.shift()
     else lane.thread.send({ kind: 'resume', session: this.#session })
     return answer.outputs
@@ -136,7 +140,8 @@ class Dispatch {
       else reportSharedBytes(bytes)
       this.#options.record(answer.stats)
       const job = lane.unfinished[0]!
-      job.answers.push(answer)
+      job.answers.push({ ...answer, bytes })
+      this.#unreadBytes += bytes
       const fitting = answer.done ? Math.round((job.splits * JOB_MS) / (answer.ms + 0.01)) : 1
       this.bundle = Math.max(Math.min(fitting, MAX_BUNDLE), 1)
       if (answer.done) lane.unfinished.shift()

@@ -98,12 +98,22 @@ const loans = new Loans(({ thread: id, number }) => {
   for (const thread of threads) if (thread.id === id) thread.giveBack(number)
 })
 
-/** Gives the function that picks the `count` least busy threads, starting those that are missing. */
-export async function loadPool(): Promise<(count: number) => Thread[]> {
+type Pool = (count: number) => Thread[]
+
+async function importPool(): Promise<Pool> {
   const [{ Worker }, { default: source }] = await Promise.all([import('node:worker_threads'), import('#worker-source')])
   return (count) => {
     // The caller's flags may name loaders or an input type that do not apply to this script.
     while (threads.size < count) threads.add(new Thread(new Worker(source, { eval: true, execArgv: [] })))
     return [...threads].sort((a, b) => a.sessions - b.sessions).slice(0, count)
   }
+}
+
+/** Even a loaded module is resolved anew by each import, which under a loader such as tsx takes a millisecond. */
+let pool: Promise<Pool> | undefined
+
+/** Gives the function that picks the `count` least busy threads, starting those that are missing. */
+export function loadPool(): Promise<Pool> {
+  pool ??= importPool()
+  return pool
 }

@@ -50,7 +50,7 @@ export async function* inPieces<Result>(
       else if (fixedRows === undefined && ms > PIECE_MS * 2 && rows > FIRST_PIECE_ROWS) rows >>= 1
       start += piece.length
       yield result
-      await run.pause()
+      await run.breathe()
     }
   }
 }

@@ -51,7 +51,7 @@ function wholeGroups(user: WholeColumn, args: readonly Expr[], run: Run): Gather
       const { starts, rows } = bucketRows(joinGroups(groupParts), count, heap)
       for (let group = 0; group < count; group++) {
         await calls.add(take(column, rows.subarray(starts[group], starts[group + 1])))
-        await run.pause()
+        await run.breathe()
       }
       return user.returnsScalar ? calls.finish() : take(calls.finish(), invert(rows, 0, heap))
     },
