@@ -1,37 +1,39 @@
-import { fstatSync, mkdtempSync, readdirSync, rmSync } from 'node:fs'
+import fs, { fstatSync, mkdtempSync, readdirSync, rmSync } from 'node:fs'
+import { syncBuiltinESMExports } from 'node:module'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { col, lazyFrame, len, types } from 'downdraft'
 import { afterAll, afterEach, beforeEach, expect, test, vi } from 'vitest'
 import { parseBytes } from '../../src/core/memory-limit.js'
 
-const disk = vi.hoisted(() => ({ open: new Set<number>(), opened: 0, room: Infinity }))
+const directory = mkdtempSync(join(tmpdir(), 'spill-'))
+const disk = { open: new Set<number>(), opened: 0, room: Infinity }
 
 // The real calls, counted, on a disk that can be made small.
-vi.mock('node:fs', async (original) => {
-  const fs = await original<typeof import('node:fs')>()
-  return {
-    ...fs,
-    openSync(...args: Parameters<typeof fs.openSync>) {
-      const file = fs.openSync(...args)
-      disk.open.add(file)
-      disk.opened++
-      return file
-    },
-    closeSync(file: number) {
-      disk.open.delete(file)
-      fs.closeSync(file)
-    },
-    writeSync(file: number, bytes: Uint8Array, offset: number, length: number, position: number) {
-      if (disk.room === 0) throw new Error('ENOSPC: no space left on device, write')
-      const written = fs.writeSync(file, bytes, offset, Math.min(length, disk.room), position)
-      disk.room -= written
-      return written
-    },
-  }
+const { openSync, closeSync, writeSync } = fs
+Object.assign(fs, {
+  openSync(path, ...rest) {
+    const file = openSync(path, ...rest)
+    if (!String(path).startsWith(directory)) return file
+    disk.open.add(file)
+    disk.opened++
+    return file
+  },
+  closeSync(file) {
+    disk.open.delete(file)
+    closeSync(file)
+  },
+  writeSync(file, ...rest) {
+    if (!disk.open.has(file)) return writeSync(file, ...rest)
+    if (disk.room === 0) throw new Error('ENOSPC: no space left on device, write')
+    const [bytes, offset, length, position] = rest
+    const written = writeSync(file, bytes, offset, Math.min(length, disk.room), position)
+    disk.room -= written
+    return written
+  },
 })
+syncBuiltinESMExports()
 
-const directory = mkdtempSync(join(tmpdir(), 'spill-'))
 const ids = Float64Array.from({ length: 400_000 }, (_, i) => (i * 7919) % 400_009)
 const frame = lazyFrame({ id: ids })
 const TIGHT = { memoryLimit: '100kB', threads: 2 }
