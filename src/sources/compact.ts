@@ -13,7 +13,7 @@ import { sliceColumn } from '../core/slice.js'
 import { takeInt32 } from '../core/take.js'
 import type { DataType } from '../core/types.js'
 import { Interner } from '../executor/hash/interner.js'
-import { maxDictionarySize, sampleRows, showsRepeats } from './dictionary-choice.js'
+import { dictionaryLimit } from './dictionary-choice.js'
 import { memoryFor } from './memory.js'
 
 type Strings = BytesColumn | DictionaryColumn
@@ -25,26 +25,22 @@ export function compactColumn(type: DataType, parts: readonly Column[]): Column 
   const rows = parts.reduce((total, part) => total + part.length, 0)
   const memory = memoryFor(rows)
   const strings = parts as readonly Strings[]
-  const encoded = type.kind === 'string' && seemsToRepeat(strings, rows) ? encode(strings, rows, memory) : undefined
+  const limit = type.kind === 'string' ? limitOf(strings, rows) : 0
+  const encoded = limit > 0 ? encode(strings, rows, limit, memory) : undefined
   return encoded ?? concatColumns(type, parts, memory)
 }
 
-function seemsToRepeat(parts: readonly Strings[], rows: number): boolean {
-  if (maxDictionarySize(rows) === 0) return false
-  const sample = sampleRows(rows)
-  const seen = new Set<unknown>()
+function limitOf(parts: readonly Strings[], rows: number): number {
   let part = 0
   let start = 0
-  for (const row of sample) {
+  return dictionaryLimit(rows, (row) => {
     while (row >= start + parts[part]!.length) start += parts[part++]!.length
-    seen.add(scalarAt(parts[part]!, row - start))
-  }
-  return showsRepeats(seen.size, sample.length)
+    return scalarAt(parts[part]!, row - start)
+  })
 }
 
 /** Gives up where there are too many different strings. */
-function encode(parts: readonly Strings[], rows: number, memory: Allocator): Column | undefined {
-  const limit = maxDictionarySize(rows)
+function encode(parts: readonly Strings[], rows: number, limit: number, memory: Allocator): Column | undefined {
   const interner = new Interner()
   const indices = memory.allocate(Int32Array, rows)
   const idsByDictionary = new Map<string, Int32Array>()

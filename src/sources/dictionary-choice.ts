@@ -5,12 +5,8 @@ const MIN_ROWS = 256
 const MAX_ENTRIES = 1 << 23
 const SAMPLES_PER_ROOT = 8
 
-export function maxDictionarySize(rows: number): number {
-  return rows < MIN_ROWS ? 0 : Math.min(rows >> 2, MAX_ENTRIES)
-}
-
 /** Different rows from all over a column, at uneven steps so that cyclic data cannot hide its repeats. */
-export function sampleRows(rows: number): Int32Array {
+function sampleRows(rows: number): Int32Array {
   const sample = new Int32Array(Math.min(rows, Math.ceil(SAMPLES_PER_ROOT * Math.sqrt(rows))))
   const step = Math.floor(rows / sample.length)
   let state = 1
@@ -23,7 +19,18 @@ export function sampleRows(rows: number): Int32Array {
   return sample
 }
 
-/** Where each value occurs four times, a sample of that size is expected to hold 96 repeats, however long the column. */
-export function showsRepeats(distinct: number, sampled: number): boolean {
-  return sampled - distinct >= 48
+/** Where each value occurs four times, a sample without nulls is expected to hold 96 repeats, however long the column. */
+const MIN_REPEATS = 48
+
+/**
+ * The most entries with which a dictionary pays, or 0 where a sample shows too few repeats. Nulls are no repeats, since
+ * they cost nothing either way. `valueAt` is asked for rising rows.
+ */
+export function dictionaryLimit(rows: number, valueAt: (row: number) => unknown): number {
+  if (rows < MIN_ROWS) return 0
+  const sample = sampleRows(rows)
+  const values = Array.from(sample, valueAt).filter((value) => value !== null && value !== undefined)
+  const share = values.length / sample.length
+  const repeats = values.length - new Set(values).size
+  return repeats < MIN_REPEATS * share ? 0 : Math.min(Math.floor((rows * share) / 4), MAX_ENTRIES)
 }

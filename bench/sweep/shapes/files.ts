@@ -176,7 +176,7 @@ export const files: Shape = {
     },
     synthetic('scanSyntheticRegression', (rows) => scanSyntheticRegression({ nSamples: rows, nFeatures: 2 })),
     synthetic('scanSyntheticPanel', (rows) =>
-      scanSyntheticPanel({ startDate: '2024-01-01', endDate: '2024-01-05', nSymbols: rows / 5, nFeatures: 2 }),
+      scanSyntheticPanel({ startDate: '2024-01-01', endDate: '2024-01-10', nSymbols: rows / 10, nFeatures: 2 }),
     ),
   ],
 }

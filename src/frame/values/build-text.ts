@@ -3,7 +3,7 @@ import type { Allocator } from '../../core/allocator.js'
 import { BytesBuilder } from '../../core/bytes-builder.js'
 import { type BytesColumn, type Column, dictionaryColumn, newDictionary, withValidity } from '../../core/column.js'
 import type { DataType } from '../../core/types.js'
-import { maxDictionarySize, sampleRows, showsRepeats } from '../../sources/dictionary-choice.js'
+import { dictionaryLimit } from '../../sources/dictionary-choice.js'
 import { failToFit, type Place } from './fit.js'
 import { isMissing } from './nested.js'
 
@@ -15,7 +15,8 @@ export function buildText(
   place: Place,
   memory: Allocator,
 ): Column {
-  const encoded = type.kind === 'string' && seemsToRepeat(input) ? encode(input, memory) : undefined
+  const limit = type.kind === 'string' ? dictionaryLimit(input.length, (row) => input[row]) : 0
+  const encoded = limit > 0 ? encode(input, limit, memory) : undefined
   if (!encoded) return withValidity(buildBytes(input, type, place, memory), validity)
   const { indices, distinct } = encoded
   const entries = buildBytes(
@@ -27,19 +28,11 @@ export function buildText(
   return dictionaryColumn(indices, newDictionary(entries, true), validity)
 }
 
-function seemsToRepeat(input: ArrayLike<unknown>): boolean {
-  if (maxDictionarySize(input.length) === 0) return false
-  const rows = sampleRows(input.length)
-  const seen = new Set<unknown>()
-  for (const row of rows) seen.add(input[row])
-  return showsRepeats(seen.size, rows.length)
-}
-
 function encode(
   input: ArrayLike<unknown>,
+  limit: number,
   memory: Allocator,
 ): { indices: Int32Array; distinct: unknown[] } | undefined {
-  const limit = maxDictionarySize(input.length)
   const indices = memory.allocate(Int32Array, input.length)
   const ids = new Map<unknown, number>()
   for (let row = 0; row < indices.length; row++) {
