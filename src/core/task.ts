@@ -6,6 +6,8 @@ import type { Batch } from './column.js'
  */
 export interface Task<Options = never, Piece = never, Result extends Batch = Batch> {
   readonly name: string
+  /** Whether a piece keeps many rows in memory until its results are read, so that few should be under way. */
+  readonly hasLargePieces?: boolean
   /** A batch may be in scratch memory, and need last only until the next is asked for. */
   run(options: Options, piece: Piece): Iterable<Result>
 }

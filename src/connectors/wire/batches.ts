@@ -3,7 +3,8 @@ import type { Decoder, WireRows } from './decoder.js'
 
 const FIRST_ROWS = 4096
 const MOST_ROWS = 65_536
-const MOST_BYTES = 8 << 20
+/** Once V8 has optimized a generator that batches pass through, it keeps one of them for good, and a job has a dozen. */
+const MOST_BYTES = 2 << 20
 
 /** Gathers rows into batches. The first is small, so that it comes soon and a short result takes little memory. */
 export class BatchBuilder {

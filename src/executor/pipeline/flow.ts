@@ -11,6 +11,7 @@ export interface Flow {
   readonly fields: readonly Field[]
   readonly reader: Reader
   readonly splits: Iterable<unknown> | AsyncIterable<unknown>
+  readonly hasLargeSplits?: boolean | undefined
   readonly steps: readonly Step[]
   /** About how many rows the steps will handle; unknown for a stream. Decides whether to start on threads. */
   readonly rows: number | undefined
@@ -81,6 +82,7 @@ export function flowOfJob(fields: readonly Field[], { task, options, pieces, row
     fields,
     reader: reader('task', { name: task.name, options }),
     splits: pieces,
+    hasLargeSplits: task.hasLargePieces,
     steps: [],
     rows,
     serial: false,

@@ -143,7 +143,9 @@ export class Run {
     // Nothing is recycled within a pipeline, so a stream would only hold on to what it has finished with.
     const inMemory = flow.reader === BATCH_READER && Symbol.iterator in flow.splits && this.budget.files.size === 0
     const recycledBytes = inMemory ? this.#recycledBytes : 0
-    const onThreads = () => runOnThreads(spec, splits, { threads, signal: this.options.signal, record, recycledBytes })
+    const { hasLargeSplits } = flow
+    const onThreads = () =>
+      runOnThreads(spec, splits, { threads, signal: this.options.signal, record, recycledBytes, hasLargeSplits })
     const staysHere = this.isSmall(flow) || isLightFlow(flow)
     if (flow.rows !== undefined && !staysHere) return yield* onThreads()
 

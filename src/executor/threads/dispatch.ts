@@ -14,6 +14,7 @@ export interface DispatchOptions {
   readonly signal: AbortSignal | undefined
   /** How much of each thread's output may be in buffers that it keeps for later queries. */
   readonly recycledBytes: number
+  readonly hasLargeSplits?: boolean | undefined
   readonly record: (stats: readonly NodeStats[]) => void
 }
 
@@ -75,7 +76,8 @@ class Dispatch {
 
   get hasRoom(): boolean {
     const anyFree = this.#lanes.some((lane) => lane.unfinished.length < JOBS_PER_LANE)
-    const lead = Math.max(this.unread.length / UNREAD_JOBS_PER_LANE, this.#unreadBytes / UNREAD_BYTES_PER_LANE)
+    const mostUnread = this.#options.hasLargeSplits ? JOBS_PER_LANE : UNREAD_JOBS_PER_LANE
+    const lead = Math.max(this.unread.length / mostUnread, this.#unreadBytes / UNREAD_BYTES_PER_LANE)
     return anyFree && lead < this.#lanes.length
   }
 

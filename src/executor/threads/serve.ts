@@ -10,7 +10,10 @@ import { watchStop } from './stop.js'
 
 /** A job that has made this much stops until the caller has read it. */
 const MAX_UNREAD_BYTES = 32 << 20
-/** A worker's heap hardly grows, so in a long stream nothing else would free the shared buffers that it has seen. */
+/**
+ * A worker's heap hardly grows, so in a long stream nothing else would free the shared buffers that it has seen. Time spent
+ * waiting counts, so that a slow reader keeps less garbage.
+ */
 const MS_BETWEEN_COLLECTIONS = 150
 
 interface Session {
@@ -20,7 +23,7 @@ interface Session {
   readonly jobs: Progress[]
   paused: boolean
   readonly memory: BorrowedSlabs
-  uncollectedMs: number
+  collectedAt: number
 }
 
 function advance({ pipeline, stopped, jobs }: Session): Outputs {
@@ -65,7 +68,8 @@ export function serve(port: MessagePort): void {
     if (command.kind === 'open') {
       const memory = new BorrowedSlabs(lender, command.recycledBytes)
       const pipeline = new Pipeline(command.spec, memory)
-      sessions.set(id, { pipeline, memory, stopped: command.stopped, jobs: [], paused: false, uncollectedMs: 0 })
+      const collectedAt = performance.now()
+      sessions.set(id, { pipeline, memory, stopped: command.stopped, jobs: [], paused: false, collectedAt })
     }
     if (command.kind === 'close') {
       close(id)
@@ -81,9 +85,8 @@ export function serve(port: MessagePort): void {
       if (outputs.done) session.jobs.shift()
       session.paused = !outputs.done
       answer({ session: id, ...outputs })
-      session.uncollectedMs += outputs.ms
-      if (session.memory.isWithinLimit || session.uncollectedMs < MS_BETWEEN_COLLECTIONS) continue
-      session.uncollectedMs = 0
+      if (session.memory.isWithinLimit || performance.now() - session.collectedAt < MS_BETWEEN_COLLECTIONS) continue
+      session.collectedAt = performance.now()
       requestFullCollection()
     }
   }

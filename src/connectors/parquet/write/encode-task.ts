@@ -105,6 +105,7 @@ function encodeGroup(options: EncodeOptions, partition: number, parts: readonly 
 
 export const encodeRowGroups: Task<EncodeOptions, GroupRows, EncodedGroup> = {
   name: 'encodeParquetRowGroups',
+  hasLargePieces: true,
   *run(options, { batches, groups }) {
     for (const { partition, spans } of groups) {
       const parts = spans.map(([batch, start, end]) => sliceBatch(batches[batch]!, start, end))

@@ -24,5 +24,6 @@ function cluster(keys: readonly number[], parts: readonly Batch[], arena: Arena)
 /** Takes the positions of the partition columns, and few enough rows to reorder within the processor's cache. */
 export const clusterPartitions: Task<readonly number[], readonly Batch[], ClusteredBatch> = {
   name: 'clusterPartitions',
+  hasLargePieces: true,
   run: (keys, parts) => [withArena((arena) => cluster(keys, parts, arena))],
 }

@@ -2,6 +2,7 @@ import pg from 'pg'
 import { encodeRows } from '../../../connectors/postgres/encoders.js'
 import * as wire from '../../../connectors/postgres/messages.js'
 import type { Transaction } from '../../../connectors/postgres/transaction.js'
+import { reportSpentBytes } from '../../../core/allocator.js'
 import { type Batch, batchByteSize } from '../../../core/column.js'
 import { splitBatch } from '../../../core/slice.js'
 import { failToFit, showValue } from '../../fit.js'
@@ -105,6 +106,8 @@ export async function copyRows(load: Load): Promise<void> {
         }
         rows += batch.length
         keptBytes += entry.bytes
+        // Rows that were kept for a while are too old for a quick collection to free.
+        reportSpentBytes(entry.bytes, 2 * KEPT_BYTES)
         while (keptBytes - kept[0]!.bytes > KEPT_BYTES) keptBytes -= kept.shift()!.bytes
       }
     } catch (error) {
